@@ -1,0 +1,25 @@
+"""Failures that are told to a person. Each message gives the cause and the remedy."""
+
+
+class RefereeError(Exception):
+    """The referee could not do its job. Never scored against a bot."""
+
+    exit_status = 1
+
+
+class InputError(RefereeError):
+    """A wrong command line or input file."""
+
+    exit_status = 2
+
+
+class HostError(RefereeError):
+    """The engine, a worker or the machine failed, so trying again may work."""
+
+
+class GameError(RefereeError):
+    """A game's own code failed or broke the game interface."""
+
+
+class Rejected(RefereeError):
+    """A submission cannot enter: it is unreadable, does not build or does not start."""

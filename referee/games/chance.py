@@ -1,0 +1,60 @@
+"""Secret, repeatable randomness from SHAKE-256. Stored games depend on every byte of this recipe."""
+
+import struct
+from collections.abc import Sequence
+from hashlib import shake_256
+from typing import TypeVar
+
+T = TypeVar("T")
+
+KEY_BYTES = 32
+_WORD_RANGE = 1 << 64
+
+
+def derive(key: bytes, *labels: str | int) -> bytes:
+    """A key that says nothing about `key`, nor about the keys that other labels give."""
+    parts = [key, *(str(label).encode() for label in labels)]
+    return shake_256(b"".join(len(part).to_bytes(4) + part for part in parts)).digest(KEY_BYTES)
+
+
+class Chance:
+    """A stream of unbiased draws."""
+
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+        self._draws = 0
+
+    def _words(self, count: int) -> tuple[int, ...]:
+        self._draws += 1
+        return struct.unpack(f">{count}Q", shake_256(self._key + self._draws.to_bytes(8)).digest(8 * count))
+
+    def below(self, bound: int) -> int:
+        """A whole number from 0 to `bound` - 1."""
+        if not 0 < bound <= _WORD_RANGE:
+            raise ValueError(f"the bound must be from 1 to 2**64, not {bound}")
+        while True:
+            (word,) = self._words(1)
+            if word < _WORD_RANGE - _WORD_RANGE % bound:
+                return word % bound
+
+    def choice(self, items: Sequence[T]) -> T:
+        return items[self.below(len(items))]
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        # Sorting by random tags is several times faster in Python than swapping, and as fair
+        # provided that no two tags are equal.
+        while True:
+            tagged = dict(zip(self._words(len(items)), items, strict=True))
+            if len(tagged) == len(items):
+                return [tagged[tag] for tag in sorted(tagged)]
+
+
+class Deal:
+    """All the luck of one game."""
+
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+
+    def chance(self, *labels: str | int) -> Chance:
+        """The stream with these labels. One stream for each shuffle keeps the luck independent of play."""
+        return Chance(derive(self._key, "game", *labels))

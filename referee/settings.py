@@ -1,0 +1,146 @@
+"""Turns TOML into attrs classes, exactly: no coercion, no unknown keys, and errors that name the key."""
+
+import codecs
+import difflib
+import json
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import attrs
+import cattrs
+import cattrs.cols
+
+from referee.errors import InputError
+from referee.text import shortened
+
+T = TypeVar("T")
+Validator = Callable[[Any, "attrs.Attribute[Any]", Any], None]
+
+
+def parse_toml(data: bytes) -> dict[str, Any]:
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8. Save the file as UTF-8.") from None
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"not valid TOML: {error}. Write each setting as key = value, with text in straight quotes"
+            " and / in paths."
+        ) from None
+
+
+def structure(data: object, shape: type[T], table: str = "") -> T:
+    """Builds `shape` from parsed TOML or JSON. `table` is the key under which `data` was found."""
+    try:
+        return _converter().structure(data, shape)
+    except (cattrs.BaseValidationError, ValueError) as error:
+        raise InputError("\n".join(_problems(error, table))) from None
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    choices = sorted(known)
+    if close := difflib.get_close_matches(wrong.lower(), choices, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"The choices are: {', '.join(choices)}." if choices else "Remove it."
+
+
+def between(low: int, high: int) -> Validator:
+    def validate(_: object, field: "attrs.Attribute[Any]", value: int | None) -> None:
+        if value is not None and not low <= value <= high:
+            raise Invalid(field.name, f"is {value}. Use a number from {low:,} to {high:,}.")
+
+    return validate
+
+
+class Invalid(ValueError):
+    """Raised by a validator to blame one key of its class."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def _problems(error: BaseException, key: str) -> Iterator[str]:
+    def below(name: object) -> str:
+        return f"{key}[{name}]" if isinstance(name, int) else f"{key}.{name}".lstrip(".")
+
+    if isinstance(error, cattrs.BaseValidationError):
+        for inner in error.exceptions:
+            note = getattr(inner, "__notes__", [None])[-1]
+            if isinstance(note, cattrs.AttributeValidationNote):
+                yield from _problems(inner, below(note.name))
+            elif isinstance(note, cattrs.IterableValidationNote):
+                yield from _problems(inner, below(note.index))
+            else:
+                yield from _problems(inner, key)
+    elif isinstance(error, cattrs.ForbiddenExtraKeysError):
+        for extra in sorted(error.extra_fields):
+            yield f"{below(extra)}: unknown key. {suggestion(extra, attrs.fields_dict(error.cl))}"
+    elif isinstance(error, KeyError):
+        yield f"{key}: missing. Add this key."
+    else:
+        blamed = below(error.key) if isinstance(error, Invalid) else key
+        yield f"{blamed}: {error}" if blamed else str(error)
+
+
+def _mistyped(value: object, wanted: str) -> ValueError:
+    return ValueError(f"is {shortened(json.dumps(value, default=str), 60)}. Use {wanted}.")
+
+
+def _exactly(kind: type, wanted: str) -> Callable[[Any, Any], Any]:
+    def hook(value: object, _: object) -> object:
+        if type(value) is not kind:
+            raise _mistyped(value, wanted)
+        return value
+
+    return hook
+
+
+def _number(value: Any, _: object) -> float:
+    if type(value) not in (int, float) or not abs(value) < 1e300:
+        raise _mistyped(value, "a finite number")
+    return float(value)
+
+
+def _choice(value: object, shape: object) -> object:
+    if value not in get_args(shape):
+        raise _mistyped(value, " or ".join(map(json.dumps, get_args(shape))))
+    return value
+
+
+@cache
+def _converter() -> cattrs.Converter:
+    exact = cattrs.Converter(forbid_extra_keys=True)
+    exact.register_structure_hook(int, _exactly(int, "a whole number, without quotes"))
+    exact.register_structure_hook(bool, _exactly(bool, "true or false, without quotes"))
+    exact.register_structure_hook(str, _exactly(str, "text in quotes"))
+    exact.register_structure_hook(datetime, _exactly(datetime, "a date and time: 2030-01-31T18:00:00+01:00"))
+    exact.register_structure_hook(float, _number)
+    exact.register_structure_hook_func(lambda shape: get_origin(shape) is Literal, _choice)
+
+    def guard(accepts: Callable[[Any], bool], kind: type, wanted: str, make: Callable[[Any], Any]) -> None:
+        """cattrs would iterate over a string as a list, and index anything as a table."""
+
+        def factory(shape: Any) -> Callable[[Any, Any], Any]:
+            check, build = _exactly(kind, wanted), make(shape)
+            return lambda value, _: build(check(value, shape), shape)
+
+        exact.register_structure_hook_factory(accepts, factory)
+
+    def items(shape: Any) -> Callable[[Any, Any], Any]:
+        as_list = list[get_args(shape)[0]]  # type: ignore[valid-type,misc]
+        build = cattrs.cols.list_structure_factory(as_list, exact)
+        return lambda value, _: get_origin(shape)(build(value, as_list))
+
+    table = "a table of keys and values"
+    guard(lambda shape: get_origin(shape) in (list, tuple), list, "a list in [square brackets]", items)
+    guard(lambda shape: get_origin(shape) is dict, dict, table, exact.gen_structure_mapping)
+    guard(attrs.has, dict, table, exact.gen_structure_attrs_fromdict)
+    return exact

@@ -1,0 +1,26 @@
+"""Makes untrusted text harmless in a terminal."""
+
+
+def printable(text: str) -> str:
+    """One line, with control, direction and other invisible characters spelt out as escapes."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def printable_lines(text: str) -> str:
+    """Like `printable`, but keeps line breaks and turns tabs into spaces."""
+    return "\n".join(printable(line.removesuffix("\r").expandtabs(4)) for line in text.split("\n"))
+
+
+def decoded(data: bytes) -> str:
+    """A bot's bytes as printable lines."""
+    return printable_lines(data.decode(errors="backslashreplace"))
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}... ({len(text)} characters)"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

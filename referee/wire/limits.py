@@ -1,0 +1,16 @@
+"""The limits that every bot at a table plays under."""
+
+from attrs import field, frozen
+
+from referee.settings import between
+
+_DAY_MS = 86_400_000
+
+
+@frozen
+class Limits:
+    move_ms: int = field(default=100, validator=between(1, _DAY_MS))
+    bank_ms: int = field(default=1000, validator=between(0, _DAY_MS))
+    start_ms: int = field(default=10_000, validator=between(1, _DAY_MS))
+    memory_mb: int = field(default=256, validator=between(16, 1 << 20))
+    processes: int = field(default=64, validator=between(1, 1 << 15))

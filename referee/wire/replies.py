@@ -1,0 +1,76 @@
+"""Reads a bot's replies. Whatever the bytes, the only exception is `BadReply`."""
+
+from codecs import BOM_UTF8
+from enum import StrEnum
+from typing import Any
+
+import orjson
+
+MAX_REPLY_BYTES = 64 * 1024
+
+
+class Flaw(StrEnum):
+    TOO_LONG = f"the line is longer than {MAX_REPLY_BYTES // 1024} KiB"
+    NOT_JSON = "the line is not JSON"
+    NOT_OBJECT = "the line is not a JSON object"
+    NO_ID = 'the reply has no whole number as its "id"'
+    WRONG_ID = 'the reply has the wrong "id"'
+    NO_ACTION = 'the reply has no string as its "action"'
+
+
+class BadReply(Exception):
+    def __init__(self, flaw: Flaw, line: bytes) -> None:
+        super().__init__(flaw)
+        self.flaw = flaw
+        self.line = line
+
+
+class LineDecoder:
+    """Splits a stream into lines that are not blank. Feed it only when it has no line to give."""
+
+    def __init__(self) -> None:
+        self.pending = b""
+        self._blank_bytes = 0
+
+    def feed(self, data: bytes) -> None:
+        self.pending += data
+
+    def next_line(self) -> bytes | None:
+        while (end := self.pending.find(b"\n")) >= 0:
+            raw, self.pending = self.pending[:end], self.pending[end + 1 :]
+            if end > MAX_REPLY_BYTES and len(raw.removesuffix(b"\r")) > MAX_REPLY_BYTES:
+                raise BadReply(Flaw.TOO_LONG, raw)
+            if line := raw.strip().removeprefix(BOM_UTF8):
+                self._blank_bytes = 0
+                return line
+            # Without a cap, endless blank lines would keep the referee busy on the bot's core.
+            rest = self.pending.lstrip(b"\r\n")
+            self._blank_bytes += end + 1 + len(self.pending) - len(rest)
+            self.pending = rest
+            if self._blank_bytes > MAX_REPLY_BYTES:
+                raise BadReply(Flaw.TOO_LONG, b"")
+        if len(self.pending) > MAX_REPLY_BYTES + len(b"\r"):
+            raise BadReply(Flaw.TOO_LONG, self.pending)
+        return None
+
+
+def parse_reply(line: bytes, request_id: int) -> dict[str, Any]:
+    try:
+        reply = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        raise BadReply(Flaw.NOT_JSON, line) from None
+    if type(reply) is not dict:
+        raise BadReply(Flaw.NOT_OBJECT, line)
+    reply_id = reply.get("id")
+    if type(reply_id) is not int:
+        raise BadReply(Flaw.NO_ID, line)
+    if reply_id != request_id:
+        raise BadReply(Flaw.WRONG_ID, line)
+    return reply
+
+
+def parse_action(line: bytes, request_id: int) -> str:
+    action = parse_reply(line, request_id).get("action")
+    if type(action) is not str:
+        raise BadReply(Flaw.NO_ACTION, line)
+    return action
