@@ -1,0 +1,36 @@
+"""Pays its fair share of every animal's food, and never eats. That is worse than playing at random."""
+
+import json
+import sys
+from random import Random
+from typing import Any
+
+Message = dict[str, Any]
+
+
+def choose(hello: Message, request: Message, rng: Random) -> str:
+    view = request["view"]
+    if view["phase"] != "bid":
+        return "pass"
+    card = min(view["hand"], key=lambda card: abs(card - view["food"]))
+    return f"bid {card}"
+
+
+def main() -> None:
+    hello: Message = {}
+    rng = Random()
+    for line in sys.stdin.buffer:
+        message = json.loads(line)
+        reply = {"id": message.get("id")}
+        if message["type"] == "hello":
+            hello = message
+            rng.seed(hello["seed"])
+        elif message["type"] == "act":
+            reply["action"] = choose(hello, message, rng)
+        if "id" in message:
+            sys.stdout.write(json.dumps(reply) + "\n")
+            sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()
