@@ -1,0 +1,1 @@
+"""Ratings with honest intervals, and a sequential test. Pure: no I/O."""

@@ -1,0 +1,84 @@
+"""How far the strengths would move if the games were played again: a cluster-robust sandwich."""
+
+import numpy as np
+
+from referee.rating.fit import Fit, laplacian
+from referee.rating.outcomes import Block, Floats, Ints, Outcomes
+
+# The variance of one even game. A bot that lost everything shows no scatter, but is not known exactly.
+_LEAST_SCATTER = 0.25
+_MOST_LEVERAGE = 0.9
+
+
+def covariance_and_units(outcomes: Outcomes, fit: Fit) -> tuple[Floats, Ints]:
+    """The covariance of the strengths, and in how many independent units each bot played."""
+    count = len(outcomes.bots)
+    blocks = _renumbered(outcomes.blocks)
+    unit, bot, surprise, pull = _sum_by_unit_and_bot(blocks, fit)
+    sizes = np.bincount(unit)
+    # A unit's leverage is its share in the fit of its own bots. The fit hides that share of its scatter,
+    # so what shows is scaled up, and the model's own variance stands in for the rest.
+    leverage = np.minimum(np.bincount(unit, pull) / np.maximum(sizes - 1, 1), 1)
+    surprise /= np.sqrt(1 - np.minimum(leverage, _MOST_LEVERAGE))[unit]
+    scatter = _outer_products(bot, surprise, sizes, count)
+    scatter += laplacian(_model_variance(blocks, fit, leverage) + _LEAST_SCATTER * fit.prior_shares)
+    return fit.inverse @ scatter @ fit.inverse, np.bincount(bot, minlength=count)
+
+
+def _renumbered(blocks: tuple[Block, ...]) -> list[Block]:
+    """The same games, with units numbered from 0."""
+    _, units = np.unique(np.concatenate([block.clusters for block in blocks]), return_inverse=True)
+    parts = np.split(units, np.cumsum([len(block.clusters) for block in blocks])[:-1])
+    return [Block(block.bots, block.ranks, part) for block, part in zip(blocks, parts, strict=True)]
+
+
+def _sum_by_unit_and_bot(blocks: list[Block], fit: Fit) -> tuple[Ints, Ints, Floats, Floats]:
+    """A row for each bot in each unit, by unit: its points above expectation and its part in the leverage."""
+    count = len(fit.strengths)
+    diagonal = np.diag(fit.inverse)
+    pair_pull = fit.expected * fit.expected.T * (diagonal[:, None] + diagonal - 2 * fit.inverse)
+    keys = np.concatenate([(block.clusters[:, None] * count + block.bots).ravel() for block in blocks])
+    surprises, pulls = np.zeros(len(keys)), np.zeros(len(keys))
+    start = 0
+    for block in blocks:
+        span = slice(start, start + block.bots.size)
+        start = span.stop
+        surprise, pull = surprises[span].reshape(block.bots.shape), pulls[span].reshape(block.bots.shape)
+        for seat, own, others, taken in block.pairings():
+            excess = taken - fit.expected[own, others]
+            surprise[:, seat] += excess.sum(axis=1)
+            surprise[:, seat + 1 :] -= excess
+            pull[:, seat] = pair_pull[own, others].sum(axis=1)
+    order = np.argsort(keys)
+    keys = keys[order]
+    firsts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    surprises = np.add.reduceat(surprises[order], firsts)
+    pulls = np.add.reduceat(pulls[order], firsts)
+    unit, bot = np.divmod(keys[firsts], count)
+    return unit, bot, surprises, pulls
+
+
+def _outer_products(bot: Ints, surprise: Floats, sizes: Ints, count: int) -> Floats:
+    """The sum over units of each unit's surprises times themselves, touching only the bots in it."""
+    total = np.zeros(count * count)
+    starts = np.cumsum(sizes) - sizes
+    for size in np.flatnonzero(np.bincount(sizes)):
+        rows = starts[sizes == size, None] + np.arange(size)
+        bots, values = bot[rows], surprise[rows]
+        for column in range(size):
+            cells = bots[:, column, None] * count + bots
+            np.add.at(total, cells.ravel(), (values[:, column, None] * values).ravel())
+    return total.reshape(count, count)
+
+
+def _model_variance(blocks: list[Block], fit: Fit, leverage: Floats) -> Floats:
+    """By pair, the variance of the points if games were independent, weighted by each unit's leverage."""
+    count = len(fit.strengths)
+    total = np.zeros(count * count)
+    for block in blocks:
+        # The pairs of one game move together: a random order of n seats has (n + 1) / 3 times the variance.
+        weights = leverage[block.clusters] * (block.bots.shape[1] + 1) / 3
+        for _, own, others, _ in block.pairings():
+            np.add.at(total, (own * count + others).ravel(), np.repeat(weights, others.shape[1]))
+    table = total.reshape(count, count)
+    return (table + table.T) * fit.expected * fit.expected.T

@@ -1,0 +1,148 @@
+"""The Elo table: ratings, 95% intervals and the tallies beside them."""
+
+import math
+
+import numpy as np
+from attrs import frozen
+
+from referee.errors import InputError
+from referee.rating.covariance import covariance_and_units
+from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
+from referee.rating.outcomes import Floats, Ints, Outcomes, head_to_head
+from referee.rating.student import t_95, t_cdf
+
+__all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "head_to_head", "rate"]
+
+MEDIAN_ELO = 1500.0
+ENOUGH_UNITS = 5
+MOST_BOTS = 4000  # the fit holds about ten square matrices
+_DECIMALS = 6  # hides the last bits, which depend on the order of the sums
+
+
+@frozen
+class Rating:
+    bot: str
+    elo: float
+    low: float
+    high: float
+    games: int
+    wins: int  # sole first places
+    score: float  # the share of opponents outranked, a tie counting half
+    group: int  # ratings compare only within a group; 0 is the largest
+    units: int  # the independent deals or matches that the interval rests on
+    few_units: bool
+    beats_next: float | None  # the chance of being stronger than the next row; None for a group's last
+
+
+@frozen
+class Ratings:
+    rows: list[Rating]  # by group, then best first
+
+
+def rate(outcomes: Outcomes, anchor: tuple[str, float] | None = None, *, prior: bool = True) -> Ratings:
+    """Each group's median is 1500, except that `anchor` pins one bot, and with it that bot's group."""
+    names = outcomes.bots
+    outcomes = Outcomes(names, tuple(block for block in outcomes.blocks if len(block.bots)))
+    if not outcomes.blocks:
+        return Ratings([])
+    if len(names) > MOST_BOTS:
+        raise InputError(f"There are {len(names):,} bots. At most {MOST_BOTS:,} can be rated together.")
+    points, pairings = head_to_head(outcomes)
+    fit = fit_strengths(points, prior)
+    covariance, units = covariance_and_units(outcomes, fit)
+    covariance = covariance * ELO_PER_STRENGTH**2
+    games, wins = _games_and_wins(outcomes)
+
+    rows = []
+    for group, members in enumerate(_largest_first(fit.groups, games, names)):
+        elos = fit.strengths[members] * ELO_PER_STRENGTH
+        within = covariance[np.ix_(members, members)]
+        labels = [names[bot] for bot in members]
+        if anchor and anchor[0] in labels:
+            elos, margins = _from_anchor(elos, within, units[members], labels.index(anchor[0]), anchor[1])
+        else:
+            elos, margins = _from_median(elos, within, units[members])
+        elos = elos.round(_DECIMALS)
+        order = sorted(range(len(members)), key=lambda place: (-elos[place], labels[place]))
+        for place, below in zip(order, [*order[1:], None], strict=True):
+            bot = members[place]
+            rows.append(
+                Rating(
+                    bot=names[bot],
+                    elo=float(elos[place]),
+                    low=round(float(elos[place] - margins[place]), _DECIMALS),
+                    high=round(float(elos[place] + margins[place]), _DECIMALS),
+                    games=int(games[bot]),
+                    wins=int(wins[bot]),
+                    score=float(points[bot].sum() / pairings[bot].sum()),
+                    group=group,
+                    units=int(units[bot]),
+                    few_units=bool(units[bot] < ENOUGH_UNITS),
+                    beats_next=None if below is None else _chance(elos, within, units[members], place, below),
+                )
+            )
+    return Ratings(rows)
+
+
+def _games_and_wins(outcomes: Outcomes) -> tuple[Ints, Ints]:
+    count = len(outcomes.bots)
+    games, wins = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    for block in outcomes.blocks:
+        first = block.ranks == block.ranks.min(axis=1, keepdims=True)
+        games += np.bincount(block.bots.ravel(), minlength=count)
+        wins += np.bincount(block.bots[first & (first.sum(axis=1, keepdims=True) == 1)], minlength=count)
+    return games, wins
+
+
+def _largest_first(groups: Ints, games: Ints, names: tuple[str, ...]) -> list[list[int]]:
+    members: dict[int, list[int]] = {}
+    for bot in sorted(np.flatnonzero(games).tolist(), key=names.__getitem__):
+        members.setdefault(int(groups[bot]), []).append(bot)
+    return sorted(members.values(), key=lambda bots: -len(bots))
+
+
+def _from_anchor(
+    elos: Floats, covariance: Floats, units: Ints, pinned: int, elo: float
+) -> tuple[Floats, Floats]:
+    weights = np.zeros(len(elos))
+    weights[pinned] = 1
+    return elos - elos[pinned] + elo, _margins(covariance, units, weights)
+
+
+def _from_median(elos: Floats, covariance: Floats, units: Ints) -> tuple[Floats, Floats]:
+    """The median is an estimate too, so its error belongs in every interval."""
+    order = np.argsort(elos.round(_DECIMALS), kind="stable")
+    middle = order[[(len(elos) - 1) // 2, len(elos) // 2]]
+    # Weighted by precision, so that a hopeless bot's vast error does not count.
+    field = np.full(len(elos), 1 / len(elos))
+    for _ in range(3):
+        field = 1 / (_variances(covariance, field) + np.median(_variances(covariance, field)))
+        field /= field.sum()
+    spreads = np.sqrt(_variances(covariance, field))
+    median = np.zeros(len(elos))
+    for bot in middle:
+        # Roughly how likely each bot is to be the one that really stands in this place.
+        gaps = np.hypot(spreads, spreads[bot])
+        closeness = np.exp(-(((elos - elos[bot]) / gaps) ** 2) / 2) / gaps
+        median += closeness / closeness.sum() / 2
+    # The middle bot is 1500 by definition, but an interval of no width would claim that it is known exactly.
+    margins = np.maximum(_margins(covariance, units, median), _margins(covariance, units, field))
+    return elos - elos[middle].mean() + MEDIAN_ELO, margins
+
+
+def _variances(covariance: Floats, weights: Floats) -> Floats:
+    """Of each rating less a weighted mean of the ratings."""
+    shared = covariance @ weights
+    variances: Floats = np.maximum(np.diag(covariance) - 2 * shared + weights @ shared, 0)
+    return variances
+
+
+def _margins(covariance: Floats, units: Ints, weights: Floats) -> Floats:
+    scarcest = np.minimum(units, round(float(weights @ units) + 1e-6))
+    return np.sqrt(_variances(covariance, weights)) * np.array([t_95(int(count) + 1) for count in scarcest])
+
+
+def _chance(elos: Floats, covariance: Floats, units: Ints, upper: int, lower: int) -> float:
+    error = math.sqrt(covariance[upper, upper] + covariance[lower, lower] - 2 * covariance[upper, lower])
+    degrees = int(min(units[upper], units[lower])) + 1
+    return round(t_cdf((elos[upper] - elos[lower]) / error, degrees), _DECIMALS)
