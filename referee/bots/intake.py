@@ -1,0 +1,234 @@
+"""Turns a submission, as people really send it, into the one clean tree that is built and run."""
+
+import codecs
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from referee.bots.languages import LANGUAGES, MAKEFILES
+from referee.bots.listing import (
+    MIB,
+    REPACK,
+    SLIM_DOWN,
+    Entry,
+    list_archive,
+    list_file,
+    list_folder,
+    unicode_name,
+)
+from referee.bots.source import Source
+from referee.errors import Rejected
+from referee.text import printable, shortened
+
+MAX_FILES = 2_000
+MAX_UNPACKED_BYTES = 64 * MIB
+MAX_PATH_BYTES = 255
+_MAX_WRAPPERS = 32
+
+_ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
+_OTHER_ARCHIVES = (".rar", ".7z", ".gz", ".bz2", ".xz", ".zst")
+_LITTER = {"__pycache__", "__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
+_PAPERWORK = re.compile(r"(readme|licen[cs]e|copying)(\.txt)?|.*\.(md|rst|pdf|docx?|odt|rtf)", re.IGNORECASE)
+_SOURCES = tuple(extension for language in LANGUAGES.values() for extension in language.extensions)
+_SCRIPTS = (*_SOURCES, ".h", ".hh", ".hpp", ".mk", ".awk", ".jq", ".lua", ".php", ".pl", ".rb")
+_COMMAND_FILES = {"bot.toml", "dockerfile", *(name.lower() for name in MAKEFILES)}
+_PROJECT_FILES = {*_COMMAND_FILES, "cargo.toml", "go.mod", "go.sum", "package.json"}
+
+_Tree = dict[str, Entry]
+
+
+def read_submission(path: Path) -> Source:
+    """Reads a folder, an archive or a single source file. Raises only `Rejected`."""
+    try:
+        return Source(_cleaned(_contents(_unwrapped(_tree(_entries(path))))))
+    except Rejected:
+        raise
+    except Exception as error:  # Bad bytes make the archive modules raise almost anything.
+        if isinstance(error, OSError) and error.filename:
+            raise Rejected(
+                f"cannot read {_shown(str(error.filename))}: {error.strerror}."
+                " Check the path and its permissions."
+            ) from None
+        raise Rejected(f"it is damaged or incomplete ({_shown(str(error))}). {REPACK}") from None
+
+
+def bot_name(path: Path) -> str:
+    name = _file_name(path)
+    if os.path.isdir(path):
+        return name
+    if name.lower().endswith(".tar.gz"):
+        return name[: -len(".tar.gz")] or name
+    return posixpath.splitext(name)[0]
+
+
+def is_litter(path: Path) -> bool:
+    """Whether this is something that tools and operating systems leave behind."""
+    return _is_litter(_file_name(path))
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _LITTER
+
+
+def _file_name(path: Path) -> str:
+    return unicode_name(os.fsencode(os.path.basename(os.path.abspath(path))))
+
+
+def _shown(name: str) -> str:
+    return printable(shortened(name, 200))
+
+
+def _entries(path: Path) -> Iterable[Entry]:
+    name = _file_name(path)
+    if path.is_dir():
+        return list_folder(path, name if name.isidentifier() and not _is_litter(name) else "bot", _is_litter)
+    file = list_file(path, name)
+    if file.kind == "file" and name.lower().endswith(_ARCHIVES):
+        return list_archive(file)
+    if name.lower().endswith(_OTHER_ARCHIVES):
+        raise Rejected(f"{_shown(name)} is a kind of archive that is not accepted. {REPACK}")
+    if _PAPERWORK.fullmatch(name) or name.lower().endswith(".txt"):
+        raise Rejected(
+            f"{_shown(name)} is a document, not a bot. A bot is a folder, a source file, a .zip or a .tar.gz."
+        )
+    return [file]
+
+
+def _tree(entries: Iterable[Entry]) -> _Tree:
+    """Entries by normal path, without litter, and in the order in which they are cheapest to read."""
+    tree = {}
+    for entry in entries:
+        name = entry.name.replace("\\", "/")
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if ".." in parts or re.match(r"/|[A-Za-z]:/", name):
+            raise Rejected(f"the path {_shown(entry.name)} leaves the bot's folder. {REPACK}")
+        if parts and not any(map(_is_litter, parts)):
+            # As when unpacking, the later of two entries with one name is the newer.
+            tree.pop("/".join(parts), None)
+            tree["/".join(parts)] = entry
+    return tree
+
+
+def _unwrapped(tree: _Tree) -> _Tree:
+    """Descends through folders that hold only one folder, and perhaps a README."""
+    for _ in range(_MAX_WRAPPERS):
+        tree = _without_strays(tree) or tree
+        tops = {path.partition("/")[:2] for path in tree if "/" in path or not _PAPERWORK.fullmatch(path)}
+        if len(tops) != 1:
+            break
+        [(top, slash)] = tops
+        if not slash or _is_python_package(tree, top):
+            break
+        tree = {path[len(top) + 1 :]: entry for path, entry in tree.items() if path.startswith(top + "/")}
+    return tree
+
+
+def _without_strays(tree: _Tree) -> _Tree:
+    """Drops top-level virtual environments and build output. A `target` with code in it is a package."""
+    tops = {path.partition("/")[0] for path in tree if "/" in path}
+    strays = {top for top in tops if top == "venv" or f"{top}/pyvenv.cfg" in tree}
+    if not any(posixpath.dirname(path) == "target" and path.endswith(_SOURCES) for path in tree):
+        strays |= tops & {"target"}
+    return {path: entry for path, entry in tree.items() if path.partition("/")[0] not in strays}
+
+
+def _is_python_package(tree: _Tree, folder: str) -> bool:
+    """Whether the folder's code imports it as a package, so that it is no mere wrapper."""
+    if f"{folder}/__init__.py" not in tree and f"{folder}/__main__.py" not in tree:
+        return False
+    if f"{folder}/{folder}.py" in tree or any(path.startswith(f"{folder}/{folder}/") for path in tree):
+        return False
+    imports = re.compile(rb"^(from \.|(from|import) %s\b)" % re.escape(folder.encode()), re.MULTILINE)
+    modules = [
+        entry
+        for path, entry in tree.items()
+        if posixpath.dirname(path) == folder and path.endswith(".py") and entry.kind == "file"
+    ]
+    _check_size(modules)
+    return any(imports.search(_plain_text(entry.read())) for entry in modules)
+
+
+def _check_size(entries: list[Entry]) -> None:
+    if len(entries) > MAX_FILES:
+        raise Rejected(f"it has {len(entries):,} files, and the limit is {MAX_FILES:,}. {SLIM_DOWN}")
+    if sum(entry.size for entry in entries) > MAX_UNPACKED_BYTES:
+        largest = max(entries, key=lambda entry: entry.size)
+        raise Rejected(
+            f"it unpacks to more than {MAX_UNPACKED_BYTES // MIB} MiB;"
+            f" the largest file is {_shown(largest.name)}. {SLIM_DOWN}"
+        )
+
+
+def _contents(tree: _Tree) -> dict[str, bytes]:
+    if not tree:
+        raise Rejected("it holds no files, or only hidden ones. Put the bot's source code in it.")
+    _check_size(list(tree.values()))
+    for path in tree:
+        _check_path(path, tree)
+    links = {path: entry.read() for path, entry in tree.items() if entry.kind == "link"}
+    origins = {path: _origin(path, links, tree) for path in tree}
+    _check_size([tree[origin] for origin in origins.values()])
+    contents = {path: entry.read() for path, entry in tree.items() if entry.kind == "file"}
+    return {path: contents[origin] for path, origin in origins.items()}
+
+
+def _check_path(path: str, tree: _Tree) -> None:
+    if tree[path].kind == "special":
+        raise Rejected(f"{_shown(path)} is a device, FIFO or socket, not a file. Remove it.")
+    if len(path.encode()) > MAX_PATH_BYTES:
+        raise Rejected(f"the path {_shown(path)} is longer than {MAX_PATH_BYTES} bytes. Shorten it.")
+    if re.search(r"[\x00-\x1f\x7f]", path):
+        raise Rejected(f"the name {_shown(path)} has a control character. Rename it.")
+    while path := posixpath.dirname(path):
+        if path in tree:
+            raise Rejected(f"{_shown(path)} is both a folder and a file or link. {REPACK}")
+
+
+def _origin(path: str, links: dict[str, bytes], tree: _Tree) -> str:
+    """The file whose content `path` gets: a link becomes a copy."""
+    origin = path
+    for _ in range(8):
+        if origin not in links:
+            break
+        origin = posixpath.normpath(posixpath.join(posixpath.dirname(origin), unicode_name(links[origin])))
+        if origin.startswith(("/", "../")) or origin == "..":
+            # A tar names a hard link's target from its root, by way of the wrapping folders.
+            full = posixpath.join(tree[path].name.removesuffix(path), origin)
+            wrappers = posixpath.normpath(tree[path].name.removesuffix(path)) + "/"
+            if not posixpath.normpath(full).startswith(wrappers) or origin.startswith("/"):
+                raise Rejected(f"the link {_shown(path)} leaves the bot's folder. Put a copy in its place.")
+            origin = posixpath.normpath(full).removeprefix(wrappers)
+    if origin in links or origin not in tree:
+        raise Rejected(
+            f"the link {_shown(path)} does not lead to a file of the bot. Put a copy in its place."
+        )
+    return origin
+
+
+def _cleaned(files: dict[str, bytes]) -> dict[str, bytes]:
+    # Compilers want lower-case extensions, but a bot's own commands may spell out the names.
+    rename = _COMMAND_FILES.isdisjoint(path.lower() for path in files)
+    cleaned: dict[str, bytes] = {}
+    for path, content in sorted(files.items()):
+        stem, extension = posixpath.splitext(path)
+        lower = stem + extension.lower()
+        taken = lower in cleaned or any(other.startswith(lower) for other in files) if lower != path else True
+        name = lower if rename and lower.endswith(_SOURCES) and not taken else path
+        cleaned[name] = _plain_text(content) if _is_code(path, content) else content
+    return cleaned
+
+
+def _is_code(path: str, content: bytes) -> bool:
+    name = posixpath.basename(path).lower()
+    script = "." not in name and content.startswith((b"#!/", b"#! /", codecs.BOM_UTF8 + b"#!/"))
+    return script or name.endswith(_SCRIPTS) or name in _PROJECT_FILES
+
+
+def _plain_text(content: bytes) -> bytes:
+    """No byte-order mark and no CRLF. A script with a binary payload stays as it is."""
+    text = content.removeprefix(codecs.BOM_UTF8)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-16", errors="replace").encode()
+    return content if b"\0" in text else text.replace(b"\r\n", b"\n")
