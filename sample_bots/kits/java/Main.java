@@ -1,0 +1,37 @@
+// A starter bot. Improve choose(). Stdout is for replies only: log to System.err.
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.util.Random;
+
+public class Main {
+    static final Random random = new Random();
+
+    /** Returns one of the strings in {@code legal}. {@code view} is the position as this seat sees it. */
+    static String choose(JsonElement view, JsonArray legal) {
+        return legal.get(random.nextInt(legal.size())).getAsString();
+    }
+
+    public static void main(String[] args) throws IOException {
+        var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line; (line = input.readLine()) != null; ) {
+            JsonObject message = JsonParser.parseString(line).getAsJsonObject();
+            if (!message.has("id")) continue;
+            var reply = new JsonObject();
+            reply.add("id", message.get("id"));
+            switch (message.get("type").getAsString()) {
+                case "hello" -> random.setSeed(message.get("seed").getAsLong());
+                case "act" ->
+                    reply.addProperty("action", choose(message.get("view"), message.getAsJsonArray("legal")));
+                default -> { }
+            }
+            System.out.println(reply);
+            System.out.flush();
+        }
+    }
+}

@@ -1,0 +1,15 @@
+// A starter bot. Improve choose(). Stdout is for replies only: log with console.error().
+const readline = require("node:readline");
+
+// Returns one of the strings in `legal`. `view` is the position as this seat sees it.
+function choose(view, legal) {
+  return legal[Math.floor(legal.length / 2)];
+}
+
+readline.createInterface({ input: process.stdin }).on("line", (line) => {
+  const message = JSON.parse(line);
+  if (!("id" in message)) return;
+  const reply = { id: message.id };
+  if (message.type === "act") reply.action = choose(message.view, message.legal);
+  console.log(JSON.stringify(reply));
+});
