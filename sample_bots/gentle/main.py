@@ -28,7 +28,7 @@ def main() -> None:
         elif message["type"] == "act":
             reply["action"] = choose(hello, message, rng)
         if "id" in message:
-            sys.stdout.write(json.dumps(reply) + "\n")
+            sys.stdout.write(json.dumps(reply, separators=(",", ":")) + "\n")
             sys.stdout.flush()
 
 

@@ -1,4 +1,4 @@
-"""Bids its highest card and eats the first thing on offer, with no thought for later rounds."""
+"""Always bids its lowest card, so its best ones come last whatever is at stake. It never eats."""
 
 import json
 import sys
@@ -9,8 +9,8 @@ Message = dict[str, Any]
 
 
 def choose(hello: Message, request: Message, rng: Random) -> str:
-    legal: list[str] = request["legal"]
-    return legal[-1] if request["view"]["phase"] == "bid" else legal[0]
+    view = request["view"]
+    return f"bid {view['hand'][0]}" if view["phase"] == "bid" else "pass"
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
         elif message["type"] == "act":
             reply["action"] = choose(hello, message, rng)
         if "id" in message:
-            sys.stdout.write(json.dumps(reply) + "\n")
+            sys.stdout.write(json.dumps(reply, separators=(",", ":")) + "\n")
             sys.stdout.flush()
 
 
