@@ -1,5 +1,6 @@
 """Reads a bot's replies. Whatever the bytes, the only exception is `BadReply`."""
 
+import re
 from codecs import BOM_UTF8
 from enum import StrEnum
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import orjson
 
 MAX_REPLY_BYTES = 64 * 1024
+_BLANK_LINES = re.compile(rb"\s*\n")
 
 
 class Flaw(StrEnum):
@@ -44,9 +46,10 @@ class LineDecoder:
                 self._blank_bytes = 0
                 return line
             # Without a cap, endless blank lines would keep the referee busy on the bot's core.
-            rest = self.pending.lstrip(b"\r\n")
-            self._blank_bytes += end + 1 + len(self.pending) - len(rest)
-            self.pending = rest
+            more = _BLANK_LINES.match(self.pending)
+            skipped = more.end() if more else 0
+            self._blank_bytes += end + 1 + skipped
+            self.pending = self.pending[skipped:]
             if self._blank_bytes > MAX_REPLY_BYTES:
                 raise BadReply(Flaw.TOO_LONG, b"")
         if len(self.pending) > MAX_REPLY_BYTES + len(b"\r"):
