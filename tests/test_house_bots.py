@@ -12,7 +12,7 @@ from referee.shipped import SAMPLE_BOTS
 from tests.wire import table
 from tests.wire.schemas import check_traffic
 
-WEAKEST_FIRST = ["gentle", "hoarder", "random", "tips", "thrifty", "counter", "sampler"]
+WEAKEST_FIRST = ["gentle", "hasty", "random", "tips", "thrifty", "counter", "sampler"]
 ODD_RULES = {
     "one card": {"hand_size": 1, "food": [3, 1, 2]},
     "no spare card": {"hand_size": 4, "food": [*range(1, 13)]},

@@ -42,7 +42,7 @@ def test_the_examples_in_the_spec_are_valid_traffic():
 
 
 def test_real_traffic_fits_the_schemas_and_every_game_opens_with_a_deal():
-    for traffic in table.play(["random", "tips", "hoarder"], games=2):
+    for traffic in table.play(["random", "tips", "hasty"], games=2):
         sent = check_traffic(traffic)
         openings = [sent[at + 1] for at, message in enumerate(sent[:-1]) if message["type"] != "act"]
         assert [message["events"] for message in openings] == [[{"type": "deal", "cards": 10}]] * 2

@@ -1,4 +1,4 @@
-"""Always bids its lowest card, so its best ones come last whatever is at stake. It never eats."""
+"""Always bids its highest card, whatever is at stake, and never stops to eat."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ Message = dict[str, Any]
 
 def choose(hello: Message, request: Message, rng: Random) -> str:
     view = request["view"]
-    return f"bid {view['hand'][0]}" if view["phase"] == "bid" else "pass"
+    return f"bid {view['hand'][-1]}" if view["phase"] == "bid" else "pass"
 
 
 def main() -> None:
