@@ -26,6 +26,7 @@ MAX_FILES = 2_000
 MAX_UNPACKED_BYTES = 64 * MIB
 MAX_PATH_BYTES = 255
 _MAX_WRAPPERS = 32
+_MAX_LINK_HOPS = 8
 
 _ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
 _OTHER_ARCHIVES = (".rar", ".7z", ".gz", ".bz2", ".xz", ".zst")
@@ -83,7 +84,9 @@ def _shown(name: str) -> str:
 def _entries(path: Path) -> Iterable[Entry]:
     name = _file_name(path)
     if path.is_dir():
-        return list_folder(path, name if name.isidentifier() and not _is_litter(name) else "bot", _is_litter)
+        # Listed as an archive of it would be. The name survives only if it is a Python package's.
+        plain = re.fullmatch(r"[\w -]+", name) and not _is_litter(name)
+        return list_folder(path, name if plain else "bot", _is_litter)
     file = list_file(path, name)
     if file.kind == "file" and name.lower().endswith(_ARCHIVES):
         return list_archive(file)
@@ -98,7 +101,7 @@ def _entries(path: Path) -> Iterable[Entry]:
 
 def _tree(entries: Iterable[Entry]) -> _Tree:
     """Entries by normal path, without litter, and in the order in which they are cheapest to read."""
-    tree = {}
+    tree: _Tree = {}
     for entry in entries:
         name = entry.name.replace("\\", "/")
         parts = [part for part in name.split("/") if part not in ("", ".")]
@@ -138,7 +141,7 @@ def _is_python_package(tree: _Tree, folder: str) -> bool:
     """Whether the folder's code imports it as a package, so that it is no mere wrapper."""
     if f"{folder}/__init__.py" not in tree and f"{folder}/__main__.py" not in tree:
         return False
-    if f"{folder}/{folder}.py" in tree or any(path.startswith(f"{folder}/{folder}/") for path in tree):
+    if f"{folder}/{folder}.py" in tree or _is_folder(f"{folder}/{folder}", tree):
         return False
     imports = re.compile(rb"^(from \.|(from|import) %s\b)" % re.escape(folder.encode()), re.MULTILINE)
     modules = [
@@ -168,7 +171,8 @@ def _contents(tree: _Tree) -> dict[str, bytes]:
     for path in tree:
         _check_path(path, tree)
     links = {path: entry.read() for path, entry in tree.items() if entry.kind == "link"}
-    origins = {path: _origin(path, links, tree) for path in tree}
+    paths = {_listed_name(entry): path for path, entry in tree.items()}
+    origins = {path: _origin(path, links, paths, tree) for path in tree}
     _check_size([tree[origin] for origin in origins.values()])
     contents = {path: entry.read() for path, entry in tree.items() if entry.kind == "file"}
     return {path: contents[origin] for path, origin in origins.items()}
@@ -186,38 +190,40 @@ def _check_path(path: str, tree: _Tree) -> None:
             raise Rejected(f"{_shown(path)} is both a folder and a file or link. {REPACK}")
 
 
-def _origin(path: str, links: dict[str, bytes], tree: _Tree) -> str:
-    """The file whose content `path` gets: a link becomes a copy."""
-    origin = path
-    for _ in range(8):
+def _listed_name(entry: Entry) -> str:
+    return posixpath.normpath(entry.name.replace("\\", "/"))
+
+
+def _origin(path: str, links: dict[str, bytes], paths: dict[str, str], tree: _Tree) -> str:
+    """The file whose content `path` gets: a link becomes a copy. `paths` is keyed by listed name."""
+    wrappers, origin = _listed_name(tree[path]).removesuffix(path), path
+    for _ in range(_MAX_LINK_HOPS):
         if origin not in links:
+            return origin
+        folder = posixpath.dirname(wrappers + origin)
+        target = posixpath.normpath(posixpath.join(folder, unicode_name(links[origin])))
+        if f"{target}/".startswith(("/", "../")) or not f"{target}/".startswith(wrappers):
+            raise Rejected(f"the link {_shown(path)} leaves the bot's folder. Put a copy in its place.")
+        if target not in paths:
             break
-        origin = posixpath.normpath(posixpath.join(posixpath.dirname(origin), unicode_name(links[origin])))
-        if origin.startswith(("/", "../")) or origin == "..":
-            # A tar names a hard link's target from its root, by way of the wrapping folders.
-            full = posixpath.join(tree[path].name.removesuffix(path), origin)
-            wrappers = posixpath.normpath(tree[path].name.removesuffix(path)) + "/"
-            if not posixpath.normpath(full).startswith(wrappers) or origin.startswith("/"):
-                raise Rejected(f"the link {_shown(path)} leaves the bot's folder. Put a copy in its place.")
-            origin = posixpath.normpath(full).removeprefix(wrappers)
-    if origin in links or origin not in tree:
-        raise Rejected(
-            f"the link {_shown(path)} does not lead to a file of the bot. Put a copy in its place."
-        )
-    return origin
+        origin = paths[target]
+    raise Rejected(f"the link {_shown(path)} does not lead to a file of the bot. Put a copy in its place.")
 
 
 def _cleaned(files: dict[str, bytes]) -> dict[str, bytes]:
+    cleaned = {path: _plain_text(data) if _is_code(path, data) else data for path, data in files.items()}
     # Compilers want lower-case extensions, but a bot's own commands may spell out the names.
-    rename = _COMMAND_FILES.isdisjoint(path.lower() for path in files)
-    cleaned: dict[str, bytes] = {}
-    for path, content in sorted(files.items()):
-        stem, extension = posixpath.splitext(path)
-        lower = stem + extension.lower()
-        taken = lower in cleaned or any(other.startswith(lower) for other in files) if lower != path else True
-        name = lower if rename and lower.endswith(_SOURCES) and not taken else path
-        cleaned[name] = _plain_text(content) if _is_code(path, content) else content
+    if _COMMAND_FILES.isdisjoint(path.lower() for path in files):
+        for path in sorted(files):
+            stem, extension = posixpath.splitext(path)
+            lower = stem + extension.lower()
+            if lower.endswith(_SOURCES) and lower not in cleaned and not _is_folder(lower, files):
+                cleaned[lower] = cleaned.pop(path)
     return cleaned
+
+
+def _is_folder(name: str, paths: Iterable[str]) -> bool:
+    return any(path.startswith(f"{name}/") for path in paths)
 
 
 def _is_code(path: str, content: bytes) -> bool:

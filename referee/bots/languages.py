@@ -26,6 +26,7 @@ class Language:
     main_pattern: str | None = None  # Marks an entry point. None: any file can be run.
     image: str | None = None  # None: the Debian 13 base.
     packages: tuple[str, ...] = ()
+    setup: str = ""  # Comes before every build, a bot's own too.
     build: str | None = None
     projects: tuple[tuple[str, str], ...] = ()  # A top-level file, and the build to use if it is there.
     run: tuple[str, ...]
@@ -54,19 +55,20 @@ cp "$(cat "$TMPDIR/chosen")" .bot"""
 
 # -B, since object files that came with the submission may be stale or for another machine.
 _MAKE = tuple((name, keeping_program("make -B")) for name in MAKEFILES)
-_C_MAIN = r"\bmain[ \t]*\([^;{}()]{0,200}\)\s{0,200}(?:\{|/[/*]|try|->)"
+_C_MAIN = r"\bmain[ \t]*\([^;{}()]{0,200}\)\s{0,200}(?:\{|try|->)"
 _CJSON = "$(echo '#include <cjson/cJSON.h>' | cc -E - >/dev/null 2>&1 && echo -lcjson)"
 
 # A lock file pins versions from the public registry, and only Debian's crates are at hand.
-_CARGO = keeping_program(
-    """crates=/usr/share/cargo/registry
-if [ -d $crates ]; then
+_DEBIAN_CRATES = """if [ -d /usr/share/cargo/registry ]; then
   rm -f Cargo.lock
-  set -- --config 'source.crates-io.replace-with="debian"' --config "source.debian.directory='$crates'"
+  mkdir -p .cargo
+  echo 'source.crates-io.replace-with = "debian"' >.cargo/config.toml
+  echo 'source.debian.directory = "/usr/share/cargo/registry"' >>.cargo/config.toml
 fi
-cargo build --release --offline --quiet --target-dir "$TMPDIR/target" "$@\"""",
-    folder='"$TMPDIR/target/release"',
-    depth=1,
+export CARGO_NET_OFFLINE=true
+"""
+_CARGO = keeping_program(
+    'cargo build --release --quiet --target-dir "$TMPDIR/target"', folder='"$TMPDIR/target/release"', depth=1
 )
 # Only the crates that the code names are compiled.
 _CARGO_MANIFEST = r"""{
@@ -78,7 +80,7 @@ grep -qw rand {sources} && echo 'rand = "*"'
 } >Cargo.toml
 """
 
-_GO = "CGO_ENABLED=0 GOPROXY=off GOTOOLCHAIN=local go build -buildvcs=false -o .bot"
+_GO = "go build -buildvcs=false -o .bot"
 
 _CLASS_PATH = ".classes:.:src/main/resources:lib/*:/usr/share/java/gson.jar"
 _JVM = (
@@ -96,7 +98,7 @@ _ROWS = (
         extensions=(".py",),
         interpreters=("python", "python3"),
         packages=("python3", "python3-numpy"),
-        build="python3 -m compileall -q -f --invalidation-mode unchecked-hash {sources}",
+        build="python3 -m compileall -q -f --invalidation-mode unchecked-hash {imported}",
         run=("python3", "-u", "{python_main}"),
         flush="print(reply, flush=True)",
         log="print(text, file=sys.stderr)",
@@ -159,6 +161,7 @@ _ROWS = (
         extensions=(".go",),
         main_pattern=r"(?m)^func main[ \t]*\(",
         packages=("golang-go",),
+        setup="export CGO_ENABLED=0 GOPROXY=off GOTOOLCHAIN=local\n",
         build=f"{_GO} {{siblings}}",
         projects=(("go.mod", f"{_GO} {{folder}}"),),
         run=PROGRAM,
@@ -175,6 +178,7 @@ _ROWS = (
             *("cargo", "rustc", "gcc", "libc6-dev", "librust-rand-dev"),
             *("librust-serde-dev", "librust-serde-derive-dev", "librust-serde-json-dev"),
         ),
+        setup=_DEBIAN_CRATES,
         build=_CARGO_MANIFEST + _CARGO,
         projects=(("Cargo.toml", _CARGO),),
         run=PROGRAM,
@@ -220,7 +224,7 @@ def with_settings(settings: Mapping[str, LanguageSettings]) -> dict[str, Languag
             if owners.setdefault(extension, name) != name:
                 raise InputError(
                     f"languages.{name}.extensions: {extension} already belongs to {owners[extension]}."
-                    " Change that language instead, or leave the extension out and let bots choose in bot.toml."
+                    " Change that language instead, or leave it out and let bots choose in bot.toml."
                 )
     return languages
 
@@ -241,7 +245,7 @@ def _configured(name: str, table: LanguageSettings) -> Language:
             f'languages.{name}.run: missing. A new language needs run = ["program", "{{main}}"].'
             f" Or is it a built-in one? {suggestion(name, LANGUAGES)}"
         )
-    return Language(name=name, title=name, **({"extensions": ()} | changes))
+    return attrs.evolve(Language(name=name, title=name, extensions=(), run=table.run), **changes)
 
 
 def _validate(name: str, table: LanguageSettings) -> None:

@@ -24,7 +24,7 @@ MAX_LISTED_BYTES = 512 * MIB
 _MAX_TAR_HEADER_BYTES = 16 << 10
 _MAX_TAR_HEADERS_BYTES = 64 * MIB
 
-SLIM_DOWN = "Send only the source code and the data that it reads."
+SLIM_DOWN = "Send only the source code and its data, without build output or installed tools."
 REPACK = "Pack the bot's folder again as a plain .zip or .tar.gz."
 
 

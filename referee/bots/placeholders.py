@@ -8,10 +8,17 @@ from collections.abc import Callable
 import attrs
 
 from referee.bots.languages import Language
-from referee.bots.recognition import defines_main, entry_point, files_in, is_aside, stem_of, text_of
+from referee.bots.recognition import (
+    code_of,
+    defines_main,
+    entry_point,
+    files_in,
+    imported_names,
+    stem_of,
+    text_of,
+)
 from referee.bots.source import Source
 
-_JAVA_NOISE = re.compile(r'//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|\'\\?.\'')
 _JAVA_TOKEN = re.compile(r"[{}]|\bpublic\b|\b(?:class|enum|record|interface)\s+([\w$]+)|\bvoid\s+main\s*\(")
 _RUN_MODULE = (
     "import runpy, sys; sys.path[:1] = [sys.argv.pop(1)]; sys.path += ['.', sys.argv.pop(1)];"
@@ -30,7 +37,7 @@ class Project:
     def script(self, template: str) -> str:
         """For `sh -c`: every name is quoted."""
         filled = _PLACEHOLDER.sub(lambda found: shlex.join(_WORDS[found[1]](self)), template)
-        return _java_renaming(self) + filled if "{java_sources}" in template else filled
+        return (_java_renaming(self) if "{java_sources}" in template else "") + filled
 
     def argv(self, template: tuple[str, ...]) -> tuple[str, ...]:
         words = []
@@ -64,12 +71,24 @@ def _sources(project: Project) -> list[str]:
     def belongs(path: str) -> bool:
         if posixpath.basename(path) in included or re.search(r"(^|/)tests?/|_test\.go$", path):
             return False
-        if not language.main_pattern:
-            return not is_aside(path) or path.endswith("__init__.py")
-        # Any Java class may have a main method, and still be needed.
-        return path.endswith(".java") or not defines_main(source, path, language)
+        if path.endswith(".java"):  # Any class may have a main method, and still be needed.
+            return b"import org.junit" not in source.files[path]
+        return not (language.main_pattern and defines_main(source, path, language))
 
     return [main, *(path for path in paths if path != main and belongs(path))]
+
+
+def _imported(project: Project) -> list[str]:
+    """The entry point and the scripts that it seems to load. A broken draft beside them does no harm."""
+    waiting: dict[str, list[str]] = {}
+    for path in files_in(project.source, project.language):
+        name = stem_of(posixpath.dirname(path) if stem_of(path) == "__init__" else path)
+        waiting.setdefault(name, []).append(path)
+    reached = [project.main]
+    for path in reached:
+        for name in sorted(imported_names(project.source, path) & waiting.keys()):
+            reached += waiting.pop(name)
+    return list(dict.fromkeys(reached))
 
 
 def _siblings(project: Project) -> list[str]:
@@ -107,7 +126,7 @@ def _python_main(project: Project) -> list[str]:
 
 def _java_names(project: Project) -> tuple[str, str | None]:
     """The full name of the class with the main method, and the public class of its file."""
-    code = _JAVA_NOISE.sub(" ", text_of(project.source, project.main))
+    code = code_of(project.source, project.main)
     depth, is_public, public, current, main = 0, False, None, stem_of(project.main), None
     for token in _JAVA_TOKEN.finditer(code):
         depth += {"{": 1, "}": -1}.get(token[0], 0)
@@ -137,6 +156,7 @@ _WORDS: dict[str, Callable[[Project], list[str]]] = {
     "folder": lambda project: _arguments([posixpath.dirname(project.main)]),
     "sources": lambda project: _arguments(_sources(project)),
     "siblings": lambda project: _arguments(_siblings(project)),
+    "imported": lambda project: _arguments(_imported(project)),
     "includes": _includes,
     "c_sources": _c_sources,
     "python_main": _python_main,

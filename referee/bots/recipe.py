@@ -32,16 +32,19 @@ class Recipe:
 def recipe_for(source: Source, languages: Mapping[str, Language]) -> Recipe:
     """Goes by bot.toml, else by a Dockerfile, else by the files. Raises only `Rejected`."""
     by_lower_name = {path.lower(): source.files[path] for path in reversed(list(source.files))}
-    if "bot.toml" not in by_lower_name and "dockerfile" in by_lower_name:
-        return Recipe("dockerfile", None, (), None, (), _dockerfile_text(by_lower_name["dockerfile"]))
     manifest = read_manifest(by_lower_name.get("bot.toml", b""))
+    if "dockerfile" in by_lower_name and manifest in (Manifest(), Manifest(language="dockerfile")):
+        return Recipe("dockerfile", None, (), None, (), _dockerfile_text(by_lower_name["dockerfile"]))
     main = _chosen_main(source, manifest)
     language = _language(source, manifest, main, languages)
     project = Project(source, language, main)
     build = _build(project, manifest)
+    build = language.setup + build if build else None
     if build and len(build.encode()) > _MAX_BUILD_BYTES:
         raise Rejected("it has too many source files for one command. Add a bot.toml with build and run.")
     run = _own_run(manifest.run) if manifest.run else project.argv(language.run)
+    if manifest.build is None and language.run == PROGRAM and run[0] == "./bot" and "bot" not in source.files:
+        run = (*PROGRAM, *run[1:])
     return Recipe(language.name, language.image, language.packages, build, run)
 
 
@@ -75,13 +78,14 @@ def _language(
             if name.lower() in (language.name, language.title.lower()):
                 return language
         raise Rejected(f'bot.toml: language: "{printable(name)}" is unknown. {suggestion(name, languages)}')
-    if recognised := language_of(Source({main: source.files[main]}) if main else source, languages):
+    paths = [main] if main else list(source.files)
+    if recognised := language_of(Source({path: source.files[path] for path in paths}), languages):
         return recognised
     if manifest.run and "bash" in languages:
         return languages["bash"]
     extensions = " ".join(language.extensions[0] for language in languages.values() if language.extensions)
     raise Rejected(
-        f"no source file in a known language ({extensions}) is among {listed([main] if main else source.files)}."
+        f"no source file in a known language ({extensions}) is among: {listed(paths)}."
         " Send the source code; for another language add a bot.toml with build and run, or a Dockerfile."
     )
 
@@ -91,7 +95,7 @@ def _build(project: Project, manifest: Manifest) -> str | None:
     if manifest.build is not None:
         if manifest.run is None and language.run == PROGRAM:
             return keeping_program(manifest.build or ":")
-        return manifest.build or None
+        return manifest.build
     own_project = next((build for name, build in language.projects if name in files), None)
     template = own_project or language.build
     if template is None or (manifest.run and not files_in(project.source, language)):

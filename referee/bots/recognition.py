@@ -15,12 +15,14 @@ from referee.text import printable
 T = TypeVar("T")
 
 _MAIN_NAMES = ("main", "__main__", "bot", "index")
+_LAUNCHERS = ("run.sh", "start.sh")
 _ASIDE = re.compile(
     r"(^|/)(tests?|examples?|benches|node_modules|vendor)/"
     r"|(^|/)(tests?|test_[^/]*|[^/]*[_.](test|spec)|conftest|setup|build|__init__)\.\w+$"
-    r"|(^|/)(run|start|compile|make|install)\.sh$|(^|/)(gradlew|mvnw|configure)$"
+    r"|(^|/)(compile|make|install)\.sh$|(^|/)(gradlew|mvnw|configure)$"
 )
 _IMPORT = re.compile(r"(?m)(?:^[ \t]{0,40}(?:from|import|source|\.) |\brequire\(|\} from )(.{0,200})")
+_NOT_CODE = re.compile(r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'\\?.'""")
 # An entry point shows within this much, and the searches stay quick on files built to slow them.
 _SEARCHED_BYTES = 1 << 20
 
@@ -29,11 +31,16 @@ def text_of(source: Source, path: str) -> str:
     return source.files[path][:_SEARCHED_BYTES].decode(errors="replace")
 
 
+def code_of(source: Source, path: str) -> str:
+    """A file in a language with C's syntax, without its comments and strings."""
+    return _NOT_CODE.sub(" ", text_of(source, path))
+
+
 def stem_of(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
 
 
-def is_aside(path: str) -> bool:
+def _is_aside(path: str) -> bool:
     """Tests, tooling and other people's code, which come with a bot but do not start it."""
     return _ASIDE.search(path) is not None
 
@@ -47,7 +54,8 @@ def files_in(source: Source, language: Language) -> list[str]:
 
 
 def defines_main(source: Source, path: str, language: Language) -> bool:
-    return bool(language.main_pattern and re.search(language.main_pattern, text_of(source, path)))
+    """Any script does."""
+    return not language.main_pattern or bool(re.search(language.main_pattern, code_of(source, path)))
 
 
 def language_of(source: Source, languages: Mapping[str, Language]) -> Language | None:
@@ -55,12 +63,11 @@ def language_of(source: Source, languages: Mapping[str, Language]) -> Language |
     present = [language for language in languages.values() if files_in(source, language)]
     if len(present) < 2:
         return next(iter(present), None)
-    present = _narrowed(present, lambda language: _has_project_file(source, language))
     owners = {path: language for language in present for path in _candidates(source, language)}
-    paths = _narrowed(list(owners), lambda path: not is_aside(path))
-    paths = _narrowed(
-        paths, lambda path: not owners[path].main_pattern or defines_main(source, path, owners[path])
-    )
+    paths = _narrowed(list(owners), lambda path: not _is_aside(path) and path not in _LAUNCHERS)
+    paths = _narrowed(paths, lambda path: defines_main(source, path, owners[path]))
+    projects = {language.name for language in present if _has_project_file(source, language)}
+    paths = _narrowed(paths, lambda path: owners[path].name in projects)
     paths = _narrowed(paths, lambda path: stem_of(path).lower() in _MAIN_NAMES)
     if len({owners[path].name for path in paths}) > 1:
         raise _ambiguous(paths, "Remove the others")
@@ -114,9 +121,9 @@ def _candidates(source: Source, language: Language) -> list[str]:
         return [declared]
     paths = files_in(source, language)
     paths = _narrowed(paths, lambda path: defines_main(source, path, language))
-    paths = _narrowed(paths, lambda path: not is_aside(path))
+    paths = _narrowed(paths, lambda path: not _is_aside(path))
     if not language.main_pattern and len(paths) > 1:
-        imported = {name for path in paths for name in _imported_names(source, path) - {stem_of(path)}}
+        imported = {name for path in paths for name in imported_names(source, path) - {stem_of(path)}}
         imported -= {"main", "__main__"}
         paths = _narrowed(paths, lambda path: stem_of(path) not in imported)
     depth = min((path.count("/") for path in paths), default=0)
@@ -127,7 +134,8 @@ def _candidates(source: Source, language: Language) -> list[str]:
     return paths
 
 
-def _imported_names(source: Source, path: str) -> set[str]:
+def imported_names(source: Source, path: str) -> set[str]:
+    """Every word on a script's import lines: a superset of the stems of the files that it loads."""
     return set(re.findall(r"[\w-]+", " ".join(_IMPORT.findall(text_of(source, path)))))
 
 
