@@ -106,28 +106,27 @@ def _from_anchor(
 ) -> tuple[Floats, Floats]:
     weights = np.zeros(len(elos))
     weights[pinned] = 1
-    return elos - elos[pinned] + elo, _margins(covariance, units, weights)
+    return elos - elos[pinned] + elo, _margins(_variances(covariance, weights), units, weights)
 
 
 def _from_median(elos: Floats, covariance: Floats, units: Ints) -> tuple[Floats, Floats]:
     """The median is an estimate too, so its error belongs in every interval."""
-    order = np.argsort(elos.round(_DECIMALS), kind="stable")
-    middle = order[[(len(elos) - 1) // 2, len(elos) // 2]]
-    # Weighted by precision, so that a hopeless bot's vast error does not count.
+    # A mean weighted by precision, so that a hopeless bot's vast error does not count.
     field = np.full(len(elos), 1 / len(elos))
     for _ in range(3):
-        field = 1 / (_variances(covariance, field) + np.median(_variances(covariance, field)))
-        field /= field.sum()
-    spreads = np.sqrt(_variances(covariance, field))
-    median = np.zeros(len(elos))
-    for bot in middle:
-        # Roughly how likely each bot is to be the one that really stands in this place.
-        gaps = np.hypot(spreads, spreads[bot])
-        closeness = np.exp(-(((elos - elos[bot]) / gaps) ** 2) / 2) / gaps
-        median += closeness / closeness.sum() / 2
+        from_field = _variances(covariance, field)
+        precision = 1 / (from_field + np.median(from_field))
+        field = precision / precision.sum()
+    # Roughly how likely each bot is to be the one that really stands in a middle place.
+    middle = np.argsort(elos.round(_DECIMALS), kind="stable")[(len(elos) - 1) // 2 : len(elos) // 2 + 1]
+    errors = np.sqrt(from_field + from_field[middle, None])
+    closeness = np.exp(-(((elos - elos[middle, None]) / errors) ** 2) / 2) / errors
+    median = (closeness / closeness.sum(axis=1, keepdims=True)).mean(axis=0)
+    # A median jumps between its candidates, so it varies more than a mean of them does.
+    jumps = (median**2 @ from_field) * max(0, 1 - len(middle) * (median @ median))
     # The middle bot is 1500 by definition, but an interval of no width would claim that it is known exactly.
-    margins = np.maximum(_margins(covariance, units, median), _margins(covariance, units, field))
-    return elos - elos[middle].mean() + MEDIAN_ELO, margins
+    variances = np.maximum(_variances(covariance, median) + jumps, from_field)
+    return elos - elos[middle].mean() + MEDIAN_ELO, _margins(variances, units, median)
 
 
 def _variances(covariance: Floats, weights: Floats) -> Floats:
@@ -137,9 +136,11 @@ def _variances(covariance: Floats, weights: Floats) -> Floats:
     return variances
 
 
-def _margins(covariance: Floats, units: Ints, weights: Floats) -> Floats:
+def _margins(variances: Floats, units: Ints, weights: Floats) -> Floats:
+    """The degrees of freedom come from the bot or from what it is measured against, whichever has fewer."""
     scarcest = np.minimum(units, round(float(weights @ units) + 1e-6))
-    return np.sqrt(_variances(covariance, weights)) * np.array([t_95(int(count) + 1) for count in scarcest])
+    margins: Floats = np.sqrt(variances) * [t_95(int(count) + 1) for count in scarcest]
+    return margins
 
 
 def _chance(elos: Floats, covariance: Floats, units: Ints, upper: int, lower: int) -> float:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from attrs import frozen
+from numpy.typing import NDArray
 
 from referee.rating.outcomes import Floats, Ints
 
@@ -43,7 +44,8 @@ def fit_strengths(points: Floats, prior: bool) -> Fit:
 
 
 def laplacian(weights: Floats) -> Floats:
-    return np.diag(weights.sum(axis=1)) - weights
+    matrix: Floats = np.diag(weights.sum(axis=1)) - weights
+    return matrix
 
 
 def _advance(points: Floats, strengths: Floats, expected: Floats, step: Floats) -> tuple[Floats, Floats]:
@@ -59,7 +61,7 @@ def _advance(points: Floats, strengths: Floats, expected: Floats, step: Floats) 
         step = step / 2
 
 
-def _connected_groups(linked: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]) -> Ints:
+def _connected_groups(linked: NDArray[np.bool_]) -> Ints:
     groups = np.full(len(linked), -1)
     for first in range(len(linked)):
         reached = np.array([first] if groups[first] < 0 else [], dtype=np.intp)

@@ -37,6 +37,7 @@ def plan_tables(
     if mode == "all" and players > 2:
         tables = _every_combination(sides, players, meetings, old)
     else:
+        _check_size(meetings)
         need = _need(sides, meetings, old)
         if not (need > 0).any():
             return []

@@ -94,14 +94,14 @@ def _shrunk(plan: _Plan, fewest: int) -> list[Table]:
 
 
 def _repair(plan: _Plan, chance: Chance, work: int) -> int:
-    """Tabu search: seats one bot of an unmet pair with the other, where that costs least. Gives the work left."""
+    """Tabu search: seats one bot of an unmet pair with the other at least cost. Gives the work left."""
     frozen_until: dict[tuple[int, int], int] = {}
     step = 0
     while plan.unmet and work > 0:
         step += 1
         work -= 1
         pair = chance.choice(list(plan.unmet))
-        moves: dict[tuple[int, int], list[tuple[int, int, int]]] = {}
+        moves: dict[int, list[tuple[int, int, int]]] = {}
         for host, joiner in (pair, pair[::-1]):
             wanted = plan.need[joiner]
             for number, table in plan.tables_of[host].items():
@@ -114,10 +114,10 @@ def _repair(plan: _Plan, chance: Chance, work: int) -> int:
                         continue
                     if plan.admits(table, leaver, joiner):
                         harm = plan.needed(table, leaver) - gain + (wanted[leaver] > 0)
-                        moves.setdefault((harm, 0), []).append((number, leaver, joiner))
+                        moves.setdefault(harm, []).append((number, leaver, joiner))
         if moves:
             least = min(moves)
-            if least[0] > 0 and chance.below(8 ** least[0]):
+            if least > 0 and chance.below(8 ** min(least, 8)):  # a step back is taken only now and then
                 continue
             number, leaver, joiner = chance.choice(moves[least])
             plan.leave(number, leaver)
