@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cache
+from types import GenericAlias
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
@@ -109,6 +110,11 @@ def _number(value: Any, _: object) -> float:
     return float(value)
 
 
+def _is_choice(shape: object) -> bool:
+    origin: object = get_origin(shape)
+    return origin is Literal
+
+
 def _choice(value: object, shape: object) -> object:
     if value not in get_args(shape):
         raise _mistyped(value, " or ".join(map(json.dumps, get_args(shape))))
@@ -123,7 +129,7 @@ def _converter() -> cattrs.Converter:
     exact.register_structure_hook(str, _exactly(str, "text in quotes"))
     exact.register_structure_hook(datetime, _exactly(datetime, "a date and time: 2030-01-31T18:00:00+01:00"))
     exact.register_structure_hook(float, _number)
-    exact.register_structure_hook_func(lambda shape: get_origin(shape) is Literal, _choice)
+    exact.register_structure_hook_func(_is_choice, _choice)
 
     def guard(accepts: Callable[[Any], bool], kind: type, wanted: str, make: Callable[[Any], Any]) -> None:
         """cattrs would iterate over a string as a list, and index anything as a table."""
@@ -135,7 +141,7 @@ def _converter() -> cattrs.Converter:
         exact.register_structure_hook_factory(accepts, factory)
 
     def items(shape: Any) -> Callable[[Any, Any], Any]:
-        as_list = list[get_args(shape)[0]]  # type: ignore[valid-type,misc]
+        as_list: Any = GenericAlias(list, get_args(shape)[0])
         build = cattrs.cols.list_structure_factory(as_list, exact)
         return lambda value, _: get_origin(shape)(build(value, as_list))
 

@@ -1,4 +1,4 @@
-"""The sample bots and ladders: package data in a wheel, top-level folders in a checkout."""
+"""The sample bots: package data in a wheel, a top-level folder in a checkout."""
 
 from pathlib import Path
 
@@ -7,7 +7,6 @@ _ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.
 
 SAMPLE_BOTS = _ROOT / "sample_bots"
 KITS = SAMPLE_BOTS / "kits"
-LADDERS = _ROOT / "ladders"
 
 
 def house_bots() -> dict[str, Path]:

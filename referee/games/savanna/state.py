@@ -11,6 +11,11 @@ from referee.games.savanna.rules import DEAD_POINTS, KINDS, LIVING_POINTS, taker
 class SavannaState(State):
     """Lists that appear in a view are replaced, never changed, so a view needs no copies."""
 
+    phase: str
+    animal: str
+    _bids: list[int]
+    _waiting: list[int]
+
     def __init__(
         self, players: int, hand_size: int, food: Sequence[int], animals: Sequence[str], deal: Deal
     ) -> None:
@@ -91,7 +96,7 @@ class SavannaState(State):
         self.history.append({"type": "deal", "cards": size})
 
     def _next_round(self) -> None:
-        self._waiting: list[int] = []
+        self._waiting = []
         if not self.animal_pile:
             self.phase = "over"
             return

@@ -1,0 +1,18 @@
+"""What a match's key gives. Deal keys and seeds can be published without giving away each other."""
+
+from referee.games.chance import derive
+from referee.wire.messages import SEED_RANGE
+
+
+def deal_key(match_key: bytes, deal: int) -> bytes:
+    return derive(match_key, "deal", deal)
+
+
+def bot_seed(match_key: bytes, leg: int, seat: int, deal: int) -> int:
+    """For the process that starts in this seat before this deal."""
+    return int.from_bytes(derive(match_key, "seed", leg, seat, deal)) % SEED_RANGE
+
+
+def seating(players: int, leg: int) -> list[int]:
+    """By seat, the place in the table's list of the bot that sits there."""
+    return [(seat + leg) % players for seat in range(players)]

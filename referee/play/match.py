@@ -1,0 +1,108 @@
+"""A match: from a plain spec to a plain result, with no access to the store."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from attrs import frozen
+
+from referee.games.registry import GameSpec
+from referee.play import keys
+from referee.play.leg import Listeners, play_leg
+from referee.play.packing import GamePacker
+from referee.play.records import Forfeit, Played
+from referee.play.seat import Venue
+from referee.sandbox.interface import Running
+from referee.sandbox.log import Log
+from referee.sandbox.spec import Program
+from referee.wire.limits import Limits
+
+
+@frozen
+class MatchSpec:
+    game: GameSpec
+    limits: Limits
+    key: bytes
+    deals: range
+
+
+@frozen
+class FaultReport:
+    leg: int
+    deal: int
+    move: int | None  # None: at hello
+    explanation: str
+
+
+@frozen
+class BotReport:
+    forfeits: dict[str, int]  # by cause
+    abandoned_legs: int
+    faults: list[FaultReport]
+    log: str
+
+
+@frozen
+class MatchResult:
+    games: bytes  # see `packing`
+    ranks: bytes
+    scores: bytes  # empty unless the margin counts
+    bots: list[BotReport]
+    seconds: float
+    metered: bool  # False if any bot was timed by the wall clock alone
+
+
+async def play_match(
+    spec: MatchSpec,
+    programs: Sequence[Program],
+    venue: Venue,
+    on_game: Callable[[], None] | None = None,
+    on_start: Callable[[int, Running], None] | None = None,
+) -> MatchResult:
+    """`on_start` and the reports number the bots as `programs` does."""
+    began, packer = time.monotonic(), GamePacker(keep_scores=venue.game.worst_score is not None)
+    forfeits: list[Counter[str]] = [Counter() for _ in programs]
+    abandoned: list[set[int]] = [set() for _ in programs]
+    faults: list[list[FaultReport]] = [[] for _ in programs]
+    logs = [Log() for _ in programs]
+    latest: dict[int, Running] = {}
+    metered = True
+
+    def keep_log(bot: int) -> None:
+        if (ended := latest.pop(bot, None)) and (text := ended.pipes.log.text()):
+            logs[bot].add(f"{text}\n".encode())
+
+    def started(order: list[int], seat: int, running: Running) -> None:
+        nonlocal metered
+        metered &= running.meter is not None
+        keep_log(order[seat])
+        latest[order[seat]] = running
+        if on_start:
+            on_start(order[seat], running)
+
+    def faulted(order: list[int], leg: int, deal: int, forfeit: Forfeit, explanation: str) -> None:
+        move = forfeit.move if forfeit.asked else None
+        faults[order[forfeit.seat]].append(FaultReport(leg, deal, move, explanation))
+
+    def finished(order: list[int], leg: int, game: Played) -> None:
+        packer.add(game)
+        for forfeit in game.forfeits:
+            forfeits[order[forfeit.seat]][forfeit.cause.value] += 1
+            if forfeit.abandoned:
+                abandoned[order[forfeit.seat]].add(leg)
+        if on_game:
+            on_game()
+
+    # One after another: legs share their deals, so two that were alive together could tell each other.
+    for leg in range(len(programs)):
+        order = keys.seating(len(programs), leg)
+        listeners = Listeners(
+            partial(started, order), partial(faulted, order, leg), partial(finished, order, leg)
+        )
+        await play_leg(venue, [programs[bot] for bot in order], spec.key, leg, spec.deals, listeners)
+    reports = []
+    for bot in range(len(programs)):
+        keep_log(bot)
+        reports.append(BotReport(dict(forfeits[bot]), len(abandoned[bot]), faults[bot], logs[bot].text()))
+    return MatchResult(*packer.finish(), reports, time.monotonic() - began, metered)

@@ -1,0 +1,189 @@
+"""A bot's process at a table: started, asked, frozen when it misbehaves, and stopped."""
+
+import math
+from collections.abc import Callable
+
+import trio
+from attrs import frozen
+
+from referee.games import Game
+from referee.play import autopsy, diagnosis
+from referee.play.clock import Clock, OutOfTime, OutputEnded
+from referee.play.records import Cause
+from referee.play.umpire import Umpire
+from referee.sandbox.interface import Running, Sandbox
+from referee.sandbox.spec import Program
+from referee.wire import messages
+from referee.wire.limits import Limits
+from referee.wire.replies import BadReply, parse_action, parse_reply
+
+# More processor time than this outside its turns in one game, and a bot is frozen between turns.
+_OFF_TURN_TOLERANCE = 0.02
+
+
+@frozen
+class Venue:
+    """Where and on what terms a table plays."""
+
+    game: Game
+    limits: Limits
+    sandbox: Sandbox
+    core: int
+    clocked: bool = True
+
+
+class Faulted(Exception):
+    def __init__(self, findings: autopsy.Findings, explanation: str) -> None:
+        super().__init__(explanation)
+        self.cause = findings.cause
+        self.allowed_ms = findings.symptoms.allowed_ms
+        self.used_ms = findings.symptoms.used_ms
+
+
+class Seat:
+    """After a fault the process is gone, and `start` gives a fresh one."""
+
+    running: Running
+    clock: Clock
+
+    def __init__(
+        self,
+        venue: Venue,
+        program: Program,
+        tasks: trio.Nursery,
+        on_start: Callable[[Running], None] | None = None,
+    ) -> None:
+        self.alive = False
+        self._venue = venue
+        self._program = program
+        self._tasks = tasks
+        self._on_start = on_start
+        self._move = venue.limits.move_ms / 1000
+        self._free = self._move if venue.clocked else math.inf
+        self._games_to_freeze = 0
+        self._offences = 0
+
+    async def start(self, seed: int) -> None:
+        self._dismissed, self._gone = trio.Event(), trio.Event()
+        self.running = await self._tasks.start(self._keep_running)
+        self.alive, self._request_id, self._frozen = True, 0, False
+        self.clock = Clock(self.running.pipes, self.running.meter)
+        if self._on_start:
+            self._on_start(self.running)
+        limits = self._venue.limits
+        request = messages.hello(self._venue.game, limits, seed)
+        try:
+            line = await self.clock.ask(
+                request, 0.01 if self._venue.clocked else math.inf, limits.start_ms / 1000
+            )
+            parse_reply(line, 0)
+        except (OutOfTime, OutputEnded, BadReply) as failure:
+            raise await self._fault_from(failure, request, limits.start_ms) from None
+        if self._games_to_freeze:
+            await self._freeze()
+
+    def begin_game(self) -> None:
+        clock = self.clock
+        clock.take_reading(trio.current_time())
+        if self._request_id:
+            self._games_to_freeze = max(self._games_to_freeze - 1, 0)
+            self._note_off_turn_work()
+        clock.off_turn_cpu = 0.0
+        self._bank = self._venue.limits.bank_ms / 1000
+        self._time_ms = self._venue.limits.move_ms + self._venue.limits.bank_ms
+        self._cpu_at_start = clock.cpu
+        self._cpu_budget = self._bank + diagnosis.CPU_GRACE_MS / 1000
+
+    async def act(self, umpire: Umpire, seat: int) -> str:
+        self._request_id += 1
+        clock, request = self.clock, umpire.request(seat, self._request_id, self._time_ms)
+        if self._frozen:
+            await self.running.thaw()
+            self._frozen = False
+        try:
+            line = await clock.ask(request, self._free, self._move + self._bank)
+            action = parse_action(line, self._request_id)
+        except (OutOfTime, OutputEnded, BadReply) as failure:
+            raise await self._fault_from(failure, request, self._time_ms) from None
+        if action not in umpire.legal[seat]:
+            raise await self._fault(
+                autopsy.Symptoms(Cause.ILLEGAL, request, self._time_ms, _ms(clock.used), None, line)
+            )
+        if clock.used > self._free:
+            self._bank -= clock.used - self._move
+            self._time_ms = self._venue.limits.move_ms + int(self._bank * 1000)
+        self._cpu_budget += self._free
+        if (cpu := clock.cpu - self._cpu_at_start) > self._cpu_budget:
+            raise await self._fault(
+                autopsy.Symptoms(Cause.CPU, request, _ms(self._cpu_budget), _ms(cpu), None, line)
+            )
+        if self._games_to_freeze or (clock.off_turn_cpu > _OFF_TURN_TOLERANCE and self._note_off_turn_work()):
+            await self._freeze()
+        return action
+
+    def tell(self, message: bytes) -> None:
+        self.running.pipes.send(message)
+
+    async def stop(self) -> None:
+        """Ends its input, and gives it a moment to flush its log."""
+        if self.alive:
+            if self._frozen:
+                await self.running.thaw()
+            with trio.move_on_after(autopsy.LAST_WORDS_SECONDS):
+                await self.running.pipes.flush()
+            self.running.pipes.close_input()
+            await self.running.pipes.wait_for_log(autopsy.LAST_WORDS_SECONDS)
+            await self._dismiss()
+
+    async def _keep_running(self, task_status: trio.TaskStatus[Running]) -> None:
+        venue = self._venue
+        async with venue.sandbox.launch(self._program, venue.limits, venue.core) as running:
+            task_status.started(running)
+            await self._dismissed.wait()
+        self._gone.set()
+
+    async def _dismiss(self) -> None:
+        self.alive = False
+        self._dismissed.set()
+        await self._gone.wait()
+
+    def _note_off_turn_work(self) -> bool:
+        """Each offence doubles the games for which it is frozen: a JIT is soon let off, a spinner is not."""
+        if (
+            self._venue.clocked
+            and not self._games_to_freeze
+            and self.clock.off_turn_cpu > _OFF_TURN_TOLERANCE
+        ):
+            self._offences += 1
+            self._games_to_freeze = 2**self._offences
+        return self._games_to_freeze > 0
+
+    async def _freeze(self) -> None:
+        await self.running.freeze()
+        self._frozen = True
+
+    async def _fault_from(self, failure: Exception, request: bytes, allowed_ms: int) -> Faulted:
+        clock = self.clock
+        used_ms, partial = _ms(clock.used), clock.decoder.pending
+        if isinstance(failure, BadReply):
+            seen = autopsy.Symptoms(
+                Cause.PROTOCOL, request, allowed_ms, used_ms, None, failure.line, failure.flaw
+            )
+        elif isinstance(failure, OutOfTime):
+            cpu_ms, late = _ms(clock.move_cpu) if self.running.meter else None, failure.late_line
+            seen = autopsy.Symptoms(
+                Cause.TIMEOUT, request, allowed_ms, used_ms, cpu_ms, late or partial, finished_line=bool(late)
+            )
+        else:
+            seen = autopsy.Symptoms(Cause.CRASH, request, allowed_ms, used_ms, None, partial)
+        return await self._fault(seen)
+
+    async def _fault(self, symptoms: autopsy.Symptoms) -> Faulted:
+        findings = await autopsy.examine(self.running, symptoms)
+        await self._dismiss()
+        language = self._venue.sandbox.spec.languages.get(self._program.language)
+        return Faulted(findings, diagnosis.explain(findings, self._venue.limits, language))
+
+
+def _ms(seconds: float) -> int:
+    return math.ceil(seconds * 1000)

@@ -1,0 +1,1 @@
+"""The Docker sandbox: one locked-down container for each bot."""

@@ -1,0 +1,114 @@
+"""Calls to the Docker engine, off the event loop, with every failure as a HostError."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import docker
+import trio
+from docker.errors import APIError, DockerException, NotFound
+from urllib3.exceptions import HTTPError
+
+from referee.errors import HostError
+from referee.text import printable_lines
+
+T = TypeVar("T")
+# docker-py's type stubs leave out much of what the engine accepts.
+Api = Any
+
+HOME_LABEL = "referee.home"
+RUN_LABEL = "referee.run"
+_CALL_SECONDS = 120
+_FAILURES = (DockerException, HTTPError, OSError)
+
+
+class Refused(HostError):
+    """The engine answered, and the answer was no."""
+
+
+class Engine:
+    def __init__(self) -> None:
+        self._version: str | None = None
+        self._threads = threading.local()  # docker-py promises no thread safety
+
+    async def connect(self) -> None:
+        try:
+            self._version = await self.call("connect", lambda api: api.api_version, abandon=True)
+        except HostError as error:
+            denied = "Permission denied" in str(error)
+            remedy = "Add this user to the docker group" if denied else "Install and start Docker"
+            raise HostError(
+                f"No Docker engine answers ({_root_cause(error)}). {remedy}, or set DOCKER_HOST."
+            ) from None
+
+    async def call(self, purpose: str, work: Callable[[Api], T], abandon: bool = False) -> T:
+        """Cancellation waits for the call, so that nothing it creates is lost, unless `abandon` is set."""
+        try:
+            return await trio.to_thread.run_sync(lambda: work(self._api()), abandon_on_cancel=abandon)
+        except APIError as error:
+            raise Refused(f"Docker could not {purpose}: {printable_lines(str(error.explanation))}") from error
+        except _FAILURES as error:
+            raise HostError(
+                f"Docker did not answer a request to {purpose} ({_root_cause(error)}). Check that it is running."
+            ) from error
+
+    async def find_image(self, name: str) -> dict[str, Any] | None:
+        def inspect(api: Api) -> dict[str, Any] | None:
+            with suppress(NotFound):
+                return dict(api.inspect_image(name))
+            return None
+
+        return await self.call(f"look for the image {name}", inspect)
+
+    async def remove(self, container: str) -> None:
+        """Returns once none of its processes is left."""
+
+        def remove(api: Api) -> None:
+            try:
+                api.remove_container(container, force=True, v=True)
+            except NotFound:
+                return
+            except APIError as error:
+                if "already in progress" not in str(error):
+                    raise
+
+        with trio.CancelScope(shield=True):
+            await self.call("remove a container", remove)
+
+    def _api(self) -> Api:
+        if not hasattr(self._threads, "api"):
+            self._threads.api = docker.from_env(version=self._version, timeout=_CALL_SECONDS).api
+            self._threads.api.trust_env = False  # a web proxy is no way to the engine
+        return self._threads.api
+
+
+class Watch:
+    """Follows the engine's events, to tell a bot that died from one that the host took away."""
+
+    def __init__(self, api: Api, run: str) -> None:
+        filters = {"type": "container", "event": ["kill", "oom"], "label": f"{RUN_LABEL}={run}"}
+        self.broken = False
+        self._seen: deque[tuple[str, str]] = deque(maxlen=1000)
+        self._events = api.events(filters=filters, decode=True)
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def saw(self, action: str, container: str) -> bool:
+        return (action, container) in self._seen.copy()
+
+    def close(self) -> None:
+        with suppress(*_FAILURES, AttributeError):  # docker-py trips over a stream that has ended
+            self._events.close()
+
+    def _follow(self) -> None:
+        with suppress(*_FAILURES, ValueError):
+            for event in self._events:
+                self._seen.append((event["Action"], event["Actor"]["ID"]))
+        self.broken = True
+
+
+def _root_cause(error: BaseException) -> str:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return printable_lines(getattr(error, "strerror", None) or str(error))

@@ -1,0 +1,86 @@
+"""This user's cache folder, and the leases by which a live run is told from a dead one."""
+
+import fcntl
+import os
+import secrets
+import shutil
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import trio
+
+from referee.errors import RefereeError
+
+
+def cache_folder(name: str) -> Path:
+    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "referee"
+    try:
+        root.mkdir(0o700, parents=True, exist_ok=True)
+        (root / name).mkdir(0o700, exist_ok=True)
+    except OSError as error:
+        raise RefereeError(
+            f"Cannot use the cache folder {root}: {error.strerror}. Set XDG_CACHE_HOME to a writable folder."
+        ) from None
+    return root / name
+
+
+def home_id() -> str:
+    """Marks the containers whose leases are in this cache folder, since an engine can have other users."""
+    file = cache_folder("locks") / "id"
+    with _locked(cache_folder("runs")):
+        if not file.exists() or not file.stat().st_size:
+            file.write_text(secrets.token_hex(8))
+        return file.read_text()
+
+
+@contextmanager
+def lease() -> Iterator[Path]:
+    """A private scratch folder, locked for as long as this process lives. Clears away dead runs' folders."""
+    runs = cache_folder("runs")
+    folder = runs / secrets.token_hex(6)
+    with _locked(runs):
+        for other in runs.iterdir():
+            if not is_live(other.name):
+                shutil.rmtree(other, ignore_errors=True)
+        folder.mkdir(0o700)
+        holder = os.open(folder, os.O_RDONLY)
+        fcntl.flock(holder, fcntl.LOCK_EX)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        os.close(holder)
+
+
+def is_live(run: str) -> bool:
+    try:
+        with _locked(cache_folder("runs") / run, fcntl.LOCK_SH | fcntl.LOCK_NB):
+            return False
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+
+
+@asynccontextmanager
+async def exclusively(name: str) -> AsyncIterator[None]:
+    """Keeps two tasks or processes from making the same slow thing at once."""
+    with (cache_folder("locks") / name).open("w") as file:
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                await trio.sleep(0.1)
+        yield
+
+
+@contextmanager
+def _locked(folder: Path, how: int = fcntl.LOCK_EX) -> Iterator[None]:
+    fd = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(fd, how)
+        yield
+    finally:
+        os.close(fd)

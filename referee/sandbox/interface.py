@@ -1,0 +1,135 @@
+"""What playing a game needs from a sandbox."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager
+
+import trio
+from attrs import frozen
+
+from referee.bots.recipe import Recipe
+from referee.bots.source import Source
+from referee.errors import Rejected
+from referee.sandbox.meter import Meter
+from referee.sandbox.pipes import Pipes
+from referee.sandbox.spec import Program, SandboxSpec
+from referee.wire.limits import Limits
+
+Notify = Callable[[str], None]
+
+BUILD_SECONDS = 120
+BUILD_MEMORY_MB = 2048
+BUILD_OUTPUT_MB = 256
+
+
+@frozen
+class Ending:
+    status: int | None  # None if it had to be killed; 128 + N for signal N
+    out_of_memory: bool = False
+
+
+class Running(ABC):
+    """A started bot."""
+
+    pipes: Pipes
+    meter: Meter | None  # None where the kernel's figures cannot be read
+
+    @abstractmethod
+    async def freeze(self) -> None: ...
+
+    @abstractmethod
+    async def thaw(self) -> None: ...
+
+    @abstractmethod
+    async def can_reply(self) -> bool:
+        """False once it has exited or closed stdout. The pipes do not always show that."""
+
+    @abstractmethod
+    async def end(self, patience: float) -> Ending:
+        """Waits this many seconds for an exit, then kills. Raises HostError if the host ended it."""
+
+    @abstractmethod
+    async def memory_mb(self) -> float | None:
+        """The most it has used, or what it uses now where no peak is kept."""
+
+
+class Sandbox(ABC):
+    spec: SandboxSpec
+
+    @abstractmethod
+    async def cores(self) -> list[int]:
+        """The cores that `launch` can pin a bot to."""
+
+    @abstractmethod
+    async def sweep(self) -> None:
+        """Removes what this user's dead runs left behind."""
+
+    @abstractmethod
+    async def prepare(self, recipes: Iterable[Recipe]) -> None:
+        """Gets whatever these recipes are built on."""
+
+    @abstractmethod
+    async def require_limits(self) -> None:
+        """Raises RefereeError if the memory or process limit is promised but has no effect."""
+
+    @abstractmethod
+    async def build(self, source: Source, recipe: Recipe) -> Program:
+        """Cached by content. Raises Rejected, with the compiler's message, if the bot is to blame."""
+
+    @abstractmethod
+    def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
+        """Nothing of the bot, no process and no file, outlives the context."""
+
+
+@frozen
+class Finished:
+    ending: Ending
+    output: bytes
+    log: str
+    timed_out: bool
+    overflowed: bool
+
+
+async def run_to_end(running: Running, given: bytes, seconds: float, most_bytes: int) -> Finished:
+    """For a build or a probe: sends all the input, and collects the output within limits."""
+    pipes, output = running.pipes, bytearray()
+    pipes.send(given)
+    with trio.move_on_after(seconds) as clock:
+        await pipes.flush()
+        pipes.close_input()
+        while len(output) <= most_bytes and (data := await pipes.receive(seconds)) != b"":
+            output += data or b""
+    overflowed = len(output) > most_bytes
+    ending = await running.end(0 if clock.cancelled_caught or overflowed else 10)
+    await pipes.wait_for_log(1)
+    return Finished(ending, bytes(output), pipes.log.text(), clock.cancelled_caught, overflowed)
+
+
+def require_built(build: Finished) -> None:
+    if build.timed_out:
+        problem = f"took over {BUILD_SECONDS} s. Make it do less"
+    elif build.overflowed:
+        problem = f"left over {BUILD_OUTPUT_MB} MiB in the bot's folder. Keep intermediate files in $TMPDIR"
+    elif build.ending.status == 0:
+        return
+    elif build.ending.out_of_memory:
+        problem = f"needed over {BUILD_MEMORY_MB} MiB of memory. Make it do less"
+    else:
+        problem = f"failed with exit status {build.ending.status}"
+    raise Rejected(f"The build {problem}.\n{build.log}".strip())
+
+
+def usable_cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def pin(pid: int, core: int) -> None:
+    """Keeps a process, or with 0 this thread, on one core, where the system can."""
+    if hasattr(os, "sched_setaffinity"):
+        try:
+            os.sched_setaffinity(pid, {core})
+        except OSError:  # it has exited already, or the core is a remote engine's
+            return

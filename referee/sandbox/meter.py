@@ -1,0 +1,80 @@
+"""The kernel's figures for the CPU time that a bot has used, and the time it has waited for a core."""
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, Self
+
+
+class Meter(ABC):
+    description: ClassVar[str]
+
+    def __init__(self, *files: Path) -> None:
+        self._fds: list[int] = []
+        try:
+            for file in files:
+                self._fds.append(os.open(file, os.O_RDONLY))
+            self._last = self._sample()
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def open(cls, *files: Path) -> Self | None:
+        try:
+            return cls(*files)
+        except (OSError, ValueError, IndexError):  # not Linux, not permitted, or figures switched off
+            return None
+
+    def read(self) -> tuple[float, float]:
+        """Seconds used and seconds waited so far. They stand still once the bot has gone."""
+        try:
+            self._last = self._sample()
+        except OSError:
+            return self._last
+        return self._last
+
+    def close(self) -> None:
+        while self._fds:
+            os.close(self._fds.pop())
+
+    @abstractmethod
+    def _sample(self) -> tuple[float, float]: ...
+
+
+class CgroupMeter(Meter):
+    """Reads a cgroup's cpu.stat and cpu.pressure, which cover all threads and children."""
+
+    description = "CPU time and waiting time from the container's cgroup"
+
+    def _sample(self) -> tuple[float, float]:
+        stat, pressure = self._fds
+        used = os.pread(stat, 64, 0).split(None, 2)[1]
+        # The `full` line: `some` would let a bot hide behind its own children.
+        waited = os.pread(pressure, 256, 0).split(b"full ")[1].rpartition(b"=")[2]
+        return int(used) / 1e6, int(waited) / 1e6
+
+
+class ThreadMeter(Meter):
+    """Reads /proc/PID/schedstat, which is good enough for trusted bots."""
+
+    description = "CPU time and waiting time of the bot's main thread"
+
+    def _sample(self) -> tuple[float, float]:
+        used, waited, _ = os.pread(self._fds[0], 96, 0).split()
+        return int(used) / 1e9, int(waited) / 1e9
+
+
+def find_cgroup(pid: int, container_id: str) -> Path | None:
+    """The container's version 2 cgroup, if its engine runs on this kernel."""
+    try:
+        lines = Path(f"/proc/{pid}/cgroup").read_text().splitlines()
+    except OSError:
+        return None
+    for line in lines:
+        # With a remote engine, the same pid here is some other process.
+        if line.startswith("0::/") and container_id in line:
+            for root in ("/sys/fs/cgroup/unified", "/sys/fs/cgroup"):
+                if (folder := Path(root, line[4:])).is_dir():
+                    return folder
+    return None

@@ -1,0 +1,122 @@
+"""The referee's ends of a bot's stdin, stdout and stderr."""
+
+import fcntl
+import os
+import select
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Literal
+
+import trio
+
+from referee.sandbox.log import Log
+from referee.tasks import task_group
+
+Stream = Literal["stdin", "stdout", "stderr"]
+
+_READ_BYTES = 64 * 1024
+_LOG_PIPE_BYTES = 256 * 1024
+# A pause after each read of stderr, so that a flood cannot keep the referee busy on the bot's core.
+_LOG_PAUSE = 0.001
+
+
+class Pipes:
+    """No output is read while input is still waiting to go, so a bot that stops reading stops replying."""
+
+    def __init__(self, stdin: int, stdout: int, stderr: int) -> None:
+        self.log = Log()
+        self.unsent = bytearray()
+        self.listener: Callable[[Stream, bytes], None] | None = None
+        self._stdin: int | None = stdin
+        self._stdout = stdout
+        self._stderr = stderr
+        self._log_ended = trio.Event()
+        self._poll = select.poll()
+        self._poll.register(stdout, select.POLLIN)
+        self._poll.register(stderr, select.POLLIN)
+        for fd in (stdin, stdout, stderr):
+            os.set_blocking(fd, False)
+        with suppress(OSError, AttributeError):  # only Linux can grow a pipe, and only within a quota
+            fcntl.fcntl(stderr, fcntl.F_SETPIPE_SZ, _LOG_PIPE_BYTES)
+
+    def send(self, data: bytes) -> None:
+        """Never waits. What the pipe has no room for stays in `unsent`."""
+        if self.listener:
+            self.listener("stdin", data)
+        if self.unsent:
+            self.unsent += data
+            del self.unsent[: self._write(self.unsent)]
+        elif (sent := self._write(data)) < len(data):
+            self.unsent += memoryview(data)[sent:]
+
+    async def flush(self) -> None:
+        while self.unsent and self._stdin is not None:
+            await trio.lowlevel.wait_writable(self._stdin)
+            del self.unsent[: self._write(self.unsent)]
+
+    def receive_now(self, patience_ms: int) -> bytes | None:
+        """Like `receive`, but blocks the event loop, and gives up early if stderr needs draining."""
+        if not self.unsent:
+            for fd, _ in self._poll.poll(patience_ms):
+                if fd == self._stdout:
+                    return self._read("stdout", fd, _READ_BYTES)
+        return None
+
+    async def receive(self, seconds: float) -> bytes | None:
+        """Some of stdout; b"" at its end; None if there was none in time."""
+        with trio.move_on_after(seconds):
+            await self.flush()
+            # Also keeps a FIFO that the bot has not opened yet from reading as ended.
+            await trio.lowlevel.wait_readable(self._stdout)
+            return self._read("stdout", self._stdout, _READ_BYTES)
+        return None
+
+    def close_input(self) -> None:
+        if self._stdin is not None:
+            os.close(self._stdin)
+            self._stdin = None
+
+    async def wait_for_log(self, seconds: float) -> None:
+        with trio.move_on_after(seconds):
+            await self._log_ended.wait()
+
+    @asynccontextmanager
+    async def draining(self) -> AsyncIterator[None]:
+        """Keeps stderr flowing into the log."""
+        async with task_group() as tasks:
+            tasks.start_soon(self._drain)
+            yield
+            tasks.cancel_scope.cancel()
+
+    def close(self) -> None:
+        self.close_input()
+        os.close(self._stdout)
+        os.close(self._stderr)
+
+    def _write(self, data: bytes | bytearray) -> int:
+        try:
+            return len(data) if self._stdin is None else os.write(self._stdin, data)
+        except BlockingIOError:
+            return 0
+        except BrokenPipeError:  # stdout or the clock will show what became of the bot
+            return len(data)
+
+    def _read(self, stream: Stream, fd: int, size: int) -> bytes | None:
+        try:
+            data = os.read(fd, size)
+        except BlockingIOError:
+            return None
+        if self.listener:
+            self.listener(stream, data)
+        return data
+
+    async def _drain(self) -> None:
+        while True:
+            await trio.lowlevel.wait_readable(self._stderr)
+            data = self._read("stderr", self._stderr, _LOG_PIPE_BYTES)
+            if data == b"":
+                self._poll.unregister(self._stderr)
+                self._log_ended.set()
+                return
+            self.log.add(data or b"")
+            await trio.sleep(_LOG_PAUSE)

@@ -1,0 +1,41 @@
+"""Plain descriptions of a sandbox and of a built bot, which can travel to a worker."""
+
+from typing import Literal
+
+from attrs import field, frozen
+
+from referee.bots.languages import LANGUAGES, Language
+
+SandboxKind = Literal["docker", "process"]
+
+TMP_MB = 16
+
+
+@frozen
+class DockerSettings:
+    """The ladder file's [docker] table."""
+
+    base_image: str | None = None
+    runtime: str | None = None
+    transport: Literal["auto", "attach"] = "auto"
+    build_network: bool = False
+
+
+@frozen
+class SandboxSpec:
+    kind: SandboxKind
+    docker: DockerSettings = DockerSettings()
+    languages: dict[str, Language] = field(factory=lambda: dict(LANGUAGES))
+
+
+@frozen
+class Program:
+    """A built bot."""
+
+    location: str  # an image id, or a folder for the process sandbox
+    command: tuple[str, ...]
+    language: str
+    workdir: str = "/bot"
+    volumes: tuple[str, ...] = ()
+    fifos: bool = False
+    built_on: str = ""  # the id of its language's image
