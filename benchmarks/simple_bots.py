@@ -1,6 +1,6 @@
 """Sixteen small Savanna bots for the study of the ratings, and two ways to play them in this process.
 
-`play_by_umpire` uses the referee's own game. `play_in_bulk` plays the default rules on arrays, a hundred
+`play_by_umpire` uses the referee's own game. `play_in_bulk` plays the default rules on arrays, many
 times faster. Given the same luck they must give the same ranks, which the study checks.
 """
 
@@ -63,7 +63,8 @@ def _card_places(bots: Array, animal: Any, food: Any, cards: int, whims: Array) 
     careless = _CARELESS[bots]
     at_random = whims / np.maximum(careless, 0.01) * cards
     by_style = _PLACES[bots, animal, food] * (cards - 1) + 0.5
-    return np.where(whims < careless, at_random, by_style).astype(np.intp)
+    places: Array = np.where(whims < careless, at_random, by_style).astype(np.intp)
+    return places
 
 
 def play_by_umpire(bots: Array, key: bytes, whims: Array) -> list[int]:

@@ -133,30 +133,34 @@ def _find_header(lines: Iterator[str]) -> _Header:
 
 
 def _records(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str]]]:
-    """Each row's first line and its cells, of which there is one more than there are titles."""
+    """Each row's first line and its cells: one for each title, then an empty one for absent columns."""
     width = len(header.titles)
-    # The added line comes out as an empty row, unless an open quote has swallowed it.
-    reader = csv.reader(chain(lines, ["\n"]), delimiter=header.separator, skipinitialspace=True)
-    line = next_line = header.line + 1
-    cells: list[str] = []
+    line = header.line + 1
+    ended = False
+
+    def end() -> Iterator[str]:
+        nonlocal ended
+        ended = True
+        yield from ()
+
+    reader = csv.reader(chain(lines, end()), delimiter=header.separator, skipinitialspace=True)
     try:
         for cells in reader:
-            line, next_line = next_line, header.line + reader.line_num + 1
-            if len(cells) == width:
-                cells.append("")
-                yield line, cells
-            elif "".join(cells[width:]).strip():
-                raise _BadLine(
-                    line,
-                    f"there are {len(cells)} cells, but the header has {width}."
-                    f" Put quotes around a cell that contains {header.separator!r}.",
-                )
-            elif next_line - line == 1 or cells[-1][-2:] != "\n\n":
-                yield line, (cells + [""] * (width + 1))[:width] + [""]
+            if ended:  # only an open quote makes the reader look past a row's last line
+                raise _BadLine(line, "a quote is never closed. Close it or remove it.")
+            if len(cells) != width:
+                if "".join(cells[width:]).strip():
+                    raise _BadLine(
+                        line,
+                        f"there are {len(cells)} cells, but the header has {width}."
+                        f" Put quotes around a cell that contains {header.separator!r}.",
+                    )
+                cells = (cells + [""] * width)[:width]
+            cells.append("")
+            yield line, cells
+            line = header.line + reader.line_num + 1
     except csv.Error:
-        raise _BadLine(next_line, "a cell is far too long. Look for a quote that is never closed.") from None
-    if cells:
-        raise _BadLine(line, "a quote is never closed. Close it or remove it.")
+        raise _BadLine(line, "a cell is far too long. Look for a quote that is never closed.") from None
 
 
 def _read_rows(lines: Iterator[str], header: _Header) -> _Rows:

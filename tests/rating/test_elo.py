@@ -75,7 +75,8 @@ def test_a_hopeless_entry_leaves_the_others_nearly_alone(anchor):
     after = by_name(Outcomes((*outcomes.bots, "dud"), (*outcomes.blocks, routs)), anchor)
     shifts = [after[name].elo - row.elo for name, row in before.items()]
     assert max(shifts) - min(shifts) < 1
-    assert max(map(abs, shifts)) < (1 if anchor else 25)
+    # One more bot at the bottom moves the median halfway to the bot below it.
+    assert shifts[0] == pytest.approx(0 if anchor else (1500 - before["bot2"].elo) / 2, abs=1)
     assert all(width(after[name]) <= 1.1 * width(row) for name, row in before.items())
 
 
