@@ -15,6 +15,7 @@ Message = dict[str, Any]
 Stakes = tuple[float, float, float]
 
 SIMULATED_BIDS = 1500
+MOST_WORLDS = 300
 LIVING_POINTS = 2
 LATER_PRIZE = 2.6  # what a living animal not yet turned up is worth, its meal included
 # Before a rival has bid, expect high cards on cheap animals, as firmly as if seen for this many rounds.
@@ -38,7 +39,7 @@ def choose(hello: Message, request: Message, rng: Random) -> str:
 
     hidden = len(hand) * players - 1
     gains: list[list[float]] = []
-    while len(gains) * hidden < SIMULATED_BIDS:
+    while len(gains) < min(MOST_WORLDS, SIMULATED_BIDS / hidden):
         # One shuffle serves as many worlds as it can: that is cheaper, and evens out the luck.
         unseen.sort(key=lambda _: rng.random())
         for start in range(0, len(unseen) - hidden + 1, hidden):
