@@ -9,7 +9,7 @@ import attrs
 from referee.bots.languages import PROGRAM, Language, keeping_program
 from referee.bots.manifest import Manifest, read_manifest
 from referee.bots.placeholders import Project
-from referee.bots.recognition import files_in, language_of, listed
+from referee.bots.recognition import files_in, language_of, listed, require_searchable
 from referee.bots.source import Source
 from referee.errors import Rejected
 from referee.settings import suggestion
@@ -35,6 +35,8 @@ def recipe_for(source: Source, languages: Mapping[str, Language]) -> Recipe:
     manifest = read_manifest(by_lower_name.get("bot.toml", b""))
     if "dockerfile" in by_lower_name and manifest in (Manifest(), Manifest(language="dockerfile")):
         return Recipe("dockerfile", None, (), None, (), _dockerfile_text(by_lower_name["dockerfile"]))
+    if None in (manifest.language, manifest.build, manifest.run):
+        require_searchable(source, languages)
     main = _chosen_main(source, manifest)
     language = _language(source, manifest, main, languages)
     project = Project(source, language, main)

@@ -17,14 +17,15 @@ T = TypeVar("T")
 _MAIN_NAMES = ("main", "__main__", "bot", "index")
 _LAUNCHERS = ("run.sh", "start.sh")
 _ASIDE = re.compile(
-    r"(^|/)(tests?|examples?|benches|node_modules|vendor)/"
+    r"(^|/)(tests?|examples?|benches|vendor)/"
     r"|(^|/)(tests?|test_[^/]*|[^/]*[_.](test|spec)|conftest|setup|build|__init__)\.\w+$"
     r"|(^|/)(compile|make|install)\.sh$|(^|/)(gradlew|mvnw|configure)$"
 )
 _IMPORT = re.compile(r"(?m)(?:^[ \t]{0,40}(?:from|import|source|\.) |\brequire\(|\} from )(.{0,200})")
 _NOT_CODE = re.compile(r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'\\?.'""")
-# An entry point shows within this much, and the searches stay quick on files built to slow them.
-_SEARCHED_BYTES = 1 << 20
+_FOUND_BY_TOOLS = re.compile(r"(^|/)(node_modules/|vendor/.*\.go$)")
+_SEARCHED_BYTES = 1 << 20  # Of each file.
+MAX_CODE_BYTES = 4 << 20
 
 
 def text_of(source: Source, path: str) -> str:
@@ -50,7 +51,18 @@ def files_in(source: Source, language: Language) -> list[str]:
         path
         for path, content in source.files.items()
         if path.lower().endswith(language.extensions) or _interpreter(path, content) in language.interpreters
+        if not _FOUND_BY_TOOLS.search(path)
     ]
+
+
+def require_searchable(source: Source, languages: Mapping[str, Language]) -> None:
+    """Recognition runs outside the sandbox, so its work needs a bound."""
+    paths = {path for language in languages.values() for path in files_in(source, language)}
+    if sum(min(len(source.files[path]), _SEARCHED_BYTES) for path in paths) > MAX_CODE_BYTES:
+        raise Rejected(
+            f"it has over {MAX_CODE_BYTES >> 20} MiB of code to search for an entry point."
+            " Move tables to data files, or add a bot.toml with language, build and run."
+        )
 
 
 def defines_main(source: Source, path: str, language: Language) -> bool:

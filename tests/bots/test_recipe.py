@@ -189,3 +189,11 @@ def test_an_organiser_changes_only_what_is_named():
 def test_wrong_language_settings_name_the_key(text, reason):
     with pytest.raises(InputError, match=reason):
         configured(text)
+
+
+def test_the_search_for_an_entry_point_is_bounded_and_a_full_manifest_needs_none():
+    tables = {f"{number}.js": bytes(1 << 20) for number in range(5)}
+    assert "over 4 MiB of code" in refusal(tables)
+    assert recipe(tables | {"bot.toml": 'language = "javascript"\nbuild = ""\nrun = "x"'}).run == ("x",)
+    vendored = {f"node_modules/{name}": content for name, content in tables.items()}
+    assert recipe(vendored | {"a.js": ""}).run == ("node", "./a.js")

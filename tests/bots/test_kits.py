@@ -1,0 +1,161 @@
+"""Each language's usual layouts, made from its kit, are built and asked for a move in real containers."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from referee.bots.intake import read_submission
+from referee.bots.languages import LANGUAGES
+from referee.bots.recipe import recipe_for
+from referee.errors import Rejected
+from referee.sandbox.interface import run_to_end
+from referee.wire.limits import Limits
+from tests.bots.submissions import zipped
+
+KITS = Path(__file__).parents[2] / "sample_bots" / "kits"
+LEGAL = ["eat 2 boar", "a & b <c>", "*"]
+MESSAGES = [
+    {"type": "hello", "id": 0, "protocol": 1, "game": "any", "players": 2, "seed": 2**31 - 1},
+    {"type": "news", "text": '"id":7'},
+    {"type": "act", "id": 1, "view": {"id": 9, "legal": ["é\t"], "type": "hello"}, "legal": LEGAL},
+    {"type": "game_over", "scores": [1, 2]},
+    {"type": "act", "id": 2, "view": {"long": [0] * 5000}, "legal": ["pass"]},
+    {"type": "ping", "id": 3},
+]
+
+
+def kit(path):
+    return (KITS / path).read_text()
+
+
+def calling(code, before, call):
+    assert before in code
+    return code.replace(before, f"{before} {call}", 1)
+
+
+PYTHON, JAVASCRIPT, JAVA = kit("python/main.py"), kit("javascript/main.js"), kit("java/Main.java")
+C = '#include "tips.h"\n' + calling(kit("c/main.c"), "main(void) {", "tips();")
+C_FILES = {
+    "src/player.c": C,
+    "include/tips.h": "void tips(void);",
+    "src/tips.c": "void tips(void) {}",
+    "src/trainer.c.txt": "not code",
+    "tests/check.c": "int main(void) { return 1; }",
+}
+GO = calling(kit("go/main.go"), "func main() {", "tips();")
+RUST = "mod tips;\n" + calling(kit("rust/src/main.rs"), "Box<dyn Error>> {", "tips::tips();")
+# Holds 120 MB while making 2 GB of garbage, within the default limits.
+JAVA_TIPS = """package team.util;
+public class Tips {
+    static byte[][] kept = new byte[12_000][];
+    public static void tips() { for (int i = 0; i < 200_000; i++) kept[i % kept.length] = new byte[10_000]; }
+}"""
+
+LAYOUTS = {
+    "python package": {
+        "pyproject.toml": "",
+        "src/player/__init__.py": "",
+        "src/player/__main__.py": "from . import tips\nimport player.tips\n" + PYTHON,
+        "src/player/tips.py": "import numpy; numpy.eye(200) @ numpy.eye(200); open('pyproject.toml')",
+    },
+    "python from Windows, with no flush": {
+        "Main.PY": "\ufeffimport tips\r\n" + PYTHON.replace(", flush=True", "").replace("\n", "\r\n"),
+        "tips.py": "",
+        "draft.py": "(",
+    },
+    "package.json": {
+        "package.json": '{"type": "module", "main": "src/player.js"}',
+        "src/player.js": JAVASCRIPT.replace(
+            'const readline = require("node:readline")', 'import readline from "node:readline"; import "tips"'
+        ),
+        "node_modules/tips/index.js": "",
+    },
+    "c files": C_FILES,
+    "c with a Makefile": C_FILES
+    | {
+        "Makefile": "CFLAGS = -Iinclude\r\nplayer: src/player.o src/tips.o\r\n\t$(CC) -o $@ $^ -lcjson\r\n",
+        "src/tips.o": "stale",
+    },
+    "c with its own build": C_FILES | {"bot.toml": 'build = "gcc -Iinclude src/*.c -lcjson"'},
+    "c++ with c": {
+        "my bot.cpp": 'extern "C" void tips();\n' + calling(kit("cpp/main.cpp"), "main() {", "tips();"),
+        "lib/tips.c": "void tips(void) { int class = 0; (void)class; }",
+    },
+    "java packages": {
+        "pom.xml": "",
+        "src/main/java/team/Zoë's bot.java": "package team;\n"
+        + calling(JAVA, "throws IOException {", "team.util.Tips.tips();"),
+        "src/main/java/team/util/Tips.java": JAVA_TIPS,
+        "src/test/java/team/MainTest.java": "import org.junit.Test;",
+    },
+    "go module": {
+        "go.mod": "module example.com/player\n\ngo 1.21\n",
+        "cmd/player/main.go": GO,
+        "cmd/player/tips.go": 'package main\nimport "example.com/player/inner"\nfunc tips() { inner.Tips() }',
+        "inner/inner.go": "package inner\nfunc Tips() {}",
+    },
+    "go files": {"my bot.GO": GO, "tips.go": "package main\nfunc tips() {}", "tips_test.go": "broken"},
+    "cargo project": {
+        "Cargo.toml": kit("rust/Cargo.toml").replace('"bot"', '"player"'),
+        "Cargo.lock": 'version = 3\n[[package]]\nname = "serde_json"\nversion = "1.0.999"\n'
+        'source = "registry+https://example.com/index"\nchecksum = "0"\n',
+        "src/main.rs": RUST,
+        "src/tips.rs": "pub fn tips() {}",
+        "target/release/player": "stale",
+    },
+    "rust files": {
+        'my "bot".rs': RUST,
+        "tips.rs": "#[derive(serde::Deserialize)] struct Tip; pub fn tips() { rand::random::<u8>(); }",
+    },
+    "bash from Windows": {
+        "play.sh": "\ufeff" + f"source ./lib/tips.sh || exit\n{kit('bash/main.sh')}".replace("\n", "\r\n"),
+        "lib/tips.sh": "true\r\n",
+    },
+    "bot.toml": {
+        "bot.toml": 'build = "cp rules bot.jq"\nrun = "jq --unbuffered -c -f bot.jq"',
+        "rules": kit("dockerfile/bot.jq"),
+    },
+}
+
+
+async def built(sandbox, path):
+    source = read_submission(path)
+    return await sandbox.build(source, recipe_for(source, LANGUAGES))
+
+
+async def require_legal_play(sandbox, path):
+    program = await built(sandbox, path)
+    given = "".join(json.dumps(message) + "\n" for message in MESSAGES).encode()
+    async with sandbox.launch(program, Limits(), (await sandbox.cores())[-1]) as running:
+        finished = await run_to_end(running, given, 60, 1 << 16)
+    assert finished.ending.status == 0, finished.log
+    hello, first, second, ping = map(json.loads, finished.output.splitlines())
+    assert first in [{"id": 1, "action": action} for action in LEGAL]
+    assert (hello, second, ping) == ({"id": 0}, {"id": 2, "action": "pass"}, {"id": 3})
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+async def test_a_usual_layout_builds_and_plays(docker_sandbox, tmp_path, layout):
+    await require_legal_play(docker_sandbox, zipped(tmp_path / "bot", LAYOUTS[layout]))
+
+
+@pytest.mark.parametrize("name", [*LANGUAGES, "dockerfile"])
+async def test_a_kit_plays_a_game_that_it_does_not_know(docker_sandbox, name):
+    await require_legal_play(docker_sandbox, KITS / name)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"main.py": "import tips", "tips.py": "def"}, r"(?s)tips\.py.*SyntaxError"),
+        ({"main.js": "let let"}, "SyntaxError"),
+        ({"main.sh": "if then"}, "syntax error"),
+        ({"main.c": "int main( {"}, r"main\.c:1:\d+: error"),
+        ({"main.rs": "fn main() { nothing() }"}, r"(?s)cannot find function.*main\.rs:1"),
+        ({"a.c": "int main(void) {}", "Makefile": "all:\n\tcc a.c -o x; cc a.c -o y"}, r"It made:\s+x\s+y"),
+    ],
+)
+async def test_a_failed_build_gives_the_compilers_message(docker_sandbox, tmp_path, files, message):
+    with pytest.raises(Rejected, match=message):
+        await built(docker_sandbox, zipped(tmp_path / "bot", files))
