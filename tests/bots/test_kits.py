@@ -126,11 +126,14 @@ async def built(sandbox, path):
 
 async def require_legal_play(sandbox, path):
     program = await built(sandbox, path)
-    given = "".join(json.dumps(message) + "\n" for message in MESSAGES).encode()
+    greeting, *rest = (json.dumps(message).encode() + b"\n" for message in MESSAGES)
     async with sandbox.launch(program, Limits(), (await sandbox.cores())[-1]) as running:
-        finished = await run_to_end(running, given, 60, 1 << 16)
+        running.pipes.send(greeting)
+        early = await running.pipes.receive(30)  # Its input is still open, so this shows that it flushes.
+        finished = await run_to_end(running, b"".join(rest), 30, 1 << 16)
+    assert early, finished.log
     assert finished.ending.status == 0, finished.log
-    hello, first, second, ping = map(json.loads, finished.output.splitlines())
+    hello, first, second, ping = map(json.loads, (early + finished.output).splitlines())
     assert first in [{"id": 1, "action": action} for action in LEGAL]
     assert (hello, second, ping) == ({"id": 0}, {"id": 2, "action": "pass"}, {"id": 3})
 
