@@ -23,3 +23,9 @@ class GameError(RefereeError):
 
 class Rejected(RefereeError):
     """A submission cannot enter: it is unreadable, does not build or does not start."""
+
+
+class Interrupted(RefereeError):
+    """Stopped by Ctrl-C or SIGTERM, after cleaning up."""
+
+    exit_status = 130

@@ -1,4 +1,4 @@
-"""Turns TOML into attrs classes, exactly: no coercion, no unknown keys, and errors that name the key."""
+"""Turns TOML and JSON into attrs classes, exactly: no coercion, no unknown keys, and errors that name the key."""
 
 import codecs
 import difflib
@@ -6,6 +6,7 @@ import json
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from enum import EnumType
 from functools import cache
 from types import GenericAlias
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -13,6 +14,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import attrs
 import cattrs
 import cattrs.cols
+import orjson
 
 from referee.errors import InputError
 from referee.text import shortened
@@ -43,6 +45,11 @@ def structure(data: object, shape: type[T], table: str = "") -> T:
         return _converter().structure(data, shape)
     except (cattrs.BaseValidationError, ValueError) as error:
         raise InputError("\n".join(_problems(error, table))) from None
+
+
+def to_json(value: object) -> bytes:
+    """The inverse of `structure`, on one line."""
+    return orjson.dumps(value, default=lambda record: attrs.asdict(record, recurse=False))
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
@@ -121,6 +128,12 @@ def _choice(value: object, shape: object) -> object:
     return value
 
 
+def _member(value: object, shape: Any) -> object:
+    if value not in list(shape):
+        raise _mistyped(value, " or ".join(map(json.dumps, shape)))
+    return shape(value)
+
+
 @cache
 def _converter() -> cattrs.Converter:
     exact = cattrs.Converter(forbid_extra_keys=True)
@@ -130,6 +143,7 @@ def _converter() -> cattrs.Converter:
     exact.register_structure_hook(datetime, _exactly(datetime, "a date and time: 2030-01-31T18:00:00+01:00"))
     exact.register_structure_hook(float, _number)
     exact.register_structure_hook_func(_is_choice, _choice)
+    exact.register_structure_hook_func(lambda shape: isinstance(shape, EnumType), _member)
 
     def guard(accepts: Callable[[Any], bool], kind: type, wanted: str, make: Callable[[Any], Any]) -> None:
         """cattrs would iterate over a string as a list, and index anything as a table."""

@@ -1,5 +1,7 @@
 """Makes untrusted text harmless in a terminal."""
 
+import json
+
 
 def printable(text: str) -> str:
     """One line, with control, direction and other invisible characters spelt out as escapes."""
@@ -24,3 +26,11 @@ def shortened(text: str, most: int) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def escaped_json(encoded: bytes) -> str:
+    """JSON escapes only the lowest control characters by itself, and a terminal obeys others too."""
+    text = encoded.decode()
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)

@@ -3,12 +3,10 @@
 import os
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 
 class Meter(ABC):
-    description: ClassVar[str]
-
     def __init__(self, *files: Path) -> None:
         self._fds: list[int] = []
         try:
@@ -45,8 +43,6 @@ class Meter(ABC):
 class CgroupMeter(Meter):
     """Reads a cgroup's cpu.stat and cpu.pressure, which cover all threads and children."""
 
-    description = "CPU time and waiting time from the container's cgroup"
-
     def _sample(self) -> tuple[float, float]:
         stat, pressure = self._fds
         used = os.pread(stat, 64, 0).split(None, 2)[1]
@@ -57,8 +53,6 @@ class CgroupMeter(Meter):
 
 class ThreadMeter(Meter):
     """Reads /proc/PID/schedstat, which is good enough for trusted bots."""
-
-    description = "CPU time and waiting time of the bot's main thread"
 
     def _sample(self) -> tuple[float, float]:
         used, waited, _ = os.pread(self._fds[0], 96, 0).split()

@@ -160,6 +160,10 @@ class Container(Running):
             with suppress(OSError):
                 self._freezer = os.open(cgroup / "cgroup.freeze", os.O_WRONLY)
 
+    @property
+    def freezes_by_cgroup(self) -> bool:
+        return self._freezer is not None
+
     def close(self) -> None:
         if self.meter:
             self.meter.close()

@@ -1,0 +1,52 @@
+"""The `referee` command. Each module imports its machinery only when it runs, so that --help is quick."""
+
+import os
+import sys
+
+import click
+
+from referee import __version__
+from referee.cli import contestant, doctor, games, init, ladder, results, seasons, serve, site
+from referee.cli.common import notify
+from referee.errors import Interrupted, RefereeError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__)
+def referee() -> None:
+    """Runs a bot tournament: sandboxed entries, a fair clock and an Elo ladder."""
+
+
+for module in (init, ladder, results, seasons, doctor, contestant, games, site, serve):
+    for command in module.COMMANDS:
+        referee.add_command(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected output is UTF-8 whatever the locale, and no name can make printing fail.
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(_exit_status())
+
+
+def _exit_status() -> int:
+    try:
+        status = referee(prog_name="referee", standalone_mode=False)
+        sys.stdout.flush()
+        return status if isinstance(status, int) else 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except RefereeError as error:
+        notify(str(error) if isinstance(error, Interrupted) else f"Error: {error}")
+        return error.exit_status
+    except (click.Abort, KeyboardInterrupt):
+        notify("Interrupted.")
+        return Interrupted.exit_status
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # which only means that the reader, such as head, has left
+            notify(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else "."))
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the exit would flush and fail again
+        return 1

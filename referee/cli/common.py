@@ -1,0 +1,91 @@
+"""What the commands share: options, notices and a clean stop."""
+
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from referee.errors import Interrupted
+from referee.text import printable_lines
+
+if TYPE_CHECKING:
+    from referee.ladder.config import Ladder
+    from referee.ladder.season import Season
+    from referee.ladder.store.results import Store
+
+T = TypeVar("T")
+
+PATH = click.Path(path_type=Path, readable=False)
+
+ladder_file = click.argument("file", type=PATH)
+data_option = click.option(
+    "--data",
+    type=PATH,
+    metavar="DIR",
+    help="The results folder. Default: FILE's stem plus .results, beside it.",
+)
+season_option = click.option("--season", "label", metavar="LABEL", help="Default: the one played last.")
+format_option = click.option(
+    "--format",
+    "style",
+    type=click.Choice(["table", "json", "csv", "markdown"]),
+    default="table",
+    show_default=True,
+)
+sandbox_option = click.option(
+    "--sandbox",
+    type=click.Choice(["docker", "process"]),
+    help="Default: docker. `process` isolates nothing: use it only for bots that you trust.",
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, 4096), metavar="N", help="Matches at once. Default: one for each core."
+)
+
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="Play on the workers of this Dask scheduler."
+)
+
+
+def notify(message: str) -> None:
+    clear_progress_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(clear_progress_bar + printable_lines(message), file=sys.stderr, flush=True)
+
+
+def run_until_signal(work: Callable[[], Awaitable[T]], farewell: str = "Interrupted.") -> T:
+    """Ctrl-C, SIGTERM and a hang-up cancel the work, which removes its containers as it unwinds."""
+    import trio
+
+    from referee.tasks import task_group
+
+    async def race() -> T:
+        # Under nohup a hang-up is ignored, and must stay so.
+        hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
+        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
+
+            async def await_signal() -> None:
+                await anext(signals)
+                raise Interrupted(farewell)
+
+            async with task_group() as tasks:
+                tasks.start_soon(await_signal)
+                result = await work()
+                tasks.cancel_scope.cancel()
+        return result
+
+    return trio.run(race)
+
+
+@contextmanager
+def reading_season(
+    file: Path, data: Path | None, label: str | None
+) -> Iterator["tuple[Ladder, Store, Season]"]:
+    from referee.ladder.config import load_ladder
+    from referee.ladder.store.results import open_store
+
+    ladder = load_ladder(file, data)
+    with open_store(ladder.folder) as store, store.snapshot():
+        yield ladder, store, store.season(label)

@@ -1,0 +1,59 @@
+"""`referee ladder`: the main job."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from referee.cli import common
+
+if TYPE_CHECKING:
+    from referee.sandbox.spec import SandboxKind
+
+
+@click.command()
+@common.ladder_file
+@common.format_option
+@common.sandbox_option
+@common.jobs_option
+@common.data_option
+@common.cluster_option
+@click.option(
+    "--season", "label", metavar="LABEL", help="Start or continue a season with a secret of its own."
+)
+@click.option("--dry-run", is_flag=True, help="Say what is kept and what would be played, and stop.")
+@click.option(
+    "--recheck", is_flag=True, help="Give every bot a new trial start, also those that were left out."
+)
+def ladder(
+    file: Path,
+    style: str,
+    sandbox: "SandboxKind | None",
+    jobs: int | None,
+    data: Path | None,
+    cluster: str | None,
+    label: str | None,
+    dry_run: bool,
+    recheck: bool,
+) -> None:
+    """Play what is missing from a ladder, and print its standings."""
+    from referee.cli.progress import ProgressBar
+    from referee.ladder.config import load_ladder
+    from referee.ladder.tournament import Options, play_ladder, preview_ladder
+    from referee.report.tables import render
+
+    loaded, options = load_ladder(file, data), Options(label, sandbox, jobs, recheck, cluster)
+    if dry_run:
+        common.run_until_signal(partial(preview_ladder, loaded, options, common.notify))
+        return
+    standings = common.run_until_signal(
+        partial(play_ladder, loaded, options, common.notify, ProgressBar()),
+        "Interrupted. Finished matches are saved: run the same command again to resume.",
+    )
+    click.echo(render(standings, style))
+    if any(row.faults for row in standings.rows):
+        common.notify(f"`referee logs {file} BOT` explains a bot's faults.")
+
+
+COMMANDS = [ladder]

@@ -1,0 +1,85 @@
+"""Commands that read results, also while a ladder is running."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from referee.cli import common
+from referee.errors import InputError
+from referee.text import printable
+
+cross_table_option = click.option(
+    "--cross-table", is_flag=True, help="Show every bot's score against every other."
+)
+
+
+@click.command()
+@common.ladder_file
+@common.format_option
+@common.data_option
+@common.season_option
+@cross_table_option
+def standings(file: Path, style: str, data: Path | None, label: str | None, cross_table: bool) -> None:
+    """Print the standings without playing."""
+    from referee.ladder.standings import read_standings
+    from referee.report.tables import render
+
+    with common.reading_season(file, data, label) as (ladder, store, season):
+        click.echo(render(read_standings(ladder, store, season), style, cross_table))
+
+
+@click.command()
+@common.ladder_file
+@common.data_option
+@common.season_option
+@click.option("--format", "style", type=click.Choice(["jsonl", "csv"]), default="jsonl", show_default=True)
+def export(file: Path, data: Path | None, label: str | None, style: str) -> None:
+    """Print the games behind the standings."""
+    from referee.ladder.records import season_records
+    from referee.report.export import as_csv, as_jsonl
+
+    with common.reading_season(file, data, label) as (_, store, season):
+        sys.stdout.writelines((as_csv if style == "csv" else as_jsonl)(season_records(store, season)))
+
+
+@click.command()
+@common.ladder_file
+@click.argument("bot")
+@common.data_option
+@common.season_option
+def logs(file: Path, bot: str, data: Path | None, label: str | None) -> None:
+    """Explain a bot's faults, and show its stderr."""
+    from referee.report.logs import log_paragraphs
+    from referee.settings import suggestion
+
+    with common.reading_season(file, data, label) as (_, store, season):
+        names = {entry.bot for entry in season.plan.entries} | {left.bot for left in season.plan.excluded}
+        if bot not in names:
+            raise InputError(f"No bot of this ladder is called {bot}. {suggestion(bot, names)}")
+        for paragraph in log_paragraphs(store, season, bot):
+            click.echo(paragraph + "\n")
+
+
+@click.command()
+@click.argument("results", type=common.PATH)
+@common.format_option
+@cross_table_option
+def rate(results: Path, style: str, cross_table: bool) -> None:
+    """Rate a CSV file of results from anywhere.
+
+    It has a row for each bot in each game, with the columns game, bot and rank. The columns match and deal,
+    if present, make the intervals honest.
+    """
+    from referee.ladder.standings import Standings, ranked
+    from referee.rating import elo
+    from referee.report.results_csv import read_results
+    from referee.report.tables import render
+
+    outcomes = read_results(results)
+    games = sum(len(block.bots) for block in outcomes.blocks)
+    rows = ranked(elo.rate(outcomes).rows, house=set())
+    click.echo(render(Standings(printable(results.stem), rows, outcomes, games), style, cross_table))
+
+
+COMMANDS = [standings, export, logs, rate]

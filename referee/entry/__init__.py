@@ -1,0 +1,1 @@
+"""Taking a bot in, building it and checking it."""

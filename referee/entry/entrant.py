@@ -1,0 +1,80 @@
+"""One version of a bot, set aside so that later edits to its files cannot change it."""
+
+import gzip
+import os
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import frozen
+
+from referee.bots.intake import bot_name, read_submission
+from referee.bots.languages import Language
+from referee.bots.recipe import Recipe, recipe_for
+from referee.bots.source import Source, unpack
+from referee.errors import RefereeError, Rejected
+
+MOST_NAME_CHARACTERS = 100
+
+
+@frozen
+class Entrant:
+    name: str
+    digest: str
+    recipe: Recipe
+    archive: Path
+    house: bool = False
+
+    def source(self) -> Source:
+        return read_shelved(self.archive, self.digest)
+
+
+def take_in(path: Path, shelf: Path, languages: Mapping[str, Language], house: bool = False) -> Entrant:
+    """Raises Rejected if `path` is no bot."""
+    return enter(bot_name(path), read_submission(path), shelf, languages, house)
+
+
+def enter(
+    name: str, source: Source, shelf: Path, languages: Mapping[str, Language], house: bool = False
+) -> Entrant:
+    if len(name) > MOST_NAME_CHARACTERS:
+        raise Rejected(f"Its name has over {MOST_NAME_CHARACTERS} characters. Rename it.")
+    recipe = recipe_for(source, languages)
+    return Entrant(name, source.digest, recipe, shelve(source, shelf), house)
+
+
+def shelf_path(shelf: Path, digest: str) -> Path:
+    return shelf / f"{digest}.tar.gz"
+
+
+def shelve(source: Source, shelf: Path) -> Path:
+    """Saves the source under its digest, whole or not at all."""
+    archive = shelf_path(shelf, source.digest)
+    try:
+        if not archive.exists():
+            shelf.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=shelf, prefix=".") as scratch:
+                with Path(scratch, "new").open("wb") as file:
+                    file.write(gzip.compress(source.pack(), 6, mtime=0))
+                    file.flush()
+                    os.fsync(file.fileno())
+                os.replace(file.name, archive)
+    except OSError as error:
+        raise RefereeError(
+            f"Cannot save a bot's source in {shelf}: {error.strerror}. Make room there."
+        ) from None
+    return archive
+
+
+def read_shelved(archive: Path, digest: str) -> Source:
+    try:
+        source = unpack(gzip.decompress(archive.read_bytes()))
+    except (OSError, EOFError, zlib.error, tarfile.TarError):
+        source = None
+    if source is None or source.digest != digest:
+        raise RefereeError(
+            f"{archive} is missing or damaged. Restore it, or delete it if the bot is still there."
+        )
+    return source

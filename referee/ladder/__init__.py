@@ -1,0 +1,1 @@
+"""A round robin: its settings, its schedule, its stored results and the workers that play it."""

@@ -1,0 +1,256 @@
+"""Seasons and their matches."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import attrs
+import orjson
+from attrs import frozen
+
+from referee.errors import InputError, RefereeError
+from referee.ladder.plan import Plan, Table
+from referee.ladder.season import Conditions, Match, Ruling, Season
+from referee.ladder.store.database import Schema, open_database, timestamp, transaction
+from referee.play.match import BotReport, MatchResult
+from referee.settings import structure, suggestion, to_json
+
+T = TypeVar("T")
+
+FILE_NAME = "results.sqlite"
+SCHEMA = Schema(
+    application_id=0x52454652,
+    migrations=(
+        """
+        CREATE TABLE seasons (
+            number INTEGER PRIMARY KEY, label TEXT UNIQUE, conditions BLOB NOT NULL, secret BLOB NOT NULL,
+            seeded INTEGER NOT NULL, plan BLOB NOT NULL, recency INTEGER NOT NULL, closed TEXT
+        );
+        CREATE TABLE rulings (
+            season INTEGER NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, reason TEXT NOT NULL,
+            time TEXT NOT NULL
+        );
+        CREATE TABLE trials (
+            season INTEGER NOT NULL, build TEXT NOT NULL, failure TEXT, PRIMARY KEY (season, build)
+        );
+        CREATE TABLE images (
+            season INTEGER NOT NULL, digest TEXT NOT NULL, image TEXT NOT NULL, built_on TEXT NOT NULL,
+            PRIMARY KEY (season, digest, image)
+        );
+        CREATE TABLE parts (
+            number INTEGER PRIMARY KEY, season INTEGER NOT NULL, match TEXT NOT NULL,
+            first_deal INTEGER NOT NULL, deals INTEGER NOT NULL, sandbox TEXT NOT NULL, seconds REAL NOT NULL,
+            metered INTEGER NOT NULL, ranks BLOB NOT NULL, scores BLOB NOT NULL, conduct BLOB,
+            UNIQUE (season, match, first_deal)
+        );
+        CREATE TABLE details (
+            part INTEGER PRIMARY KEY, seating BLOB NOT NULL, games BLOB NOT NULL, reports BLOB NOT NULL
+        )
+        """,
+    ),
+)
+
+
+@frozen
+class Part:
+    """The summary of a match, or of the deals added to it when `deals` was raised."""
+
+    number: int
+    deals: range
+    seconds: float
+    metered: bool
+    ranks: bytes
+    scores: bytes
+    # By the table's bots: forfeits by cause, and abandoned legs. Empty if nobody forfeited.
+    conduct: Sequence[tuple[dict[str, int], int]]
+
+
+@frozen
+class Image:
+    digest: str  # of the bot
+    image: str
+    built_on: str
+
+
+@frozen
+class _Seating:
+    table: Table
+    digests: tuple[str, ...]
+    attempt: int
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self._db = connection
+        self._folder = folder
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Reads within it see one moment, even while a run is writing."""
+        return transaction(self._db, write=False)
+
+    def labels(self) -> list[str]:
+        """Oldest first."""
+        return [
+            row[0]
+            for row in self._db.execute("SELECT label FROM seasons WHERE label NOT NULL ORDER BY number")
+        ]
+
+    def labelled(self, label: str) -> Season | None:
+        return next(self._seasons("label = ?", label), None)
+
+    def open_ladders(self, seed_secret: bytes | None) -> Iterator[Season]:
+        """The seasons with no label and this seed, or no seed, the last played first."""
+        if seed_secret is None:
+            return self._seasons("label IS NULL AND NOT seeded")
+        return self._seasons("label IS NULL AND secret = ?", seed_secret)
+
+    def seasons(self) -> Iterator[Season]:
+        """The last played first."""
+        return self._seasons("true")
+
+    def season(self, label: str | None = None) -> Season:
+        """The one with this label, or else the last one played."""
+        if season := (next(self.seasons(), None) if label is None else self.labelled(label)):
+            return season
+        if label is not None and self.labels():
+            raise InputError(
+                f"--season: there is no season called {label}. {suggestion(label, self.labels())}"
+            )
+        which = "results" if label is None else "seasons"
+        raise RefereeError(
+            f"There are no {which} in {self._folder}. Run `referee ladder` first, or give --data."
+        )
+
+    def add_season(self, season: Season, seeded: bool) -> Season:
+        cursor = self._db.execute(
+            "INSERT INTO seasons (label, conditions, secret, seeded, plan, recency) VALUES (?, ?, ?, ?, ?, 0)",
+            (season.label, _packed(season.conditions), season.secret, seeded, _packed(season.plan)),
+        )
+        return attrs.evolve(season, number=cursor.lastrowid or 0)
+
+    def save_plan(self, season: Season, plan: Plan) -> Season:
+        """Also makes it the last season played."""
+        with transaction(self._db):
+            if plan != season.plan:
+                self._db.execute(
+                    "UPDATE seasons SET plan = ? WHERE number = ?", (_packed(plan), season.number)
+                )
+            self._db.execute(
+                "UPDATE seasons SET recency = (SELECT max(recency) + 1 FROM seasons) WHERE number = ?",
+                (season.number,),
+            )
+        return attrs.evolve(season, plan=plan)
+
+    def close_season(self, season: Season) -> None:
+        self._db.execute(
+            "UPDATE seasons SET closed = ? WHERE number = ? AND closed IS NULL", (timestamp(), season.number)
+        )
+
+    def add_ruling(self, season: Season, ruling: Ruling) -> None:
+        added = self._db.execute(
+            "INSERT INTO rulings SELECT number, ?, ?, ?, ? FROM seasons WHERE number = ? AND closed IS NULL",
+            (*attrs.astuple(ruling), season.number),
+        )
+        if not added.rowcount:
+            raise RefereeError(f"The season {season.label} is closed, and its record cannot change.")
+
+    def trials(self, season: Season) -> dict[str, str | None]:
+        """For each build that was tried, why it failed, or None."""
+        return dict(self._db.execute("SELECT build, failure FROM trials WHERE season = ?", (season.number,)))
+
+    def save_trial(self, season: Season, build: str, failure: str | None) -> None:
+        self._db.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?)", (season.number, build, failure))
+
+    def images(self, season: Season) -> list[Image]:
+        rows = self._db.execute(
+            "SELECT digest, image, built_on FROM images WHERE season = ?", (season.number,)
+        )
+        return [Image(*row) for row in rows]
+
+    def save_image(self, season: Season, image: Image) -> None:
+        self._db.execute(
+            "INSERT OR IGNORE INTO images VALUES (?, ?, ?, ?)", (season.number, *attrs.astuple(image))
+        )
+
+    def save_part(self, season: Season, match: Match, deals: range, result: MatchResult) -> None:
+        """Whole or not at all."""
+        conduct = [(bot.forfeits, bot.abandoned_legs) for bot in result.bots]
+        seating = _Seating(match.table, match.digests, match.attempt)
+        with transaction(self._db):
+            part = self._db.execute(
+                "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    *(season.number, match.id, deals.start, len(deals), season.conditions.sandbox),
+                    *(result.seconds, result.metered, result.ranks, result.scores),
+                    orjson.dumps(conduct) if any(bot.forfeits for bot in result.bots) else None,
+                ),
+            ).lastrowid
+            self._db.execute(
+                "INSERT INTO details VALUES (?, ?, ?, ?)",
+                (part, _packed(seating), result.games, _packed(result.bots)),
+            )
+
+    def parts(self, season: Season) -> dict[str, list[Part]]:
+        """By match, those that no longer count too."""
+        found: dict[str, list[Part]] = {}
+        for match, number, first, deals, seconds, metered, ranks, scores, conduct in self._db.execute(
+            "SELECT match, number, first_deal, deals, seconds, metered, ranks, scores, conduct FROM parts"
+            " WHERE season = ? ORDER BY match, first_deal",
+            (season.number,),
+        ):
+            conduct = orjson.loads(conduct) if conduct else ()
+            part = Part(number, range(first, first + deals), seconds, bool(metered), ranks, scores, conduct)
+            found.setdefault(match, []).append(part)
+        return found
+
+    def match_of(self, season: Season, part: Part) -> Match:
+        seating = _unpacked(self._detail("seating", part), _Seating)
+        return season.match(seating.table, seating.digests, seating.attempt)
+
+    def games(self, part: Part) -> bytes:
+        return self._detail("games", part)
+
+    def reports(self, part: Part) -> list[BotReport]:
+        """By the table's bots."""
+        return _unpacked(self._detail("reports", part), list[BotReport])
+
+    def _detail(self, column: str, part: Part) -> bytes:
+        if row := self._db.execute(f"SELECT {column} FROM details WHERE part = ?", (part.number,)).fetchone():
+            return bytes(row[0])
+        raise sqlite3.DatabaseError("a match has lost its games")
+
+    def _seasons(self, where: str, *values: object) -> Iterator[Season]:
+        for number, label, conditions, secret, plan, closed in self._db.execute(
+            f"SELECT number, label, conditions, secret, plan, closed FROM seasons WHERE {where}"
+            " ORDER BY recency DESC, number DESC",
+            values,
+        ).fetchall():
+            rulings = self._db.execute(
+                "SELECT kind, subject, reason, time FROM rulings WHERE season = ? ORDER BY rowid", (number,)
+            )
+            yield Season(
+                number,
+                label,
+                _unpacked(conditions, Conditions),
+                secret,
+                _unpacked(plan, Plan),
+                tuple(Ruling(*row) for row in rulings),
+                closed,
+            )
+
+
+@contextmanager
+def open_store(folder: Path, write: bool = False) -> Iterator[Store]:
+    with open_database(folder / FILE_NAME, SCHEMA, write) as connection:
+        yield Store(connection, folder)
+
+
+def _packed(value: object) -> bytes:
+    return zlib.compress(to_json(value))
+
+
+def _unpacked(blob: bytes, shape: type[T]) -> T:
+    return structure(orjson.loads(zlib.decompress(blob)), shape)

@@ -1,0 +1,68 @@
+"""From a ladder file to its standings."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+import attrs
+
+from referee.bots.intake import bot_name
+from referee.entry.entrant import Entrant
+from referee.ladder.config import Ladder
+from referee.ladder.field import find_bots, read_field, require_enough
+from referee.ladder.run import Progress, Run
+from referee.ladder.runner import Runner, local_runner
+from referee.ladder.season import require_usable
+from referee.ladder.standings import Standings, read_standings
+from referee.ladder.store.database import sole_writer
+from referee.ladder.store.results import open_store
+from referee.sandbox.interface import Notify
+from referee.sandbox.spec import SandboxKind
+
+
+@attrs.frozen
+class Options:
+    label: str | None = None
+    sandbox: SandboxKind | None = None
+    jobs: int | None = None
+    recheck: bool = False
+    cluster: str | None = None
+
+
+async def play_ladder(ladder: Ladder, options: Options, notify: Notify, progress: Progress) -> Standings:
+    paths = _checked_paths(ladder, options, notify)
+    with sole_writer(ladder.folder), open_store(ladder.folder, write=True) as store:
+        field = read_field(ladder, paths, ladder.shelf)
+        async with open_runner(ladder, options, field.entrants, notify) as runner:
+            run = Run(ladder, field, store, runner, notify)
+            season = await run.prepare(options.label, options.recheck)
+            played = await run.play(season, run.announce(season), progress)
+        # Read again, for any ruling made meanwhile.
+        return attrs.evolve(read_standings(ladder, store, store.season(options.label)), played=played)
+
+
+async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> None:
+    paths = _checked_paths(ladder, options, notify)
+    with open_store(ladder.folder) as store, tempfile.TemporaryDirectory() as shelf:
+        field = read_field(ladder, paths, Path(shelf))
+        async with open_runner(ladder, options, field.entrants, notify) as runner:
+            Run(ladder, field, store, runner, notify).preview(options.label)
+
+
+def open_runner(
+    ladder: Ladder, options: Options, entrants: Sequence[Entrant], notify: Notify
+) -> AbstractAsyncContextManager[Runner]:
+    if options.cluster is None:
+        return local_runner(ladder.sandbox, options.sandbox, entrants, options.jobs, notify)
+    from referee.ladder.cluster import cluster_runner
+
+    return cluster_runner(options.cluster, ladder.sandbox, options.sandbox, entrants, options.jobs, notify)
+
+
+def _checked_paths(ladder: Ladder, options: Options, notify: Notify) -> dict[Path, bool]:
+    if options.label is not None:
+        require_usable(options.label, ladder.file.seed)
+    paths = find_bots(ladder, notify)
+    require_enough(ladder, [bot_name(path) for path in paths], notify)
+    return paths

@@ -1,0 +1,51 @@
+"""A bot's faults and what it wrote to stderr."""
+
+import textwrap
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from referee.ladder.records import game_id
+from referee.ladder.season import Match, Season
+from referee.ladder.store.results import Store
+from referee.play.match import BotReport, FaultReport
+from referee.text import counted, printable, printable_lines
+
+
+@frozen
+class MatchLog:
+    match: Match
+    report: BotReport
+
+
+def match_logs(store: Store, season: Season, bot: str) -> Iterator[MatchLog]:
+    """For each of the bot's matches that count."""
+    parts = store.parts(season)
+    for match in season.matches():
+        if bot in match.table.bots:
+            for part in parts.get(match.id, ()):
+                yield MatchLog(match, store.reports(part)[match.table.bots.index(bot)])
+
+
+def fault_text(bot: str, match_id: str, fault: FaultReport) -> str:
+    when = "at its start" if fault.move is None else f"at move {fault.move}"
+    return f"{printable(bot)} forfeited game {game_id(match_id, fault.deal, fault.leg)} {when}: {fault.explanation}"
+
+
+def log_paragraphs(store: Store, season: Season, bot: str) -> Iterator[str]:
+    """Safe to print."""
+    for excluded in season.plan.excluded:
+        if excluded.bot == bot:
+            yield f"{printable(bot)} was left out. {printable_lines(excluded.reason)}"
+    matches = forfeits = 0
+    for entry in match_logs(store, season, bot):
+        report = entry.report
+        matches, forfeits = matches + 1, forfeits + sum(report.forfeits.values())
+        for fault in report.faults:
+            yield fault_text(bot, entry.match.id, fault)
+        if unplayed := sum(report.forfeits.values()) - len(report.faults):
+            games = counted(unplayed, "more game")
+            yield f"After repeated faults it forfeited {games} of match {entry.match.id} unplayed."
+        if report.log:
+            yield f"Its stderr in match {entry.match.id}:\n{textwrap.indent(report.log, '  ')}"
+    yield f"{printable(bot)} forfeited {counted(forfeits, 'game')} in {counted(matches, 'match', 'matches')}."

@@ -1,0 +1,1 @@
+"""The results site, and the server that also takes entries."""
