@@ -5,11 +5,13 @@ from typing import Any
 from attrs import field, frozen
 
 from referee.errors import InputError
+from referee.games import plugins
 from referee.games.interface import Game
 from referee.games.savanna import Savanna
 from referee.settings import suggestion
 
 BUILT_IN: dict[str, type[Game]] = {"savanna": Savanna}
+OPENSPIEL = "openspiel:"
 
 
 @frozen
@@ -23,6 +25,18 @@ class GameSpec:
 
 
 def load_game(spec: GameSpec) -> Game:
-    if spec.name not in BUILT_IN:
-        raise InputError(f"game: there is no game called {spec.name}. {suggestion(spec.name, BUILT_IN)}")
-    return BUILT_IN[spec.name](spec.players, spec.rules)
+    """Raises InputError for a wrong name, table size or rule, and GameError if the game's code fails."""
+    if spec.source is not None:
+        return plugins.from_file(spec.name, spec.source).create(spec.players, spec.rules)
+    if spec.name in BUILT_IN:
+        return BUILT_IN[spec.name](spec.players, spec.rules)
+    if spec.name in plugins.installed_names():
+        return plugins.from_entry_point(spec.name).create(spec.players, spec.rules)
+    raise InputError(
+        f"game: there is no game called {spec.name}. {suggestion(spec.name, registered_games())}"
+        f" A game file's name ends in .py, and an OpenSpiel game's starts with {OPENSPIEL}"
+    )
+
+
+def registered_games() -> list[str]:
+    return sorted(BUILT_IN.keys() | plugins.installed_names())
