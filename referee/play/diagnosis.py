@@ -49,6 +49,17 @@ def explain(findings: Findings, limits: Limits, language: Language | None) -> st
     return "\n  ".join([headline, *lines])
 
 
+def build_advice(output: str, language: Language | None) -> list[str]:
+    """What to add to a failed build's own message."""
+    if advice := library_advice(output, language):
+        return advice
+    if language and output.startswith("The build failed"):
+        return [
+            f"It does not compile as {language.title}. Fix the first error above: others often follow from it."
+        ]
+    return []
+
+
 def library_advice(output: str, language: Language | None) -> list[str]:
     """For a compiler's message or a crash."""
     if not _MISSING_LIBRARY.search(output):

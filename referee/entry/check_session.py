@@ -1,0 +1,114 @@
+"""One process of a bot against random opponents, watched from its start to its exit."""
+
+import secrets
+
+import trio
+from attrs import define
+
+from referee.games.chance import KEY_BYTES
+from referee.play.game import play_game
+from referee.play.seat import Faulted, Seat, Venue
+from referee.play.umpire import Umpire
+from referee.sandbox.interface import Ending
+from referee.sandbox.spec import Program
+from referee.tasks import task_group
+from referee.wire.messages import SEED_RANGE
+
+EXIT_SECONDS = 2
+_MOST_GAMES = 50
+# A quick bot plays on for this long, which finds rare faults. A slow one plays only the fewest games.
+_EXTRA_SECONDS = 0.5
+
+
+@define
+class Session:
+    """Times are in seconds."""
+
+    start: float | None = None  # None if it did not answer hello
+    games: int = 0  # finished without a fault
+    moves: int = 0
+    thinking: float = 0.0
+    slowest: float = 0.0
+    most_bank: float = 0.0  # in one game
+    memory_mb: float | None = None
+    fault: str | None = None
+    ending: Ending | None = None
+
+
+class _RandomPlayer:
+    def begin_game(self) -> None:
+        pass
+
+    async def act(self, umpire: Umpire, seat: int) -> str:
+        return secrets.choice(umpire.legal[seat])
+
+    def tell(self, message: bytes) -> None:
+        pass
+
+
+class _TimedPlayer:
+    def __init__(self, seat: Seat, session: Session, move_seconds: float) -> None:
+        self._seat = seat
+        self._session = session
+        self._move_seconds = move_seconds
+        self._bank = 0.0
+
+    def begin_game(self) -> None:
+        self._bank = 0.0
+        self._seat.begin_game()
+
+    async def act(self, umpire: Umpire, seat: int) -> str:
+        action = await self._seat.act(umpire, seat)
+        session, used = self._session, self._seat.clock.used
+        self._bank += max(used - self._move_seconds, 0.0)
+        session.moves += 1
+        session.thinking += used
+        session.slowest = max(session.slowest, used)
+        session.most_bank = max(session.most_bank, self._bank)
+        return action
+
+    def tell(self, message: bytes) -> None:
+        self._seat.tell(message)
+
+
+async def play_session(program: Program, venue: Venue, fewest_games: int) -> Session:
+    """Stops at the first fault. As on a ladder, the process keeps one seat."""
+    session = Session()
+    async with task_group() as tasks:
+        seat = Seat(venue, program, tasks)
+        try:
+            await seat.start(secrets.randbelow(SEED_RANGE))
+        except Faulted as fault:
+            session.fault = str(fault)
+            return session
+        session.start = seat.clock.used
+        await _play_games(seat, venue, fewest_games, session)
+        if seat.alive:
+            session.memory_mb = await seat.running.memory_mb()
+            session.ending = await _await_exit(seat)
+        tasks.cancel_scope.cancel()
+    return session
+
+
+async def _play_games(seat: Seat, venue: Venue, fewest: int, session: Session) -> None:
+    timed = _TimedPlayer(seat, session, venue.limits.move_ms / 1000)
+    place = secrets.randbelow(venue.game.players)
+    players = [timed if number == place else _RandomPlayer() for number in range(venue.game.players)]
+    faults: list[str] = []
+    enough_at = trio.current_time() + _EXTRA_SECONDS
+    while session.games < fewest or (session.games < _MOST_GAMES and trio.current_time() < enough_at):
+        umpire = Umpire(venue.game, secrets.token_bytes(KEY_BYTES))
+        await play_game(umpire, players, lambda _, explanation: faults.append(explanation))
+        if faults:
+            session.fault = faults[0]
+            return
+        session.games += 1
+
+
+async def _await_exit(seat: Seat) -> Ending:
+    running = seat.running
+    await running.thaw()
+    with trio.move_on_after(EXIT_SECONDS):
+        await running.pipes.flush()
+    running.pipes.close_input()
+    return await running.end(EXIT_SECONDS)
