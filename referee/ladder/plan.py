@@ -1,7 +1,7 @@
 """Who plays, at which tables. It is saved before play, and changed no more than it must be."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from attrs import frozen
@@ -43,25 +43,20 @@ class Plan:
         return {entry.bot: entry.owner for entry in self.entries if entry.owner is not None}
 
 
-def replan(old: Plan, wanted: Plan, players: int, find_played: Callable[[], set[Table]]) -> tuple[Table, ...]:
+def replan(old: Plan, wanted: Plan, players: int, played: Sequence[Table]) -> tuple[Table, ...]:
     """The old tables that still serve `wanted`, and then the new ones that it needs.
 
-    Tables go by name, so a changed bot takes over its old version's.
+    Tables go by name, so a changed bot takes over its old version's. `played` is the tables that have
+    results for the wanted versions. They always stay, so that nobody can pick among results.
     """
     names, owners = {entry.bot for entry in wanted.entries}, wanted.owner_of
-    same_field = names == {entry.bot for entry in old.entries} and owners == old.owner_of
-    if same_field and (old.meetings, old.mode) == (wanted.meetings, wanted.mode):
-        return old.tables
     if len(names) < players:
         return ()
-    # A smaller plan drops only tables still to be played: results are never picked from.
-    played = find_played() if wanted.meetings < old.meetings or wanted.mode != old.mode else None
+    shrunk = wanted.meetings < old.meetings or wanted.mode != old.mode
     tables = [
         table
-        for table in old.tables
-        if names.issuperset(table.bots)
-        and not could_collude(table.bots, owners)
-        and (played is None or table in played)
+        for table in dict.fromkeys([*(() if shrunk else old.tables), *played])
+        if names.issuperset(table.bots) and not could_collude(table.bots, owners)
     ]
     meetings: Counter[frozenset[str]] = Counter()
     for table in tables:

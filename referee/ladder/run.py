@@ -69,6 +69,9 @@ class Run:
             self.notify(
                 f"Only {counted(len(season.plan.entries), 'bot')} can play, and a table seats {players}."
             )
+        anchor = self.ladder.file.anchor
+        if anchor and all(entry.bot != anchor.bot for entry in season.plan.entries):
+            self.notify(f"The anchor {anchor.bot} is not playing, so the median rating is 1500.")
         summary = f"Keeping {counted(sum(len(part.deals) for part in kept) * players, 'game')}."
         if not owed:
             self.notify(f"{summary} Nothing to play.")
@@ -155,12 +158,22 @@ class Run:
         excluded.sort(key=attrs.astuple)
         wanted = Plan(tuple(entries), tuple(excluded), file.deals, self.ladder.meetings, file.tables)
 
-        def played() -> set[Table]:
-            parts = self.store.parts(season)
-            return {match.table for match in season.matches() if match.id in parts}
-
         with blaming(self.ladder.path):
-            return attrs.evolve(wanted, tables=replan(season.plan, wanted, file.players, played))
+            tables = replan(season.plan, wanted, file.players, self._played_tables(season, entries))
+        return attrs.evolve(wanted, tables=tables)
+
+    def _played_tables(self, season: Season, entries: Sequence[Entry]) -> list[Table]:
+        versions = {(entry.bot, entry.digest) for entry in entries}
+        planned = {match.id: match for match in season.matches()}
+        played = (
+            planned.get(match_id) or self.store.match_of(season, parts[0])
+            for match_id, parts in self.store.parts(season).items()
+        )
+        return [
+            match.table
+            for match in played
+            if versions.issuperset(zip(match.table.bots, match.digests, strict=True))
+        ]
 
 
 def conditions_of(ladder: Ladder, sandbox: SandboxKind) -> Conditions:

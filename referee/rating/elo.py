@@ -11,7 +11,7 @@ from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
 from referee.rating.outcomes import Floats, Ints, Outcomes, head_to_head
 from referee.rating.student import t_95, t_cdf
 
-__all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "head_to_head", "rate"]
+__all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "games_and_wins", "head_to_head", "rate"]
 
 MEDIAN_ELO = 1500.0
 ENOUGH_UNITS = 5
@@ -51,7 +51,7 @@ def rate(outcomes: Outcomes, anchor: tuple[str, float] | None = None, *, prior: 
     fit = fit_strengths(points, prior)
     covariance, units = covariance_and_units(outcomes, fit)
     covariance = covariance * ELO_PER_STRENGTH**2
-    games, wins = _games_and_wins(outcomes)
+    games, wins = games_and_wins(outcomes)
 
     rows = []
     for group, members in enumerate(_largest_first(fit.groups, games, names)):
@@ -84,7 +84,7 @@ def rate(outcomes: Outcomes, anchor: tuple[str, float] | None = None, *, prior: 
     return Ratings(rows)
 
 
-def _games_and_wins(outcomes: Outcomes) -> tuple[Ints, Ints]:
+def games_and_wins(outcomes: Outcomes) -> tuple[Ints, Ints]:
     count = len(outcomes.bots)
     games, wins = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for block in outcomes.blocks:

@@ -1,0 +1,25 @@
+"""Reads an export or an audit file, as it was written or as a shell or an archiver saved it."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from referee.errors import InputError
+
+
+def read_lines(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            start = file.peek(2)[:2]
+            if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # from PowerShell's >
+                yield from (line.encode() for line in io.TextIOWrapper(file, "utf-16"))
+            else:
+                for line in gzip.open(file) if start == b"\x1f\x8b" else file:  # noqa: SIM115
+                    yield line.removeprefix(codecs.BOM_UTF8)
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        raise InputError(
+            f"cannot be read: {getattr(error, 'strerror', None) or error}. Check the file."
+        ) from None
