@@ -1,0 +1,145 @@
+"""One season as the public may see it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import attrs
+import numpy as np
+from attrs import frozen
+
+from referee.games import Game
+from referee.games.registry import load_game
+from referee.ladder.config import Ladder
+from referee.ladder.plan import Excluded
+from referee.ladder.records import GameRecord, game_id, match_records
+from referee.ladder.season import Match, Season
+from referee.ladder.standings import Row, Standings, season_standings
+from referee.ladder.store.results import Part, Store
+from referee.play.packing import RANK_TYPE
+from referee.rating.outcomes import Ints
+from referee.web.site.addresses import season_folder, slug
+
+# The real reason can quote a compiler, and with it the bot's source, or the bot's stderr.
+LEFT_OUT = "Left out. The organiser has the reason."
+
+
+@frozen
+class PlayedMatch:
+    match: Match
+    parts: Sequence[Part]
+
+    @property
+    def bots(self) -> tuple[str, ...]:
+        return self.match.table.bots
+
+    @property
+    def first_game(self) -> str:
+        return game_id(self.match.id, 0, 0)
+
+    def ranks(self) -> Ints:
+        """By leg, deal and place in `bots`."""
+        players = len(self.bots)
+        by_seat = [np.frombuffer(part.ranks, RANK_TYPE).reshape(players, -1, players) for part in self.parts]
+        legs = np.arange(players)
+        seats = (legs - legs[:, None]) % players
+        return np.concatenate(by_seat, axis=1)[legs[:, None], :, seats].transpose(0, 2, 1)
+
+    def forfeits(self, bot: str) -> int:
+        place = self.bots.index(bot)
+        return sum(sum(part.conduct[place][0].values()) for part in self.parts if part.conduct)
+
+
+class PublicSeason:
+    """Reads the store only when asked, and then once."""
+
+    def __init__(
+        self, ladder: Ladder, store: Store, season: Season, earlier: "PublicSeason | None", live: bool
+    ) -> None:
+        self.season = season
+        self.folder = season_folder(season)
+        self.provisional = live and season.label is None
+        unlabelled = "Practice ladder" if live else "Open ladder"
+        self.title = unlabelled if season.label is None else f"Season {season.label}"
+        self._ladder = ladder
+        self._store = store
+        self._earlier = earlier
+
+    @cached_property
+    def game(self) -> Game:
+        return load_game(self.season.conditions.game)
+
+    @cached_property
+    def standings(self) -> Standings:
+        """Changes in rank count from the public season before, so a hidden one leaves no trace."""
+        before = {row.rating.bot: row.rank for row in self._earlier._rated.rows} if self._earlier else {}
+        rows = [
+            attrs.evolve(row, change=was - row.rank)
+            if row.rank and (was := before.get(row.rating.bot))
+            else row
+            for row in self._rated.rows
+        ]
+        disqualified = self.season.disqualified
+        excluded = [
+            Excluded(bot, f"Disqualified: {disqualified[bot]}" if bot in disqualified else LEFT_OUT)
+            for bot in dict.fromkeys(left.bot for left in self._rated.excluded)
+        ]
+        return attrs.evolve(self._rated, rows=rows, excluded=excluded)
+
+    @cached_property
+    def rows(self) -> dict[str, Row]:
+        """By bot, best first."""
+        return {row.rating.bot: row for row in self.standings.rows}
+
+    @cached_property
+    def bot_paths(self) -> dict[str, str]:
+        return {bot: f"{self.folder}bots/{slug(bot)}.html" for bot in self.rows}
+
+    @cached_property
+    def matches(self) -> dict[str, PlayedMatch]:
+        """Those that count, by id. The best-placed tables come first."""
+        places = {bot: place for place, bot in enumerate(self.rows)}
+        played = [
+            PlayedMatch(match, self._parts[match.id])
+            for match in self.season.matches()
+            if match.id in self._parts
+        ]
+        played.sort(key=lambda match: sorted((places[bot] for bot in match.bots), reverse=True))
+        return {match.match.id: match for match in played}
+
+    @cached_property
+    def matches_of(self) -> dict[str, list[PlayedMatch]]:
+        """By bot, those against its best-placed opponents first."""
+        places = {bot: place for place, bot in enumerate(self.rows)}
+        found: dict[str, list[PlayedMatch]] = {bot: [] for bot in self.rows}
+        for match in sorted(
+            self.matches.values(), key=lambda match: sum(map(places.__getitem__, match.bots))
+        ):
+            for bot in match.bots:
+                found[bot].append(match)
+        return found
+
+    def records(self, match: PlayedMatch) -> Iterator[GameRecord]:
+        for part in match.parts:
+            yield from match_records(self.season.conditions, match.match, part.deals, self._store.games(part))
+
+    def record(self, game: str) -> GameRecord | None:
+        match = self.matches.get(game.partition("-")[0])
+        return match and next((record for record in self.records(match) if record.id == game), None)
+
+    @cached_property
+    def _parts(self) -> dict[str, list[Part]]:
+        return self._store.parts(self.season)
+
+    @cached_property
+    def _rated(self) -> Standings:
+        return season_standings(self._ladder.name, self.season, self._parts, self._ladder.file.anchor)
+
+
+def oldest_first(ladder: Ladder, store: Store, seasons: Sequence[Season], live: bool) -> list[PublicSeason]:
+    """The labelled seasons, and then the open ladder that was played last."""
+    public: list[PublicSeason] = []
+    for season in sorted((one for one in seasons if one.label is not None), key=lambda one: one.number):
+        public.append(PublicSeason(ladder, store, season, public[-1] if public else None, live))
+    if ladder_season := next((season for season in seasons if season.label is None), None):
+        public.append(PublicSeason(ladder, store, ladder_season, None, live))
+    return public

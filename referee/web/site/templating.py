@@ -1,0 +1,32 @@
+"""The Jinja environment behind every page."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from referee.text import counted, printable, printable_lines
+
+
+def template_environment() -> Environment:
+    """A new environment, to which a caller may add a loader. `base.html` lists its blocks and variables."""
+    environment = Environment(
+        loader=PackageLoader("referee.web.site"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"name": _name, "printable": printable, "counted": counted}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Escaping stops markup, but not the control and direction marks that can disguise text."""
+    return printable_lines(value) if type(value) is str else value
+
+
+def _name(name: str) -> Markup:
+    """Isolated, so that a name written right to left cannot reorder the text around it."""
+    return Markup("<bdi>{}</bdi>").format(printable(name))
