@@ -9,9 +9,11 @@ import attrs
 from attrs import field, frozen
 
 from referee.bots.languages import LanguageSettings, with_settings
+from referee.bots.listing import MAX_ARCHIVE_BYTES, MIB
 from referee.errors import InputError
 from referee.games import Game
 from referee.games.registry import GameSpec, load_game
+from referee.ladder.deadlines import ListedSeason, require_in_order
 from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.settings import Invalid, between, parse_toml, structure
 from referee.text import printable
@@ -22,6 +24,15 @@ from referee.wire.limits import Limits
 class Anchor:
     bot: str
     elo: float
+
+
+@frozen
+class ServerSettings:
+    """The ladder file's [server] table."""
+
+    upload_mb: int = field(default=8, validator=between(1, MAX_ARCHIVE_BYTES // MIB))
+    uploads_per_hour: int = field(default=12, validator=between(1, 100_000))
+    practice: bool = True
 
 
 @frozen
@@ -43,11 +54,14 @@ class LadderFile:
     rules: dict[str, Any] = field(factory=dict)
     docker: DockerSettings = DockerSettings()
     languages: dict[str, LanguageSettings] = field(factory=dict)
+    seasons: tuple[ListedSeason, ...] = ()
+    server: ServerSettings = ServerSettings()
 
     def __attrs_post_init__(self) -> None:
         owned = [bot for bots in self.owners.values() for bot in set(bots)]
         if shared := sorted(bot for bot in set(owned) if owned.count(bot) > 1):
             raise Invalid("owners", f"{shared[0]} has two owners. List each bot under one.")
+        require_in_order(self.seasons, self.players)
 
 
 @frozen
@@ -74,6 +88,9 @@ class Ladder:
     @property
     def owner_of(self) -> dict[str, str]:
         return {bot: owner for owner, bots in self.file.owners.items() for bot in bots}
+
+    def listed(self, label: str | None) -> ListedSeason | None:
+        return next((season for season in self.file.seasons if season.label == label), None)
 
 
 def load_ladder(path: Path, data: Path | None = None) -> Ladder:

@@ -1,18 +1,20 @@
-"""Finds the bots that a ladder file names."""
+"""Finds the entrants: the bots that a ladder file names, and the teams' uploads."""
 
 import glob
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from attrs import frozen
 
 from referee.bots.intake import bot_name, is_litter
-from referee.entry.entrant import Entrant, take_in
+from referee.bots.recipe import recipe_for
+from referee.entry.entrant import Entrant, read_shelved, shelf_path, take_in
 from referee.errors import InputError, Rejected
 from referee.ladder.config import Ladder, blaming
-from referee.ladder.plan import Excluded
+from referee.ladder.plan import Entry, Excluded
+from referee.ladder.store.teams import Upload, open_teams
 from referee.sandbox.interface import Notify
 from referee.settings import suggestion
 from referee.text import counted, printable
@@ -35,6 +37,12 @@ def find_bots(ladder: Ladder, notify: Notify) -> dict[Path, bool]:
     return found
 
 
+def find_uploads(ladder: Ladder) -> dict[str, Upload]:
+    """Each team's bot as of now."""
+    with open_teams(ladder.folder) as teams:
+        return teams.current()
+
+
 def require_enough(ladder: Ladder, names: Sequence[str], notify: Notify) -> None:
     """Holds the rest of the ladder file against the bots' names."""
     file = ladder.file
@@ -52,9 +60,13 @@ def require_enough(ladder: Ladder, names: Sequence[str], notify: Notify) -> None
         notify(f"owners: no bot is called {printable(bot)}.")
 
 
-def read_field(ladder: Ladder, paths: dict[Path, bool], shelf: Path) -> Field:
-    """One bad entry never stops the rest."""
-    entrants, excluded = [], []
+def read_field(
+    ladder: Ladder, paths: dict[Path, bool], shelf: Path, uploads: Mapping[str, Upload] | None = None
+) -> Field:
+    """One bad entry never stops the rest. `uploads` defaults to each team's bot as of now."""
+    uploads = find_uploads(ladder) if uploads is None else uploads
+    uploaded = from_shelf(ladder, (Entry(team, one.digest) for team, one in uploads.items() if one.digest))
+    entrants, excluded = uploaded.entrants, uploaded.excluded
     for path, house in paths.items():
         try:
             if any(
@@ -68,7 +80,27 @@ def read_field(ladder: Ladder, paths: dict[Path, bool], shelf: Path) -> Field:
     return without_namesakes(entrants, excluded)
 
 
+def from_shelf(ladder: Ladder, entries: Iterable[Entry]) -> Field:
+    entrants, excluded = [], []
+    for entry in entries:
+        archive = shelf_path(ladder.shelf, entry.digest)
+        try:
+            recipe = recipe_for(read_shelved(archive, entry.digest), ladder.sandbox.languages)
+            entrants.append(Entrant(entry.bot, entry.digest, recipe, archive, entry.house))
+        except Rejected as reason:
+            excluded.append(Excluded(entry.bot, str(reason)))
+    return Field(entrants, excluded)
+
+
 def without_namesakes(entrants: Sequence[Entrant], excluded: Sequence[Excluded]) -> Field:
+    """A house bot keeps its name against any entry."""
+    house = {entrant.name for entrant in entrants if entrant.house}
+    impostors = [
+        Excluded(entrant.name, "An entry has the name of this house bot. Rename the entry.")
+        for entrant in entrants
+        if entrant.name in house and not entrant.house
+    ]
+    entrants = [entrant for entrant in entrants if entrant.house or entrant.name not in house]
     uses = Counter(entrant.name for entrant in entrants)
     clashes = [
         Excluded(name, f"{count} entries share this name. Rename or remove all but one.")
@@ -76,7 +108,7 @@ def without_namesakes(entrants: Sequence[Entrant], excluded: Sequence[Excluded])
         if count > 1
     ]
     unique = [entrant for entrant in entrants if uses[entrant.name] == 1]
-    return Field(sorted(unique, key=lambda entrant: entrant.name), [*excluded, *clashes])
+    return Field(sorted(unique, key=lambda entrant: entrant.name), [*excluded, *impostors, *clashes])
 
 
 def _expand(ladder: Ladder, key: str, pattern: str, notify: Notify) -> Iterator[Path]:
