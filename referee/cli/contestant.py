@@ -1,3 +1,14 @@
+"""A contestant's commands."""
+
 import click
 
-COMMANDS: list[click.Command] = []
+from referee.cli import compare, entry, friendly, replay
+
+COMMANDS: list[click.Command] = [
+    entry.new,
+    entry.check,
+    friendly.match,
+    friendly.play,
+    replay.replay,
+    compare.compare,
+]

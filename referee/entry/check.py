@@ -7,12 +7,13 @@ import attrs
 import trio
 from attrs import field, frozen
 
+from referee.bots.languages import Language
 from referee.entry.check_session import EXIT_SECONDS, Session, play_session
 from referee.entry.entrant import Entrant
 from referee.errors import InputError, Rejected
 from referee.games import Game
 from referee.games.registry import GameSpec, load_game
-from referee.play.diagnosis import build_advice
+from referee.play.diagnosis import build_advice, memory_advice
 from referee.play.seat import Venue
 from referee.sandbox.interface import Ending, Sandbox
 from referee.text import counted, printable_lines
@@ -58,7 +59,7 @@ async def check_bot(
         if session.fault:
             return
     yield _time(sessions, limits)
-    yield _memory(sessions, limits)
+    yield _memory(sessions, limits, language)
 
 
 def _other_tables(spec: GameSpec) -> Iterator[Game]:
@@ -125,7 +126,7 @@ def _time(sessions: Sequence[Session], limits: Limits) -> Step:
     return Step("time", True, detail)
 
 
-def _memory(sessions: Sequence[Session], limits: Limits) -> Step:
+def _memory(sessions: Sequence[Session], limits: Limits, language: Language | None) -> Step:
     figures = [each.memory_mb for each in sessions if each.memory_mb is not None]
     if not figures:
         return Step("memory", True, f"not measurable here; the limit is {limits.memory_mb:,} MiB")
@@ -133,9 +134,10 @@ def _memory(sessions: Sequence[Session], limits: Limits) -> Step:
     if (
         max(figures) > limits.memory_mb + 1
     ):  # possible only as a plain process; a cgroup may overshoot a little
-        return Step("memory", False, f"It used {detail}, so a sandbox would kill it. Use smaller tables.")
+        advice = memory_advice(language)
+        return Step("memory", False, "\n".join([f"It used {detail}, so a sandbox would kill it.", *advice]))
     return Step("memory", True, detail)
 
 
 def _ms(seconds: float) -> str:
-    return f"{seconds * 1000:,.{1 if 0 < seconds < 0.01 else 0}f} ms"
+    return f"{seconds * 1000:,.{2 if 0 < seconds < 0.01 else 0}f} ms"

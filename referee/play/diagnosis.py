@@ -2,6 +2,7 @@
 
 import re
 import signal
+from typing import NamedTuple
 
 from referee.bots.languages import Language
 from referee.play.autopsy import Findings
@@ -23,6 +24,67 @@ _HEAP_FULL = re.compile(r"OutOfMemoryError|heap out of memory|MemoryError|bad_al
 _NO_PROCESSES = re.compile(
     r"Resource temporarily unavailable|can't start new thread|[Cc]annot fork|native thread"
 )
+
+
+class _Idioms(NamedTuple):
+    """Fixes in one language, with the names that its starter kit uses."""
+
+    copy_id: str
+    first_legal: str
+    clock: str
+    memory: str
+
+
+_IDIOMS = {
+    "python": _Idioms(
+        'reply = {"id": message["id"]}',
+        'message["legal"][0]',
+        "time.monotonic()",
+        "bound caches with functools.lru_cache(maxsize=N), and keep numbers in NumPy arrays",
+    ),
+    "javascript": _Idioms(
+        "const reply = { id: message.id };",
+        "message.legal[0]",
+        "performance.now()",
+        "call clear() on a Map that is a cache, and keep numbers in typed arrays",
+    ),
+    "c": _Idioms(
+        'cJSON_GetObjectItem(message, "id")->valueint',
+        "cJSON_GetArrayItem(legal, 0)->valuestring",
+        "clock_gettime(CLOCK_MONOTONIC, &now)",
+        "free() what you malloc(), and cJSON_Delete() each message",
+    ),
+    "cpp": _Idioms(
+        'reply["id"] = message["id"];',
+        'message["legal"][0]',
+        "std::chrono::steady_clock::now()",
+        "clear() containers that are caches, and prefer std::unique_ptr to a bare new",
+    ),
+    "java": _Idioms(
+        'reply.add("id", message.get("id"));',
+        "legal.get(0)",
+        "System.nanoTime()",
+        "clear() maps that are caches, and prefer int[] to List<Integer>; the heap gets 70% of the limit",
+    ),
+    "go": _Idioms(
+        'reply := map[string]any{"id": *message.ID}',
+        "message.Legal[0]",
+        "time.Since(start)",
+        "clear() maps that are caches, and call debug.SetMemoryLimit",
+    ),
+    "rust": _Idioms(
+        'json!({ "id": message["id"] })',
+        'message["legal"][0]',
+        "Instant::now() and elapsed()",
+        "clear() or drop collections that are caches, and clone less",
+    ),
+    "bash": _Idioms(
+        """id=$(jq .id <<<"$line")""",
+        """jq -r '.legal[0]' <<<"$line\"""",
+        "$EPOCHREALTIME, and start fewer programs in each move",
+        "unset large variables, and remove your files from /tmp",
+    ),
+}
 
 
 def explain(findings: Findings, limits: Limits, language: Language | None) -> str:
@@ -70,6 +132,13 @@ def library_advice(output: str, language: Language | None) -> list[str]:
     ]
 
 
+def memory_advice(language: Language | None) -> list[str]:
+    return [
+        "Use smaller tables, and free what each game allocates: one process plays many games.",
+        *_in(language, "memory"),
+    ]
+
+
 def _advice(findings: Findings, limits: Limits, language: Language) -> list[str]:
     match findings.cause:
         case Cause.TIMEOUT:
@@ -79,7 +148,7 @@ def _advice(findings: Findings, limits: Limits, language: Language) -> list[str]
         case Cause.PROTOCOL:
             return _protocol_advice(findings, limits, language)
         case Cause.MEMORY:
-            return _memory_advice(limits)
+            return _out_of_memory(limits, language)
         case Cause.CPU:
             return [
                 "It used more processor time in this game than its moves and its bank allow,"
@@ -90,35 +159,44 @@ def _advice(findings: Findings, limits: Limits, language: Language) -> list[str]
             return [
                 'Its action is not in the request\'s "legal" list.',
                 'Copy one of the strings in "legal" exactly.',
+                *_in(language, "first_legal", ", this is always legal"),
             ]
 
 
-def _memory_advice(limits: Limits) -> list[str]:
+def _in(language: Language | None, fix: str, lead: str = "") -> list[str]:
+    """Nothing for a Dockerfile, or for a language that a ladder adds."""
+    if language is None or language.name not in _IDIOMS:
+        return []
+    return [f"In {language.title}{lead}: {getattr(_IDIOMS[language.name], fix)}"]
+
+
+def _out_of_memory(limits: Limits, language: Language) -> list[str]:
     return [
         f"It ran out of its {limits.memory_mb} MiB of memory, which all its processes and /tmp share.",
-        "Use smaller tables, and free what each game allocates: one process plays many games.",
+        *memory_advice(language),
     ]
 
 
 def _timeout_advice(findings: Findings, limits: Limits, language: Language) -> list[str]:
     seen = findings.symptoms
     starting = seen.request.startswith(b'{"type":"hello"')
-    hurry = (
-        f"Answer hello within {limits.start_ms} ms: load less, or do the work in the build."
-        if starting
-        else f"Aim for under {limits.move_ms} ms a move, and never pass the request's time_ms."
-    )
+    hurry = [
+        f"Aim for under {limits.move_ms} ms a move, and never pass the request's time_ms.",
+        *_in(language, "clock", ", watch the time with"),
+    ]
+    if starting:
+        hurry = [f"Answer hello within {limits.start_ms} ms: load less, or do the work in the build."]
     flush = f"Flush stdout after each reply: {language.flush}"
     if findings.sequel == "not reading":
         return ["It stopped reading its input.", "Read every line, also the messages that need no reply."]
     if findings.sequel == "half a line":
         return ["It wrote part of a line and did not end it.", f"End each reply with a newline. {flush}"]
     if findings.sequel == "replied late" or (not starting and (seen.cpu_ms or 0) > seen.allowed_ms / 2):
-        return ["It was too slow: it was still thinking or sleeping when its time ran out.", hurry]
+        return ["It was too slow: it was still thinking or sleeping when its time ran out.", *hurry]
     if findings.sequel == "replied at exit":
         return ["Its reply came out only when its input was closed, so it was waiting in a buffer.", flush]
     if (seen.cpu_ms or 0) > seen.allowed_ms / 2:
-        return ["It was too slow: it was still computing when its time ran out.", hurry]
+        return ["It was too slow: it was still computing when its time ran out.", *hurry]
     return [
         "It was idle and wrote nothing: its reply is still in a buffer, or it is asleep or waiting for more input.",
         f"Answer each line that has an id as soon as it is read. {flush}",
@@ -135,7 +213,7 @@ def _crash_advice(findings: Findings, limits: Limits, language: Language) -> lis
             "Start fewer: it has one core.",
         ]
     if _HEAP_FULL.search(log):
-        return _memory_advice(limits)
+        return _out_of_memory(limits, language)
     if "Read-only file system" in log or "No space left" in log:
         return ["It failed to write a file.", f"Write only in /tmp, and at most {TMP_MB} MiB."]
     match findings.status:
@@ -163,19 +241,22 @@ def _protocol_advice(findings: Findings, limits: Limits, language: Language) -> 
             return [
                 "It sent a fixed or an old id, or it answered one request twice.",
                 "Reply exactly once to each message that has an id, and copy that id.",
+                *_in(language, "copy_id"),
             ]
         case Flaw.NO_ID:
             return [
                 "It left the id out or changed its type, or it answered a message that needs no reply.",
                 'Reply only to messages that have an id, and copy it as a number: {"id":5,"action":"..."}',
+                *_in(language, "copy_id"),
             ]
         case Flaw.NO_ACTION:
             return [
                 "The action is missing, or is not a string.",
                 'Put one of the strings in "legal" under "action".',
+                *_in(language, "first_legal", ", this is always legal"),
             ]
     if _HEAP_FULL.search(reply.decode(errors="replace")):
-        return _memory_advice(limits)
+        return _out_of_memory(limits, language)
     if reply.startswith(b"{'"):
         return ["It printed a dict, which has single quotes.", "Encode the reply: print(json.dumps(reply))"]
     if reply.startswith(b"{"):

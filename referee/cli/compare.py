@@ -1,0 +1,97 @@
+"""`referee compare`: is my change better?"""
+
+import math
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from referee.cli import common, practice
+from referee.errors import InputError
+from referee.text import escaped_json
+
+if TYPE_CHECKING:
+    from referee.sandbox.spec import SandboxKind
+
+_LOOK_SECONDS = 2
+
+
+class _CompareCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Lets one --against take several bots, which click cannot."""
+        spread: list[str] = []
+        for word in args:
+            if spread[-2:-1] == ["--against"] and not word.startswith("-"):
+                spread.append("--against")
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+@click.command(cls=_CompareCommand)
+@click.argument("new")
+@click.argument("old")
+@click.option("--against", multiple=True, metavar="BOT...", help="Both play these bots, not each other.")
+@click.option(
+    "--margin",
+    type=click.FloatRange(0, 1000),
+    default=20,
+    metavar="ELO",
+    help="A smaller difference counts as similar. Default: 20.",
+)
+@click.option(
+    "--error-rate",
+    type=click.FloatRange(1e-9, 0.5),
+    default=0.05,
+    metavar="P",
+    help="The chance of a false decision. Default: 0.05.",
+)
+@click.option(
+    "--max-games", type=click.IntRange(1), default=20_000, metavar="N", help="Stop here. Default: 20000."
+)
+@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@practice.ladder_option
+@practice.seed_option
+@common.sandbox_option
+@common.jobs_option
+def compare(
+    new: str,
+    old: str,
+    against: tuple[str, ...],
+    margin: float,
+    error_rate: float,
+    max_games: int,
+    style: str,
+    ladder_file: Path | None,
+    seed: str | None,
+    sandbox: "SandboxKind | None",
+    jobs: int | None,
+) -> None:
+    """Find out whether NEW is stronger than OLD, in as few games as it takes.
+
+    Each is a folder, a source file or an archive, or a house bot's name.
+    """
+    from referee.ladder import compare as comparing
+    from referee.ladder.practice import entering, load_terms, practice_key
+    from referee.ladder.runner import local_runner
+    from referee.report.practice import comparison_data, comparison_text, look_text
+    from referee.settings import to_json
+
+    if math.isnan(margin + error_rate):
+        raise InputError("--margin and --error-rate must be numbers.")
+    ladder, question = load_terms(ladder_file), comparing.Question(margin, error_rate, max_games)
+    shown_at = time.monotonic()
+
+    def show(look: comparing.Comparison) -> None:
+        nonlocal shown_at
+        if look.verdict.decision == "undecided" and time.monotonic() - shown_at > _LOOK_SECONDS:
+            shown_at = time.monotonic()
+            common.notify(look_text(look))
+
+    async def run() -> comparing.Comparison:
+        with entering([new, old, *against], ladder) as entrants:
+            async with local_runner(ladder.sandbox, sandbox, entrants, jobs, common.notify) as runner:
+                return await comparing.compare(ladder, entrants, runner, practice_key(seed), question, show)
+
+    result = common.run_until_signal(run)
+    click.echo(escaped_json(to_json(comparison_data(result))) if style == "json" else comparison_text(result))

@@ -1,0 +1,135 @@
+"""`referee match` and `referee play`: games with no ladder."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from referee.cli import common, practice
+from referee.errors import InputError
+from referee.text import printable
+
+if TYPE_CHECKING:
+    from referee.sandbox.spec import SandboxKind
+
+bots_argument = click.argument("bots", metavar="BOT...", nargs=-1, required=True)
+
+
+@click.command()
+@bots_argument
+@practice.ladder_option
+@practice.seed_option
+@click.option(
+    "--deals",
+    type=click.IntRange(1, 1_000_000),
+    default=20,
+    metavar="N",
+    help="Each is played once in each rotation of the seats. Default: 20.",
+)
+@click.option("--stderr", is_flag=True, help="Show the bots' stderr as it comes.")
+@click.option("--save", type=common.PATH, metavar="FILE", help="Write the games for `referee replay`.")
+@click.option(
+    "--traffic", type=common.PATH, metavar="DIR", help="Write each process's exact stdin and stdout."
+)
+@click.option("--no-clock", is_flag=True, help="Wait for every reply, however long it takes: for a debugger.")
+@common.sandbox_option
+def match(
+    bots: tuple[str, ...],
+    ladder_file: Path | None,
+    seed: str | None,
+    deals: int,
+    stderr: bool,
+    save: Path | None,
+    traffic: Path | None,
+    no_clock: bool,
+    sandbox: "SandboxKind | None",
+) -> None:
+    """Play a quick match, with one BOT for each seat.
+
+    A BOT is a folder, a source file or an archive, or a house bot's name, such as random, tips or counter.
+    """
+    from contextlib import closing
+
+    import attrs
+
+    from referee.cli.progress import ProgressBar
+    from referee.ladder.friendly import Friendly, play_friendly
+    from referee.ladder.practice import entering, load_terms, open_venue, practice_key
+    from referee.report.export import as_jsonl
+    from referee.report.practice import match_text
+    from referee.report.taps import Taps
+
+    if len(bots) < 2:
+        raise InputError("A match needs two bots or more. Add an opponent, such as the house bot random.")
+    ladder = load_terms(ladder_file, len(bots))
+    if save:
+        _require_replaceable(save)
+
+    async def run() -> Friendly:
+        with (
+            entering(bots, ladder) as entrants,
+            closing(Taps([bot.name for bot in entrants], common.notify, stderr, traffic, no_clock)) as taps,
+        ):
+            async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
+                venue = attrs.evolve(venue, clocked=not no_clock)
+                return await play_friendly(
+                    ladder, entrants, venue, practice_key(seed), range(deals), ProgressBar(), taps.attach
+                )
+
+    friendly = common.run_until_signal(run)
+    if save:
+        with save.open("w", encoding="utf-8") as file:
+            file.writelines(as_jsonl(friendly.records()))
+    click.echo(match_text(friendly, save))
+
+
+def _require_replaceable(path: Path) -> None:
+    """Before play, so that no match is lost to a wrong path, and no bot to a misplaced option."""
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"--save: cannot write {path}. Give a file in a folder that exists.")
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(10) not in (b"", b'{"format":'):
+                raise InputError(f"--save: {path} exists, and holds no games. Choose another file.")
+
+
+@click.command()
+@bots_argument
+@practice.ladder_option
+@practice.seed_option
+@click.option("--seat", type=click.IntRange(0), default=0, metavar="N", help="Yours, from 0. Default: 0.")
+@common.sandbox_option
+def play(
+    bots: tuple[str, ...],
+    ladder_file: Path | None,
+    seed: str | None,
+    seat: int,
+    sandbox: "SandboxKind | None",
+) -> None:
+    """Take a seat yourself, and see only what a bot would.
+
+    Each BOT takes one of the other seats. You have no clock.
+    """
+    from referee.ladder.friendly import play_with_guest
+    from referee.ladder.practice import entering, load_terms, open_venue, practice_key
+    from referee.report.person import Left, Person
+
+    if seat > len(bots):
+        raise InputError(f"--seat: is {seat}. Use 0 to {len(bots)}, or name more bots.")
+    ladder = load_terms(ladder_file, len(bots) + 1)
+
+    async def run() -> None:
+        with entering(bots, ladder) as entrants:
+            names = [printable(entrant.name) for entrant in entrants]
+            names.insert(seat, "Human")
+            async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
+                person = Person(venue.game, names)
+                faults = await play_with_guest(ladder, entrants, venue, practice_key(seed), person, seat)
+        for number, explanation in faults.items():
+            click.echo(f"\n{names[number]} forfeited: {explanation}")
+
+    try:
+        common.run_until_signal(run, "You left the game.")
+    except Left:
+        common.notify("You left the game.")
