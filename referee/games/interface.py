@@ -30,7 +30,7 @@ class State(ABC):
 
     @abstractmethod
     def scores(self) -> Sequence[float]:
-        """By seat, as they stand now."""
+        """By seat, as they stand now. Also asked when forfeits stop the game early."""
 
     def events(self, seat: int) -> Sequence[Any]:
         """Everything this seat has learnt since the game began, oldest first, as JSON data."""
@@ -55,13 +55,7 @@ class Game(ABC):
         """An override refuses a table size or a rule by raising ValueError with the remedy."""
         if players not in self.seats:
             raise InputError(f"players: is {players}. Use {' or '.join(map(str, self.seats))}.")
-        for key, value in rules.items():
-            if key not in self.defaults:
-                known = ", ".join(self.defaults) or "none"
-                raise InputError(f"rules.{key}: unknown key. This game's rules are: {known}.")
-            default = self.defaults[key]
-            if type(value) is not type(default) and (type(value), type(default)) != (int, float):
-                raise InputError(f"rules.{key}: is {value!r}. Use a value like {json.dumps(default)}.")
+        check_rules(rules, self.defaults)
         self.players = players
         self.rules: dict[str, Any] = {**self.defaults, **rules}
 
@@ -76,6 +70,17 @@ class Game(ABC):
     def describe_event(self, event: Any, names: Sequence[str]) -> str:
         """An event for a person to read."""
         return event if isinstance(event, str) else json.dumps(event, ensure_ascii=False)
+
+
+def check_rules(rules: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+    """Each rule must have a default, and be of its type."""
+    for key, value in rules.items():
+        if key not in defaults:
+            known = ", ".join(defaults) or "none"
+            raise InputError(f"rules.{key}: unknown key. This game's rules are: {known}.")
+        default = defaults[key]
+        if type(value) is not type(default) and (type(value), type(default)) != (int, float):
+            raise InputError(f"rules.{key}: is {value!r}. Use a value like {json.dumps(default)}.")
 
 
 def rank_by(merits: Sequence[Any]) -> list[int]:

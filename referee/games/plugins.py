@@ -6,7 +6,7 @@ import math
 import re
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from importlib import metadata
@@ -97,6 +97,15 @@ def failure_text(error: BaseException, code_file: str) -> str:
     return f"{where}{type(error).__name__}: {error}"
 
 
+def digest_files(root: Path, files: Iterable[Path]) -> str:
+    """The same wherever the code is installed."""
+    digest = hashlib.sha256()
+    for file in sorted(files):
+        content = file.read_bytes().replace(b"\r\n", b"\n")
+        digest.update(f"{file.relative_to(root).as_posix()}\0{len(content)}\0".encode() + content)
+    return digest.hexdigest()[:16]
+
+
 @contextmanager
 def _blaming(name: str, code_file: str) -> Iterator[None]:
     try:
@@ -116,12 +125,8 @@ def _code_digest(game_class: type[Game]) -> str:
     lineage = (sys.modules[".".join(parts[:depth])] for depth in range(1, len(parts) + 1))
     # A namespace package has no file, and belongs to no one distribution.
     top = Path(next(file for module in lineage if (file := getattr(module, "__file__", None))))
-    files = sorted(top.parent.rglob("*.py")) if top.stem == "__init__" else [top]
-    digest = hashlib.sha256()
-    for file in files:
-        content = file.read_bytes().replace(b"\r\n", b"\n")
-        digest.update(f"{file.relative_to(top.parent).as_posix()}\0{len(content)}\0".encode() + content)
-    return digest.hexdigest()[:16]
+    files = top.parent.rglob("*.py") if top.stem == "__init__" else [top]
+    return digest_files(top.parent, files)
 
 
 def _flaw(game: Game, players: int) -> str | None:

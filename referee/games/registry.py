@@ -1,10 +1,11 @@
 """Finds a game from its plain description."""
 
+from importlib.util import find_spec
 from typing import Any
 
 from attrs import field, frozen
 
-from referee.errors import InputError
+from referee.errors import InputError, RefereeError
 from referee.games import plugins
 from referee.games.interface import Game
 from referee.games.savanna import Savanna
@@ -30,6 +31,8 @@ def load_game(spec: GameSpec) -> Game:
         return plugins.from_file(spec.name, spec.source).create(spec.players, spec.rules)
     if spec.name in BUILT_IN:
         return BUILT_IN[spec.name](spec.players, spec.rules)
+    if spec.name.startswith(OPENSPIEL):
+        return _openspiel_game(spec)
     if spec.name in plugins.installed_names():
         return plugins.from_entry_point(spec.name).create(spec.players, spec.rules)
     raise InputError(
@@ -40,3 +43,11 @@ def load_game(spec: GameSpec) -> Game:
 
 def registered_games() -> list[str]:
     return sorted(BUILT_IN.keys() | plugins.installed_names())
+
+
+def _openspiel_game(spec: GameSpec) -> Game:
+    if find_spec("pyspiel") is None:
+        raise RefereeError(f"{spec.name} needs OpenSpiel. Install it: pip install 'referee[openspiel]'")
+    from referee.games.openspiel import OpenSpielGame
+
+    return OpenSpielGame(spec.name, spec.players, spec.rules)
