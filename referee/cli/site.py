@@ -1,3 +1,38 @@
+"""`referee site`: the results as a static web site."""
+
+from pathlib import Path
+
 import click
 
-COMMANDS: list[click.Command] = []
+from referee.cli import common
+from referee.text import counted
+
+
+@click.command()
+@common.ladder_file
+@click.option("--out", type=common.PATH, metavar="DIR", required=True, help="The folder to write it in.")
+@common.data_option
+def site(file: Path, out: Path, data: Path | None) -> None:
+    """Write the results as a web site, with replays.
+
+    It works from any web host and straight from disk. Bots' source and logs are never in it.
+    """
+    from referee.ladder.calendar import public_seasons
+    from referee.ladder.config import load_ladder
+    from referee.ladder.store.results import open_store
+    from referee.web.site.output import require_apart, write_site
+    from referee.web.site.pages import Site
+
+    ladder = load_ladder(file, data)
+    require_apart(ladder, out)
+    with open_store(ladder.folder) as store, store.snapshot():
+        seasons = public_seasons(ladder, store)
+        written = write_site(Site(ladder, store, seasons), out)
+    if not seasons:
+        common.notify(f"There are no public results in {ladder.folder} yet, so the leaderboard is empty.")
+    common.notify(
+        f"Wrote {counted(written.files, 'file')}, {written.size / 1e6:.1f} MB. Open {out / 'index.html'}"
+    )
+
+
+COMMANDS = [site]

@@ -1,8 +1,9 @@
 """Every public page and file, by its path."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from referee.ladder.config import Ladder
 from referee.ladder.season import Season
@@ -10,37 +11,102 @@ from referee.ladder.standings import Standings
 from referee.ladder.store.results import Store
 from referee.rating.outcomes import Outcomes
 from referee.report import tables
-from referee.web.site.public import oldest_first
+from referee.web.site import charts
+from referee.web.site.conduct import CAUSES
+from referee.web.site.contestant_files import GAME, SETTINGS, contestant_files
+from referee.web.site.public import PublicSeason, oldest_first
+from referee.web.site.season_pages import OVERVIEWS, Page, SeasonPages
 from referee.web.site.templating import template_environment
 
-_ASSETS = files("referee.web.site") / "assets"
+STANDINGS = "standings.json"
+MOST_LINES_IN_CHART = 8
+
+_GENERAL = ("seasons.html", "rules.html", "enter.html")
 _environment = cache(template_environment)
 
 
 class Site:
-    """`seasons` are those that may be shown, the last played first."""
+    """`seasons` are those that may be shown, the last played first. The top of the site shows that one."""
 
     def __init__(self, ladder: Ladder, store: Store, seasons: Sequence[Season], live: bool = False) -> None:
         self._ladder = ladder
         self._live = live
-        public = oldest_first(ladder, store, seasons, live)
-        self._current = next((one for one in public if one.season is seasons[0]), None)
-        self._pages: dict[str, Callable[[], bytes]] = {
-            "index.html": partial(self._html, "base.html"),
-            "standings.json": self._json,
-            **{f"assets/{asset.name}": asset.read_bytes for asset in _ASSETS.iterdir()},
-        }
+        self._files = _assets() | contestant_files(ladder)
+        self._history = oldest_first(ladder, store, seasons, live)
+        self._seasons = {public.folder: SeasonPages(public, self._history, live) for public in self._history}
+        self._current = next((one for one in self._seasons.values() if one.public.season is seasons[0]), None)
 
     def paths(self) -> Iterator[str]:
-        return iter(self._pages)
+        yield from (*OVERVIEWS, STANDINGS, *_GENERAL, *self._files)
+        for folder, season in self._seasons.items():
+            yield from (folder + path for path in (STANDINGS, *season.paths()))
 
     def render(self, path: str) -> bytes | None:
-        return self._pages[path]() if path in self._pages else None
+        """None if there is no such page. A live site also has a replay of each game that `paths` omits."""
+        if path in self._files:
+            return self._files[path]
+        if path in _GENERAL:
+            return self._html(path, (path, self._general_variables(path)), section=path)
+        if path in (*OVERVIEWS, STANDINGS):
+            return (
+                self._of_season(self._current, "", path) if self._current else self._before_any_season(path)
+            )
+        for folder, season in self._seasons.items():
+            if path.startswith(folder):
+                return self._of_season(season, folder, path.removeprefix(folder))
+        return None
 
-    def _json(self) -> bytes:
-        empty = Standings(self._ladder.name, [], Outcomes((), ()), 0)
-        return tables.render(self._current.standings if self._current else empty, "json").encode()
+    def _of_season(self, season: SeasonPages, folder: str, path: str) -> bytes | None:
+        if path == STANDINGS:
+            return _json(season.public.standings)
+        if (page := season.page(path)) is None:
+            return None
+        shelf = "../" * path.count("/")
+        return self._html(folder + path, page, public=season.public, shelf=shelf, section=path)
 
-    def _html(self, template: str) -> bytes:
-        page = _environment().get_template(template)
-        return page.render(site_name=self._ladder.name, root="", live=self._live).encode()
+    def _before_any_season(self, path: str) -> bytes:
+        if path == STANDINGS:
+            return _json(Standings(self._ladder.name, [], Outcomes((), ()), 0))
+        return self._html(path, ("empty.html", {}), section=path)
+
+    def _general_variables(self, path: str) -> dict[str, Any]:
+        if path == "seasons.html":
+            # An open ladder that was last played before a season is no later point in time.
+            current = self._current and self._current.public
+            return _trends([one for one in self._history if one.season.label or one is current])
+        return {
+            "ladder": self._ladder,
+            "causes": CAUSES,
+            "settings": SETTINGS,
+            "game_file": GAME if GAME in self._files else None,
+        }
+
+    def _html(self, path: str, page: Page, **more: object) -> bytes:
+        template, variables = page
+        frame = {
+            "site_name": self._ladder.name,
+            "root": "../" * path.count("/"),
+            "live": self._live,
+            "seasons": self._history,
+        }
+        return _environment().get_template(template).render(frame | more | variables).encode()
+
+
+@cache
+def _assets() -> dict[str, bytes]:
+    folder = files("referee.web.site") / "assets"
+    return {f"assets/{file.name}": file.read_bytes() for file in sorted(folder.iterdir(), key=str)}
+
+
+def _json(standings: Standings) -> bytes:
+    return f"{tables.render(standings, 'json')}\n".encode()
+
+
+def _trends(timeline: Sequence[PublicSeason]) -> dict[str, Any]:
+    """Bots come in the order of the last season that they played in."""
+    timeline = [season for season in timeline if season.rows]
+    bots = list(dict.fromkeys(bot for season in reversed(timeline) for bot in season.rows))
+    charted = bots[:MOST_LINES_IN_CHART]
+    ratings = (season.rows[bot].rating for season in timeline for bot in charted if bot in season.rows)
+    scale = charts.scale_for(ratings, intervals=False)
+    return {"timeline": timeline, "bots": bots, "charted": charted, "scale": scale}

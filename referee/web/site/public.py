@@ -123,8 +123,9 @@ class PublicSeason:
             yield from match_records(self.season.conditions, match.match, part.deals, self._store.games(part))
 
     def record(self, game: str) -> GameRecord | None:
-        match = self.matches.get(game.partition("-")[0])
-        return match and next((record for record in self.records(match) if record.id == game), None)
+        if (match := self.matches.get(game.partition("-")[0])) is None:
+            return None
+        return next((record for record in self.records(match) if record.id == game), None)
 
     @cached_property
     def _parts(self) -> dict[str, list[Part]]:

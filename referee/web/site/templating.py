@@ -1,5 +1,7 @@
 """The Jinja environment behind every page."""
 
+from datetime import datetime
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -17,7 +19,7 @@ def template_environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"name": _name, "printable": printable, "counted": counted}
+    environment.filters |= {"name": _name, "printable": printable, "counted": counted, "moment": _moment}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
 
@@ -30,3 +32,11 @@ def _visible(value: object) -> object:
 def _name(name: str) -> Markup:
     """Isolated, so that a name written right to left cannot reorder the text around it."""
     return Markup("<bdi>{}</bdi>").format(printable(name))
+
+
+def _moment(time: datetime | str) -> str:
+    """In its own time zone, which is named by its offset."""
+    time = datetime.fromisoformat(time) if isinstance(time, str) else time
+    offset = f"{time:%z}"
+    zone = f"UTC{offset[:3]}:{offset[3:5]}" if time.utcoffset() else "UTC"
+    return f"{time.day} {time:%B %Y, %H:%M}{f':{time:%S}' if time.second else ''} {zone}"
