@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-
-import attrs
+from itertools import pairwise
 
 from referee.errors import InputError, RefereeError
 from referee.ladder.config import Ladder
@@ -26,7 +25,7 @@ class ChecksPending(RefereeError):
 def public_seasons(ladder: Ladder, store: Store) -> list[Season]:
     """The last played first. Of the open ladders, only the latest."""
     seasons = list(store.seasons())
-    withheld = withheld_labels(ladder, store)
+    withheld = withheld_labels(ladder)
     latest_open = next((season for season in seasons if season.label is None), None)
     return [
         season
@@ -35,13 +34,14 @@ def public_seasons(ladder: Ladder, store: Store) -> list[Season]:
     ]
 
 
-def withheld_labels(ladder: Ladder, store: Store) -> set[str]:
-    """Hidden seasons, and those begun after one, whose changes in rank would give it away."""
-    labels = store.labels()
+def withheld_labels(ladder: Ladder) -> set[str]:
+    """Hidden seasons, and any that takes the best of one, since its field would give the result away."""
     with open_teams(ladder.folder) as teams:
-        hidden = _hidden(ladder, teams)
-    first = next((number for number, label in enumerate(labels) if label in hidden), len(labels))
-    return hidden.union(labels[first:])
+        withheld = _hidden(ladder, teams)
+    for before, season in pairwise(ladder.file.seasons):
+        if season.best and before.label in withheld:
+            withheld.add(season.label)
+    return withheld
 
 
 def release(ladder: Ladder, label: str) -> None:
@@ -67,32 +67,35 @@ def season_after(ladder: Ladder, moment: datetime) -> ListedSeason | None:
 
 
 def is_finished(store: Store, season: Season | None) -> bool:
-    if season is None or not season.plan.deals:  # no plan was saved yet
-        return False
-    if season.closed:
-        return True
-    seated = {entry.bot for entry in season.plan.entries}
-    if season.conditions.game.players > 2 and not seated.isdisjoint(season.disqualified):
-        return False  # the others are owed new tables
-    return not still_owed(list(season.matches()), store.parts(season), season.plan.deals)
+    if season is None or season.closed:
+        return season is not None
+    return not (
+        needs_planning(season) or still_owed(list(season.matches()), store.parts(season), season.plan.deals)
+    )
 
 
-def frozen_field(ladder: Ladder, store: Store, listed: ListedSeason, notify: Notify) -> Field:
-    """The first call after the deadline freezes the entries, and every later one gets the same."""
-    with open_teams(ladder.folder, write=True) as teams:
-        if (freeze := teams.frozen(listed.label)) is None:
-            freeze = draw_up(ladder, store, teams, listed, notify)
-            teams.freeze(listed.label, freeze, listed.hidden)
-            notify(f"Season {listed.label}: froze {counted(len(freeze.entries), 'entry', 'entries')}.")
-    return thaw(ladder, freeze)
+def needs_planning(season: Season) -> bool:
+    """No plan was saved yet, or a disqualified bot took others' meetings with it."""
+    lost_a_bot = any(entry.bot in season.disqualified for entry in season.plan.entries)
+    return not season.plan.deals or (lost_a_bot and season.conditions.game.players > 2)
 
 
-def thaw(ladder: Ladder, freeze: Freeze) -> Field:
-    field = from_shelf(ladder, freeze.entries)
-    return attrs.evolve(field, excluded=[*freeze.excluded, *field.excluded])
+def frozen_field(
+    ladder: Ladder, store: Store, label: str | None, notify: Notify, save: bool = True
+) -> Field | None:
+    """None for a season with no deadline. The first call after one freezes the entries for all later calls."""
+    listed = ladder.listed(label)
+    with open_teams(ladder.folder, write=listed is not None) as teams:
+        freeze = None if label is None else teams.frozen(label)
+        if freeze is None and listed:
+            freeze = _draw_up(ladder, store, teams, listed, notify)
+            if save:
+                teams.freeze(listed.label, freeze, listed.hidden)
+                notify(f"Season {label}: froze {counted(len(freeze.entries), 'entry', 'entries')}.")
+    return from_shelf(ladder, freeze.entries, freeze.excluded) if freeze else None
 
 
-def draw_up(ladder: Ladder, store: Store, teams: Teams, listed: ListedSeason, notify: Notify) -> Freeze:
+def _draw_up(ladder: Ladder, store: Store, teams: Teams, listed: ListedSeason, notify: Notify) -> Freeze:
     if listed not in due_seasons(ladder):
         raise InputError(
             f"The season {listed.label} takes entries until {listed.deadline.isoformat()}."

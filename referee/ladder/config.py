@@ -86,6 +86,11 @@ class Ladder:
         return self.folder / "sources"
 
     @property
+    def practice_lock(self) -> Path:
+        """A server's practice ladder has a lock of its own, so that a season can be closed meanwhile."""
+        return self.folder / "practice"
+
+    @property
     def owner_of(self) -> dict[str, str]:
         return {bot: owner for owner, bots in self.file.owners.items() for bot in bots}
 

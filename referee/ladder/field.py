@@ -80,8 +80,8 @@ def read_field(
     return without_namesakes(entrants, excluded)
 
 
-def from_shelf(ladder: Ladder, entries: Iterable[Entry]) -> Field:
-    entrants, excluded = [], []
+def from_shelf(ladder: Ladder, entries: Iterable[Entry], left_out: Iterable[Excluded] = ()) -> Field:
+    entrants, excluded = [], list(left_out)
     for entry in entries:
         archive = shelf_path(ladder.shelf, entry.digest)
         try:

@@ -2,15 +2,16 @@
 
 import tempfile
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from pathlib import Path
 
 import attrs
 
 from referee.bots.intake import bot_name
 from referee.entry.entrant import Entrant
+from referee.ladder.calendar import frozen_field
 from referee.ladder.config import Ladder
-from referee.ladder.field import find_bots, read_field, require_enough
+from referee.ladder.field import find_bots, find_uploads, read_field, require_enough
 from referee.ladder.run import Progress, Run
 from referee.ladder.runner import Runner, local_runner
 from referee.ladder.season import require_usable
@@ -32,8 +33,8 @@ class Options:
 
 async def play_ladder(ladder: Ladder, options: Options, notify: Notify, progress: Progress) -> Standings:
     paths = _checked_paths(ladder, options, notify)
-    with sole_writer(ladder.folder), open_store(ladder.folder, write=True) as store:
-        field = read_field(ladder, paths, ladder.shelf)
+    with sole_writer(ladder.folder), _not_practising(ladder), open_store(ladder.folder, write=True) as store:
+        field = frozen_field(ladder, store, options.label, notify) or read_field(ladder, paths, ladder.shelf)
         async with open_runner(ladder, options, field.entrants, notify) as runner:
             run = Run(ladder, field, store, runner, notify)
             season = await run.prepare(options.label, options.recheck)
@@ -45,7 +46,8 @@ async def play_ladder(ladder: Ladder, options: Options, notify: Notify, progress
 async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> None:
     paths = _checked_paths(ladder, options, notify)
     with open_store(ladder.folder) as store, tempfile.TemporaryDirectory() as shelf:
-        field = read_field(ladder, paths, Path(shelf))
+        frozen = frozen_field(ladder, store, options.label, notify, save=False)
+        field = frozen or read_field(ladder, paths, Path(shelf))
         async with open_runner(ladder, options, field.entrants, notify) as runner:
             Run(ladder, field, store, runner, notify).preview(options.label)
 
@@ -63,6 +65,12 @@ def open_runner(
 def _checked_paths(ladder: Ladder, options: Options, notify: Notify) -> dict[Path, bool]:
     if options.label is not None:
         require_usable(options.label, ladder.file.seed)
+    if ladder.listed(options.label):
+        return {}  # its entries are those of its deadline
     paths = find_bots(ladder, notify)
-    require_enough(ladder, [bot_name(path) for path in paths], notify)
+    require_enough(ladder, [*map(bot_name, paths), *find_uploads(ladder)], notify)
     return paths
+
+
+def _not_practising(ladder: Ladder) -> AbstractContextManager[None]:
+    return sole_writer(ladder.practice_lock) if ladder.practice_lock.exists() else nullcontext()

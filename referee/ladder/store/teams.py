@@ -14,6 +14,7 @@ from pathlib import Path
 import orjson
 from attrs import frozen
 
+from referee.entry.check import Step
 from referee.errors import InputError
 from referee.ladder.plan import Entry, Excluded
 from referee.ladder.store.database import Schema, open_database, timestamp, transaction
@@ -63,15 +64,6 @@ class Upload:
     received: datetime
     digest: str | None  # None if it could not be unpacked
     state: State
-
-
-@frozen
-class CheckStep:
-    """A step of the check, in the form that is stored and served."""
-
-    name: str
-    passed: bool
-    detail: str
 
 
 @frozen
@@ -154,7 +146,7 @@ class Teams:
             )
             return self._uploads("team = ? AND version = ?", team, version)[0]
 
-    def advance(self, upload: Upload, state: State, digest: str | None, steps: Sequence[CheckStep]) -> bool:
+    def advance(self, upload: Upload, state: State, digest: str | None, steps: Sequence[Step]) -> bool:
         """False if someone else moved it on from `upload.state` first."""
         changed = self._db.execute(
             "UPDATE uploads SET state = ?, digest = ?, steps = ? WHERE team = ? AND version = ? AND state = ?",
@@ -170,11 +162,11 @@ class Teams:
         """Newest first."""
         return self._uploads("team = ?", team)[::-1]
 
-    def steps(self, upload: Upload) -> list[CheckStep]:
+    def steps(self, upload: Upload) -> list[Step]:
         row = self._db.execute(
             "SELECT steps FROM uploads WHERE team = ? AND version = ?", (upload.team, upload.version)
         ).fetchone()
-        return structure(orjson.loads(row[0]), list[CheckStep]) if row else []
+        return structure(orjson.loads(row[0]), list[Step]) if row else []
 
     def undecided(self) -> list[Upload]:
         """Oldest first. Revoked teams' are left out."""

@@ -1,0 +1,103 @@
+"""`referee submit`."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from referee.cli import common
+from referee.errors import HostError, InputError, RefereeError, Rejected
+from referee.text import printable
+
+if TYPE_CHECKING:
+    from referee.web.server.client import Client, Receipt
+
+_POLL_SECONDS = 0.5
+_OUTAGE_SECONDS = 60
+
+
+@click.command()
+@click.argument("bot", type=common.PATH)
+@click.option("--to", "address", metavar="URL", required=True, help="The competition's site.")
+@click.option("--no-wait", is_flag=True, help="Stop at the receipt, without waiting for the check.")
+def submit(bot: Path, address: str, no_wait: bool) -> int:
+    """Upload a bot, and show its check.
+
+    BOT is a folder, a source file or an archive. The team's token is read from REFEREE_TOKEN, or asked for.
+    The exit status is 0 if the bot passes, and 1 if not.
+    """
+    import gzip
+
+    from referee.bots.intake import read_submission
+    from referee.bots.listing import MIB, SLIM_DOWN
+    from referee.web.server.client import Client, is_local, site_address
+
+    address = site_address(address)
+    try:
+        archive = gzip.compress(read_submission(bot).pack(), 6)
+    except Rejected as reason:
+        raise InputError(f"{bot} was not sent: {reason}") from None
+    if address.startswith("http:") and not is_local(address):
+        common.notify("This address is not https, so anyone on the way can read your token.")
+    client = Client(address, _token())
+    team = client.team()
+    if len(archive) > team.upload_mb * MIB:
+        raise RefereeError(f"{bot} packs to more than the limit of {team.upload_mb} MiB. {SLIM_DOWN}")
+    receipt = client.upload(archive)
+    _print_receipt(receipt, team.ladder)
+    if no_wait:
+        return 1 if receipt.state == "failed" else 0
+    receipt = _follow_check(client, receipt)
+    bot_now = (
+        f"Your team's bot is version {receipt.current}."
+        if receipt.current
+        else "Your team has no passing entry."
+    )
+    click.echo(f"\nVersion {receipt.version} {printable(receipt.state)}. {bot_now}")
+    return 0 if receipt.state == "passed" else 1
+
+
+def _token() -> str:
+    if not (token := os.environ.get("REFEREE_TOKEN", "").strip()):
+        if not sys.stdin.isatty():
+            raise InputError(
+                "There is no token, and no terminal to ask on. Set REFEREE_TOKEN to your team's token."
+            )
+        token = click.prompt("Team token", hide_input=True, err=True).strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InputError("The token has characters that no token has. Copy it again, without quotes.")
+    return token
+
+
+def _print_receipt(receipt: "Receipt", ladder: str) -> None:
+    lines = [
+        f"Receipt from {ladder}: version {receipt.version} of {receipt.team}",
+        f"  Received  {receipt.received}",
+        f"  Digest    {receipt.digest or 'none'}",
+    ]
+    if receipt.season or receipt.late:
+        lines.append(f"  Season    {receipt.season or 'none: the last deadline has passed'}")
+    click.echo("\n".join(map(printable, lines)) + "\n")
+
+
+def _follow_check(client: "Client", receipt: "Receipt") -> "Receipt":
+    from referee.report.practice import step_text
+
+    shown, heard = 0, time.monotonic()
+    while True:
+        for step in receipt.steps[shown:]:
+            click.echo(step_text(step))
+        shown = len(receipt.steps)
+        if receipt.state != "waiting":
+            return receipt
+        time.sleep(_POLL_SECONDS)
+        try:
+            receipt, heard = client.status(receipt.version), time.monotonic()
+        except HostError as error:
+            if time.monotonic() - heard > _OUTAGE_SECONDS:
+                raise RefereeError(
+                    f"{error}\nYour receipt stands. The verdict will be at {client.address}/team"
+                ) from None

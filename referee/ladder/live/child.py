@@ -1,0 +1,93 @@
+"""The processes that time bots for a server. Each ends when its stdin does, so none outlives the server."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Literal
+
+import orjson
+import trio
+
+from referee.errors import RefereeError
+from referee.ladder.config import Ladder, load_ladder
+from referee.ladder.live.checks import Checker
+from referee.ladder.live.player import Player
+from referee.ladder.live.watch import open_watch
+from referee.ladder.tournament import Options
+from referee.sandbox.interface import Notify
+from referee.settings import structure, to_json
+from referee.tasks import task_group
+from referee.text import printable_lines
+
+Role = Literal["checker", "player"]
+
+_CLEAN_UP_SECONDS = 10
+_LONGEST_PAUSE = 30
+_REPEAT_SECONDS = 300
+
+
+async def keep_running(role: Role, ladder: Ladder, options: Options, notify: Notify) -> None:
+    """Starts the child again whenever it ends."""
+    arguments = [role, str(ladder.path), str(ladder.folder), to_json(options).decode()]
+    command = [sys.executable, "-P", "-m", __name__, *arguments]
+    pause = 1
+    while True:
+        began = trio.current_time()
+        # In a session of its own, so that only the server hears Ctrl-C.
+        process = await trio.lowlevel.open_process(command, stdin=subprocess.PIPE, start_new_session=True)
+        assert process.stdin
+        try:
+            status = await process.wait()
+        finally:
+            with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True):
+                await process.stdin.aclose()
+                await process.wait()
+            process.kill()
+        pause = 1 if trio.current_time() - began > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
+        notify(f"The {role} ended with status {status}. It starts again in {pause} s.")
+        await trio.sleep(pause)
+
+
+async def _work(role: str, ladder: Ladder, options: Options) -> None:
+    said: dict[str, float] = {}
+
+    def notify(message: str) -> None:
+        """Work that is tried again and again would fill the log."""
+        nonlocal said
+        now = time.monotonic()
+        said = {text: when for text, when in said.items() if now - when < _REPEAT_SECONDS}
+        if message not in said:
+            said[message] = now
+            print(printable_lines(message), file=sys.stderr, flush=True)
+
+    async def follow_server() -> None:
+        await trio.lowlevel.FdStream(os.dup(0)).receive_some()
+        tasks.cancel_scope.cancel()
+
+    async def await_signal() -> None:
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+            await anext(signals)
+        tasks.cancel_scope.cancel()
+
+    # The server itself reports changes to the ladder file.
+    with open_watch(ladder, lambda _: None) as watch:
+        async with task_group() as tasks:
+            tasks.start_soon(follow_server)
+            tasks.start_soon(await_signal)
+            await (Checker if role == "checker" else Player)(watch, options, notify).run()
+
+
+def _main(role: str, file: str, folder: str, options: str) -> None:
+    try:
+        trio.run(
+            _work, role, load_ladder(Path(file), Path(folder)), structure(orjson.loads(options), Options)
+        )
+    except RefereeError as error:
+        sys.exit(printable_lines(f"Error: {error}"))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

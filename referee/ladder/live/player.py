@@ -1,0 +1,136 @@
+"""Plays whatever is owed: seasons whose deadline has passed, what rulings order, and then practice."""
+
+import attrs
+import trio
+
+from referee.errors import RefereeError
+from referee.games.registry import load_game
+from referee.ladder.calendar import ChecksPending, due_seasons, frozen_field, is_finished, needs_planning
+from referee.ladder.config import Ladder
+from referee.ladder.field import from_shelf
+from referee.ladder.live.practice import practice_field, practise
+from referee.ladder.live.watch import POLL_SECONDS, Watch
+from referee.ladder.run import Run
+from referee.ladder.season import Season, require_usable
+from referee.ladder.store.database import sole_writer
+from referee.ladder.tournament import Options, open_runner
+from referee.sandbox.interface import Notify
+
+_RETRY_SECONDS = 5
+_RESCAN_SECONDS = 30  # for changes to the bots that the ladder file names
+
+
+class Player:
+    """Holds a lock only while it plays."""
+
+    def __init__(self, watch: Watch, options: Options, notify: Notify) -> None:
+        self._watch = watch
+        self._options = options
+        self._notify = notify
+        self._practised: object = None
+
+    async def run(self) -> None:
+        while True:
+            seen = self._orders(), self._watch.teams.current(), self._pending()
+            failed = await self._catch_up()
+            with trio.move_on_after(_RETRY_SECONDS if failed else _RESCAN_SECONDS):
+                while seen == (self._orders(), self._watch.teams.current(), self._pending()):
+                    await trio.sleep(POLL_SECONDS)
+
+    def _orders(self) -> tuple[Ladder, int, int]:
+        """Changes with the ladder file, at a deadline and at a ruling."""
+        ladder = self._watch.ladder()
+        return ladder, len(due_seasons(ladder)), self._watch.results_revision()
+
+    def _pending(self) -> set[str]:
+        """The passed deadlines that wait for a check."""
+        oldest = self._watch.teams.undecided()[:1]
+        due = due_seasons(self._watch.ladder())
+        return {season.label for season in due for upload in oldest if upload.received < season.due}
+
+    async def _catch_up(self) -> bool:
+        """Returns whether something failed that should be tried again."""
+        orders = self._orders()
+        ladder, store, failed = orders[0], self._watch.store, False
+        due = [season.label for season in due_seasons(ladder)]
+        ruled_on = [season.label for season in store.seasons() if season.label and season.rulings]
+        for label in dict.fromkeys(due + ruled_on):
+            try:
+                if not is_finished(store, store.labelled(label)):
+                    await self._play_season(ladder, label)
+            except ChecksPending:
+                self._notify(f"Season {label} waits for the checks of uploads from before its deadline.")
+                return True
+            except RefereeError as error:
+                self._notify(f"Season {label} is held up, and will be tried again. {error}")
+                if store.labelled(label) is None:  # seasons begin in their order
+                    return True
+                failed = True
+        over = bool(due) and len(due) == len(ladder.file.seasons)
+        try:
+            if ladder.file.server.practice and not over:
+                await self._practise(orders)
+        except RefereeError as error:
+            self._notify(f"Practice is held up, and will be tried again. {error}")
+            return True
+        return failed
+
+    async def _play_season(self, ladder: Ladder, label: str) -> None:
+        store = self._watch.store
+        require_usable(label, ladder.file.seed)
+        with sole_writer(ladder.folder):
+            season = store.labelled(label)
+            if season and season.plan.deals:
+                ladder = _as_begun(ladder, season)
+            if (field := frozen_field(ladder, store, label, self._notify)) is None:
+                assert season, "a season with no deadline is played only after a ruling"
+                field = from_shelf(ladder, season.plan.entries, season.plan.excluded)
+            if season and season.conditions.sandbox != self._options.sandbox:
+                raise RefereeError(
+                    f"It was begun with --sandbox {season.conditions.sandbox}. Serve with that."
+                )
+            async with open_runner(ladder, self._options, field.entrants, self._notify) as runner:
+                run = Run(ladder, field, store, runner, self._notify)
+                if season is None or needs_planning(season):
+                    season = await run.prepare(label)
+                await run.play(season, run.announce(season), lambda *_: None)
+        self._notify(f"Season {label} is played.")
+
+    async def _practise(self, orders: tuple[Ladder, int, int]) -> None:
+        ladder, watch = orders[0], self._watch
+        field = await practice_field(ladder, watch.teams.current())
+        nothing_yet = not field.entrants and next(watch.store.seasons(), None) is None
+        if nothing_yet or self._practised == (orders, field):
+            return
+        with sole_writer(ladder.practice_lock):
+            async with open_runner(ladder, self._options, field.entrants, self._notify) as runner:
+                played = await practise(watch, ladder, runner, lambda: self._orders() != orders, self._notify)
+        self._practised = orders, played
+
+
+def _as_begun(ladder: Ladder, season: Season) -> Ladder:
+    """The file may have moved on to the next season's rules and limits."""
+    conditions, plan = season.conditions, season.plan
+    owners = {
+        owner: tuple(bot for bot, its in plan.owner_of.items() if its == owner)
+        for owner in plan.owner_of.values()
+    }
+    docker = attrs.evolve(ladder.file.docker, runtime=conditions.runtime)
+    file = attrs.evolve(
+        ladder.file,
+        players=conditions.game.players,
+        limits=conditions.limits,
+        deals=plan.deals,
+        meetings=plan.meetings,
+        tables=plan.mode,
+        owners=owners,
+        docker=docker,
+        seasons=(),  # it is frozen already
+    )
+    game = load_game(conditions.game)
+    if game.version != conditions.game_version:
+        raise RefereeError(
+            f"It was begun with version {conditions.game_version} of the game. Install that again, or close it."
+        )
+    sandbox = attrs.evolve(ladder.sandbox, docker=docker)
+    return attrs.evolve(ladder, file=file, game=game, game_spec=conditions.game, sandbox=sandbox)

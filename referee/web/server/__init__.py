@@ -1,0 +1,1 @@
+"""`referee serve` and `referee submit`. Only `client` can be imported without the `server` extra."""

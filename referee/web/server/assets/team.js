@@ -1,0 +1,10 @@
+// The form works without this. It only saves sending a file that the server would refuse.
+const bot = document.getElementById("bot");
+bot.addEventListener("change", () => {
+  const tooLarge = bot.files[0]?.size > Number(bot.dataset.mostBytes);
+  bot.setCustomValidity(tooLarge ? bot.dataset.tooLarge : "");
+  if (tooLarge) bot.reportValidity();
+});
+
+// Behind a proxy, only the browser knows the site's address.
+document.getElementById("address").textContent = new URL(".", location).href;

@@ -1,0 +1,84 @@
+"""Starts the web server and the two processes that time bots for it."""
+
+import os
+import shutil
+import socket
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import attrs
+import trio
+from hypercorn.config import Config
+from hypercorn.trio import serve
+
+from referee.errors import RefereeError
+from referee.ladder.config import Ladder, blaming
+from referee.ladder.field import find_bots
+from referee.ladder.live.child import keep_running
+from referee.ladder.live.watch import open_watch
+from referee.ladder.season import require_usable
+from referee.ladder.store.database import make_folder, sole_writer
+from referee.ladder.tournament import Options
+from referee.sandbox.interface import Notify
+from referee.sandbox.opening import choose_sandbox
+from referee.tasks import task_group
+from referee.web.server.app import make_app
+from referee.web.server.desk import Desk
+from referee.web.server.published import Published
+
+
+async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int, notify: Notify) -> None:
+    """Runs until it is cancelled."""
+    # Never the fallback to plain processes: the house bots are about to be joined by strangers'.
+    options = attrs.evolve(options, sandbox=options.sandbox or "docker")
+    find_bots(ladder, notify)
+    with blaming(ladder.path):
+        for season in ladder.file.seasons:
+            require_usable(season.label, ladder.file.seed)
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(host, port))
+        make_folder(ladder.folder)
+        stack.enter_context(sole_writer(ladder.folder / "server"))
+        async with choose_sandbox(ladder.sandbox, options.sandbox, [], False, notify):
+            pass  # better to hear now that Docker is missing than at the first upload
+        watch = stack.enter_context(open_watch(ladder, notify))
+        watch.teams.forget_unreceipted()
+        spool = ladder.folder / "server" / "spool"
+        shutil.rmtree(spool, ignore_errors=True)
+        make_folder(spool)
+        published = Published(watch, notify)
+        app = make_app(Desk(watch, spool, notify), published, notify)
+        async with task_group() as tasks:
+            tasks.start_soon(published.keep_fresh)
+            for role in ("checker", "player"):
+                tasks.start_soon(partial(keep_running, role, ladder, options, notify))
+            shown = f"[{host}]" if ":" in host else host
+            notify(f"Serving {ladder.name} at http://{shown}:{listener.getsockname()[1]}/")
+            await _answer(app, listener, notify)
+
+
+async def _answer(app: Any, listener: socket.socket, notify: Notify) -> None:
+    while True:
+        config = Config()
+        config.bind = [f"fd://{os.dup(listener.fileno())}"]
+        config.backlog = socket.SOMAXCONN
+        config.include_server_header = False
+        config.loglevel = "WARNING"
+        try:
+            await serve(app, config)
+        except Exception as error:  # Hypercorn lets some malformed requests end all its connections.
+            notify(f"The web server failed ({type(error).__name__}), and carries on.")
+            await trio.sleep(0.1)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
+    except (OSError, UnicodeError, TypeError) as error:
+        code = getattr(error, "errno", None) or 0
+        cause = os.strerror(code) if code > 0 else "No such host"
+        raise RefereeError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
+        ) from None
