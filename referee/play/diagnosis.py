@@ -27,7 +27,7 @@ _NO_PROCESSES = re.compile(
 
 
 class _Idioms(NamedTuple):
-    """Fixes in one language, with the names that its starter kit uses."""
+    """Fixes in one language, as its starter kit would write them."""
 
     copy_id: str
     first_legal: str
@@ -55,19 +55,19 @@ _IDIOMS = {
         "free() what you malloc(), and cJSON_Delete() each message",
     ),
     "cpp": _Idioms(
-        'reply["id"] = message["id"];',
+        'json reply = {{"id", message.at("id")}};',
         'message["legal"][0]',
         "std::chrono::steady_clock::now()",
         "clear() containers that are caches, and prefer std::unique_ptr to a bare new",
     ),
     "java": _Idioms(
         'reply.add("id", message.get("id"));',
-        "legal.get(0)",
+        "legal.get(0).getAsString()",
         "System.nanoTime()",
         "clear() maps that are caches, and prefer int[] to List<Integer>; the heap gets 70% of the limit",
     ),
     "go": _Idioms(
-        'reply := map[string]any{"id": *message.ID}',
+        "reply := Reply{ID: *message.ID}",
         "message.Legal[0]",
         "time.Since(start)",
         "clear() maps that are caches, and call debug.SetMemoryLimit",
@@ -79,8 +79,8 @@ _IDIOMS = {
         "clear() or drop collections that are caches, and clone less",
     ),
     "bash": _Idioms(
-        """id=$(jq .id <<<"$line")""",
-        """jq -r '.legal[0]' <<<"$line\"""",
+        """printf '{"id":%d,"action":"%s"}\\n' "$id" "$action" # with the id just read""",
+        "${legal[0]}",
         "$EPOCHREALTIME, and start fewer programs in each move",
         "unset large variables, and remove your files from /tmp",
     ),
