@@ -44,7 +44,7 @@ def structure(data: object, shape: type[T], table: str = "") -> T:
     try:
         return _converter().structure(data, shape)
     except (cattrs.BaseValidationError, ValueError) as error:
-        raise InputError("\n".join(_problems(error, table))) from None
+        raise InputError("\n".join(_problems(error, table, shape))) from None
 
 
 def to_json(value: object) -> bytes:
@@ -75,7 +75,7 @@ class Invalid(ValueError):
         self.key = key
 
 
-def _problems(error: BaseException, key: str) -> Iterator[str]:
+def _problems(error: BaseException, key: str, top: Any) -> Iterator[str]:
     def below(name: object) -> str:
         return f"{key}[{name}]" if isinstance(name, int) else f"{key}.{name}".lstrip(".")
 
@@ -83,14 +83,17 @@ def _problems(error: BaseException, key: str) -> Iterator[str]:
         for inner in error.exceptions:
             note = getattr(inner, "__notes__", [None])[-1]
             if isinstance(note, cattrs.AttributeValidationNote):
-                yield from _problems(inner, below(note.name))
+                yield from _problems(inner, below(note.name), top)
             elif isinstance(note, cattrs.IterableValidationNote):
-                yield from _problems(inner, below(note.index))
+                yield from _problems(inner, below(note.index), top)
             else:
-                yield from _problems(inner, key)
+                yield from _problems(inner, key, top)
     elif isinstance(error, cattrs.ForbiddenExtraKeysError):
         for extra in sorted(error.extra_fields):
-            yield f"{below(extra)}: unknown key. {suggestion(extra, attrs.fields_dict(error.cl))}"
+            advice = suggestion(extra, attrs.fields_dict(error.cl))
+            if attrs.has(top) and extra in attrs.fields_dict(top):
+                advice = "It belongs at the top of the file, above every [table]."
+            yield f"{below(extra)}: unknown key. {advice}"
     elif isinstance(error, KeyError):
         yield f"{key}: missing. Add this key."
     else:

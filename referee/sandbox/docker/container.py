@@ -20,6 +20,7 @@ from referee.sandbox.spec import TMP_MB, Program
 
 NOBODY = 65534
 _MIB = 1 << 20
+_FREEZER = "cgroup.freeze"
 # The attach stream has no end-of-file for stdout alone, so this looks for a process that still holds it.
 _STDOUT_CLOSED = (
     "for fd in /proc/[0-9]*/fd/*; do case $fd in /proc/1/*) ;;"
@@ -91,6 +92,7 @@ class Containers:
                 async with transport.pipes.draining():
                     yield container
             finally:
+                transport.let_go()
                 await self._engine.remove(name)
 
     async def _current_watch(self) -> Watch:
@@ -153,12 +155,12 @@ class Container(Running):
         self.meter = CgroupMeter.open(cgroup / "cpu.stat", cgroup / "cpu.pressure") if cgroup else None
         self._engine = engine
         self._watch = watch
-        self._attached = isinstance(transport, AttachTransport)
+        self._transport = transport
         # Writing to the cgroup takes microseconds and `docker pause` milliseconds, but only root may.
         self._freezer: int | None = None
         if cgroup:
             with suppress(OSError):
-                self._freezer = os.open(cgroup / "cgroup.freeze", os.O_WRONLY)
+                self._freezer = os.open(cgroup / _FREEZER, os.O_WRONLY)
 
     @property
     def freezes_by_cgroup(self) -> bool:
@@ -179,9 +181,11 @@ class Container(Running):
     async def can_reply(self) -> bool:
         if not (await self._state())["Running"]:
             return False
-        return not (self._attached and await self._exit_status_of(_STDOUT_CLOSED) == 42)
+        attached = isinstance(self._transport, AttachTransport)
+        return not (attached and await self._exit_status_of(_STDOUT_CLOSED) == 42)
 
     async def end(self, patience: float) -> Ending:
+        self._transport.let_go()
         deadline = trio.current_time() + patience
         while (state := await self._state())["Running"] and trio.current_time() < deadline:
             await trio.sleep(0.02)

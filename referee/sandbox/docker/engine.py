@@ -109,6 +109,6 @@ class Watch:
 
 
 def _root_cause(error: BaseException) -> str:
-    while deeper := error.__cause__ or error.__context__:
+    while isinstance(deeper := error.__cause__ or error.__context__, _FAILURES):
         error = deeper
     return printable_lines(getattr(error, "strerror", None) or str(error))

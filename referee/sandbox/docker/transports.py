@@ -43,6 +43,9 @@ class FifoTransport:
     def connect(self, stream: Any) -> None:
         self._stream = stream
 
+    def let_go(self) -> None:
+        """Output never passes through the engine here."""
+
     def close(self) -> None:
         self.pipes.close()
         _hang_up(self._stream)
@@ -63,6 +66,9 @@ class AttachTransport:
         stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
         self._input = stdin[0]
         self._outputs = {STDOUT: stdout[1], STDERR: stderr[1]}
+        self._letting_go = False
+        for fd in self._outputs.values():
+            os.set_blocking(fd, False)
         self._stream: Any = None
         self.pipes = Pipes(stdin[1], stdout[0], stderr[0])
         self.host_config: dict[str, Any] = {"Init": True}
@@ -72,6 +78,10 @@ class AttachTransport:
     def connect(self, stream: Any) -> None:
         self._stream = stream
         threading.Thread(target=self._relay, daemon=True).start()
+
+    def let_go(self) -> None:
+        """Drops output that nobody reads. The engine cannot end a container whose output is backed up."""
+        self._letting_go = True
 
     def close(self) -> None:
         self.pipes.close()
@@ -93,10 +103,7 @@ class AttachTransport:
                             poll.unregister(fd)
                     elif data := connection.recv(1 << 16):
                         for stream, payload in frames.feed(data):
-                            while payload:
-                                payload = payload[
-                                    os.write(self._outputs.get(stream, self._outputs[STDERR]), payload) :
-                                ]
+                            self._deliver(self._outputs.get(stream, self._outputs[STDERR]), payload)
                     else:
                         return
         except OSError:  # the pipes end, and whoever reads them asks the engine why
@@ -104,6 +111,17 @@ class AttachTransport:
         finally:
             self._close_far_ends()
             _hang_up(self._stream)
+
+    def _deliver(self, fd: int, payload: bytes) -> None:
+        while payload:
+            try:
+                payload = payload[os.write(fd, payload) :]
+            except BlockingIOError:
+                if self._letting_go:
+                    return
+                room = select.poll()
+                room.register(fd, select.POLLOUT)
+                room.poll(20)
 
     def _forward_input(self, connection: Any) -> bool:
         with suppress(OSError):  # a container that has exited may still have output on its way

@@ -1,0 +1,205 @@
+"""Nothing lost and nothing left, however a run ends."""
+
+import contextlib
+import json
+import os
+import random
+import resource
+import signal
+import sqlite3
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from referee.errors import HostError, RefereeError
+from referee.ladder.records import season_records
+from referee.ladder.runner import retrying
+from referee.ladder.store.results import open_store
+from referee.sandbox import home
+from referee.settings import to_json
+from tests.ladders import COMMAND, SHORT_GAME, exported, play, referee, write_ladder
+from tests.zoo.keeper import write_bot
+
+
+@pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    """A cache folder of its own, whose id labels this test's containers alone."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return home.home_id()
+
+
+@pytest.fixture
+def containers(engine, own_home):
+    def find(**filters):
+        return engine.api.containers(all=True, filters={"label": f"referee.home={own_home}", **filters})
+
+    yield find
+    for left in find():
+        engine.api.remove_container(left["Id"], force=True)
+
+
+@contextlib.contextmanager
+def started(file, *options):
+    command = [*COMMAND, "ladder", file, "--format", "json", *map(str, options)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            yield run
+        finally:
+            run.kill()
+
+
+def wait_until(condition):
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.01)
+    pytest.fail("it never happened")
+
+
+def workers_of(run):
+    children = [
+        pid
+        for task in Path(f"/proc/{run.pid}/task").iterdir()
+        for pid in (task / "children").read_text().split()
+    ]
+    return [int(pid) for pid in children if b"ladder.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+
+def kill_all(run):
+    """Stops them first, so that none can clean up after another."""
+    run.send_signal(signal.SIGSTOP)
+    with contextlib.suppress(OSError):
+        workers = workers_of(run)
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in workers:
+                os.kill(pid, number)
+    run.kill()
+    run.wait()
+
+
+@contextlib.contextmanager
+def under_way(tmp_path, containers, extra=""):
+    """A long Docker ladder in mid-game, with a bot that ignores SIGTERM and the end of its input."""
+    bots = [write_bot(tmp_path / "stubborn", "will_not_leave"), write_bot(tmp_path / "slow", "sleeps 0.05")]
+    with started(write_ladder(tmp_path, [], extra, house_bots=bots, deals=1000)) as run:
+        wait_until(lambda: workers_of(run) and len(containers(status="running")) == 2)
+        yield run
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_removes_every_container_and_says_how_to_resume(tmp_path, containers, number):
+    with under_way(tmp_path, containers) as run:
+        run.send_signal(number)
+        assert (run.wait(30), containers()) == (130, [])
+        assert "run the same command again" in run.stderr.read()
+
+
+def test_workers_clean_up_when_the_main_process_is_killed(tmp_path, containers):
+    with under_way(tmp_path, containers) as run:
+        run.kill()
+        wait_until(lambda: not containers())
+
+
+@pytest.mark.parametrize("transport", ["auto", "attach"])
+def test_the_next_run_sweeps_up_after_all_were_killed(tmp_path, containers, transport):
+    with under_way(tmp_path, containers, f'[docker]\ntransport = "{transport}"') as run:
+        kill_all(run)
+    if transport == "auto":
+        wait_until(lambda: not containers(status="running"))  # their lifelines end
+    assert len(containers()) == 2
+    referee("ladder", tmp_path / "ladder.toml", "--dry-run")
+    assert containers() == []
+
+
+def test_a_dead_worker_is_never_scored(tmp_path, containers):
+    bots = [write_bot(tmp_path / "stubborn", "honest"), write_bot(tmp_path / "slow", "sleeps 0.05")]
+    with started(write_ladder(tmp_path, [], SHORT_GAME, house_bots=bots, deals=5)) as run:
+        wait_until(lambda: workers_of(run) and len(containers(status="running")) == 2)
+        os.kill(workers_of(run)[0], signal.SIGKILL)
+        output, notices = run.communicate(timeout=120)
+    assert "A worker process died" in notices
+    assert [(row["games"], row["faults"]) for row in json.loads(output)["standings"]] == [(10, {})] * 2
+    assert containers() == []
+
+
+async def test_an_error_that_persists_stops_the_run_with_advice(autojump_clock):
+    async def fail():
+        raise HostError("The engine is down.")
+
+    notices = []
+    with pytest.raises(RefereeError, match=r"after 4 tries: The engine is down.\nNo bot is blamed"):
+        await retrying(fail, "match 1", notices.append)
+    assert len(notices) == 3
+
+
+def test_a_ladder_killed_at_twenty_moments_reaches_the_uninterrupted_result(tmp_path):
+    file = write_ladder(tmp_path, ["random", "tips", "hasty", "gentle"], SHORT_GAME, seed="s", deals=10)
+    options, rng = ("--sandbox", "process", "--data"), random.Random(3)
+    with started(file, *options, tmp_path / "whole") as run:
+        wait_until((tmp_path / "whole").exists)
+        began = time.monotonic()
+        expected = json.loads(run.communicate()[0])
+        lasts = time.monotonic() - began
+    games, resumed = exported(file, "--data", tmp_path / "whole"), []
+    for moment in range(20):
+        folder = tmp_path / str(moment)
+        with started(file, *options, folder) as run:
+            wait_until(folder.exists)
+            time.sleep(lasts * ((moment + rng.random()) / 20) ** 0.6)
+            kill_all(run) if moment % 2 else run.kill()
+        standings = play(file, "--data", folder)
+        assert standings | {"played": 0} == expected | {"played": 0}
+        assert stored_games(folder) == games
+        resumed.append(standings["played"])
+    assert any(0 < played < len(games) for played in resumed)
+
+
+def stored_games(folder):
+    with open_store(folder) as store:
+        return [json.loads(to_json(record)) for record in season_records(store, store.season())]
+
+
+def test_a_second_writer_is_refused_while_readers_work(tmp_path):
+    bots = [write_bot(tmp_path / "slow", "sleeps 0.09")]
+    play(write_ladder(tmp_path, ["random", "tips"], deals=30))
+    file = write_ladder(tmp_path, ["random", "tips"], bots=bots, deals=30)
+    with started(file, "--sandbox", "process") as run:
+        wait_until(lambda: workers_of(run))
+        assert "Another run is writing" in referee("ladder", file, "--sandbox", "process", status=1).stderr
+        assert "Unfinished: 120 games still to be played." in referee("standings", file).stdout
+        assert len(exported(file)) == 60
+
+
+@pytest.fixture
+def store(tmp_path):
+    play(write_ladder(tmp_path, extra=SHORT_GAME))
+    return tmp_path / "ladder.results" / "results.sqlite"
+
+
+@pytest.mark.parametrize("harm", ["header", "pages", "newer"])
+def test_a_damaged_or_newer_store_is_refused_and_left_alone(store, tmp_path, harm):
+    if harm == "newer":
+        with contextlib.closing(sqlite3.connect(store)) as database:
+            database.execute("PRAGMA user_version = 99")
+    else:
+        kept = store.read_bytes()[: 0 if harm == "header" else 4096]
+        store.write_bytes(kept + b"\xaa" * (store.stat().st_size - len(kept)))
+    before = store.read_bytes()
+    for command in (["ladder", "--sandbox", "process"], ["export"]):
+        message = referee(*command, tmp_path / "ladder.toml", status=1).stderr
+        assert ("Upgrade referee" if harm == "newer" else "It is damaged") in message
+    assert store.read_bytes() == before
+
+
+def test_a_full_disk_is_a_clear_error_and_the_run_resumes_once_there_is_room(store, tmp_path):
+    file = write_ladder(tmp_path, extra=SHORT_GAME, meetings=6)
+
+    def cap_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (70_000, 70_000))
+
+    message = referee("ladder", file, "--sandbox", "process", status=1, preexec_fn=cap_file_size).stderr
+    assert "The disk is full or failing" in message
+    standings = play(file)
+    assert standings["games"] == 72 and 0 < standings["played"] <= 60

@@ -1,0 +1,268 @@
+"""The Docker sandbox's own promises."""
+
+import json
+import shutil
+import socket
+import ssl
+import subprocess
+import time
+
+import pytest
+import trio
+
+from referee.bots.recipe import recipe_for
+from referee.bots.source import Source
+from referee.errors import HostError, RefereeError, Rejected
+from referee.sandbox.docker import builds, dockerfile, probes, transports
+from referee.sandbox.docker.container import Containers
+from referee.sandbox.opening import open_sandbox
+from referee.sandbox.spec import DockerSettings, SandboxSpec
+from referee.wire.limits import Limits
+from tests.conftest import SPECS, missing
+from tests.ladders import referee
+from tests.sandbox.relay import EngineRelay
+from tests.zoo.keeper import LIMITS, containers_of, leg_of, program
+
+
+async def build(sandbox, files):
+    source = Source({name: text.encode() for name, text in files.items()})
+    return await sandbox.build(source, recipe_for(source, sandbox.spec.languages))
+
+
+async def first_output(sandbox, built):
+    async with sandbox.launch(built, Limits(), 0) as running:
+        return (await running.pipes.receive(30)).decode()
+
+
+def unconfine(monkeypatch, **host_config):
+    """Makes the engine behave like one that ignores these settings."""
+    confined = Containers._config
+
+    def config(*arguments):
+        made = confined(*arguments)
+        return made | {"HostConfig": made["HostConfig"] | host_config}
+
+    monkeypatch.setattr(Containers, "_config", config)
+
+
+@pytest.mark.parametrize("sandbox_spec", ["fifo", "attach"], indirect=True)
+async def test_a_container_is_locked_down(sandbox, engine):
+    built = await program(sandbox, "honest")
+    assert built.fifos == (sandbox.spec.docker.transport == "auto")
+    async with sandbox.launch(built, LIMITS, 0) as running:
+        found = engine.api.inspect_container(running.id)
+    host, config = found["HostConfig"], found["Config"]
+    assert host["Memory"] == host["MemorySwap"] == LIMITS.memory_mb << 20
+    assert (host["NetworkMode"], host["LogConfig"]["Type"], host["CpusetCpus"]) == ("none", "none", "0")
+    assert (host["ReadonlyRootfs"], host["CapDrop"], config["User"]) == (True, ["ALL"], "65534:65534")
+    assert {variable.split("=")[0] for variable in config["Env"]} <= {"PATH", "HOME", "TMPDIR", "LANG"}
+    assert not any(mount["RW"] for mount in found["Mounts"])
+    assert "referee.run" in config["Labels"]
+
+
+def test_doctor_reports_each_limit_the_transport_and_the_clock(engine):
+    output = referee("doctor").stdout
+    assert [line.split()[1] for line in output.splitlines() if line.startswith("ok")] == [
+        p.name for p in probes.ALL
+    ]
+    assert "Transport: FIFOs" in output and "Clock: " in output
+
+
+@pytest.mark.parametrize(
+    ("probe", "ignored"),
+    [
+        ("memory", {"Memory": 0, "MemorySwap": 0}),
+        ("processes", {"PidsLimit": 0}),
+        ("root", {"ReadonlyRootfs": False}),
+        ("tmp", {"Tmpfs": {"/tmp": "size=64m"}}),
+        ("privileges", {"CapDrop": []}),
+    ],
+)
+async def test_a_probe_fails_where_its_limit_is_ignored(docker_sandbox, monkeypatch, probe, ignored):
+    unconfine(monkeypatch, **ignored)
+    assert not await docker_sandbox.holds(next(known for known in probes.ALL if known.name == probe), 0)
+    if probe in ("memory", "processes"):
+        with pytest.raises(RefereeError, match=f"ignores the limit on {probe}"):
+            await docker_sandbox.require_limits()
+
+
+async def test_attach_takes_over_where_the_engine_cannot_see_our_fifos(docker_sandbox, monkeypatch):
+    make = transports.FifoTransport.__init__
+
+    def elsewhere(transport, folder):
+        make(transport, folder)
+        transport.host_config["Mounts"][0]["Source"] += "-on-another-host"
+
+    monkeypatch.setattr(transports.FifoTransport, "__init__", elsewhere)
+    assert not (await program(docker_sandbox, "honest")).fifos
+    assert (await leg_of(docker_sandbox, "honest", "honest")).explanations == []
+
+
+async def test_bots_play_over_a_tls_connection_to_the_engine(engine, tmp_path, monkeypatch):
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
+    )
+    names = ["-subj", "/CN=engine", "-addext", "subjectAltName=IP:127.0.0.1"]
+    await trio.run_process([*command.split(), *names], cwd=tmp_path, capture_stderr=True)
+    shutil.copy(tmp_path / "cert.pem", tmp_path / "ca.pem")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    relay = EngineRelay(tls)
+    for name, value in {"HOST": relay.address, "CERT_PATH": str(tmp_path), "TLS_VERIFY": "1"}.items():
+        monkeypatch.setenv(f"DOCKER_{name}", value)
+    async with open_sandbox(SPECS["attach"], print) as sandbox:
+        leg = await leg_of(sandbox, "honest", "honest", deals=3)
+    relay.close()
+    assert (len(leg.games), leg.explanations) == (3, [])
+
+
+@pytest.mark.parametrize("transport", ["fifo", "attach"])
+async def test_losing_the_engine_mid_game_is_an_error_and_no_fault(engine, monkeypatch, transport):
+    relay = EngineRelay()
+    monkeypatch.setenv("DOCKER_HOST", relay.address)
+
+    def cut_at_the_second_request(seat, running):
+        running.pipes.listener = lambda stream, data: b'"act","id":2' in data and relay.cut()
+
+    async with open_sandbox(SPECS[transport], print) as sandbox:
+        with pytest.raises(HostError):
+            await leg_of(sandbox, "sleeps 0.05", "sleeps 0.05", deals=20, on_start=cut_at_the_second_request)
+        assert containers_of(sandbox) == []
+    relay.close()
+
+
+async def test_a_container_killed_from_outside_is_an_error_and_no_fault(docker_sandbox, engine):
+    def kill_at_the_second_request(seat, running):
+        running.pipes.listener = lambda stream, data: b'"act","id":2' in data and engine.api.kill(running.id)
+
+    with pytest.raises(HostError, match="stopped from outside"):
+        await leg_of(docker_sandbox, "honest", "honest", on_start=kill_at_the_second_request)
+
+
+async def test_an_unknown_runtime_is_an_error_that_names_it(engine):
+    async with open_sandbox(
+        SandboxSpec("docker", DockerSettings(runtime="no-such-runtime")), print
+    ) as sandbox:
+        with pytest.raises(HostError, match="no-such-runtime"):
+            await leg_of(sandbox, "honest", "honest")
+
+
+async def test_a_sweep_spares_a_live_runs_containers(docker_sandbox):
+    async with docker_sandbox.launch(await program(docker_sandbox, "honest"), LIMITS, 0) as running:
+        async with open_sandbox(SPECS["fifo"], print) as other:
+            await other.sweep()
+        assert await running.can_reply()
+
+
+@pytest.fixture
+def registry(engine, tmp_path):
+    if not shutil.which("docker-registry"):
+        missing("Debian's docker-registry is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = {
+        "version": "0.1",
+        "storage": {"filesystem": {"rootdirectory": str(tmp_path)}},
+        "http": {"addr": f"127.0.0.1:{port}"},
+    }
+    (tmp_path / "config.yml").write_text(json.dumps(settings))
+    with subprocess.Popen(
+        ["docker-registry", "serve", tmp_path / "config.yml"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as server:
+        for _ in range(200):
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.05)
+        yield f"127.0.0.1:{port}"
+        server.terminate()
+
+
+async def test_the_base_image_is_pulled_where_a_registry_answers(registry, engine, monkeypatch):
+    upstream, base = f"{registry}/debian:trixie-slim", "referee-test/base"
+    engine.api.tag("referee/base", upstream)
+    assert "error" not in engine.api.push(upstream)
+    engine.api.remove_image(upstream)
+    monkeypatch.setattr("referee.sandbox.docker.images._UPSTREAM", upstream)
+    monkeypatch.setattr("referee.sandbox.docker.images.BASE", base)
+    notices = []
+    try:
+        async with open_sandbox(SPECS["fifo"], notices.append) as sandbox:
+            assert await first_output(sandbox, await sandbox.base_program("echo pulled")) == "pulled\n"
+        assert notices == [f"Pulling {upstream}."]
+    finally:
+        for name in (upstream, base):
+            engine.api.remove_image(name)
+
+
+async def test_a_dockerfile_runs_under_our_limits_whatever_it_declares(docker_sandbox):
+    text = (
+        "FROM referee/base AS first\nRUN mkdir -m 777 /data && \\\n  # a remark\n  tail -n +2 /proc/net/route >/routes\n"
+        "FROM first\nUSER root\nVOLUME /data\nHEALTHCHECK CMD false\n"
+        "CMD echo $(id -u) $(touch /data/x 2>&- || echo read-only) $(wc -l </routes)"
+    )
+    assert (
+        await first_output(docker_sandbox, await build(docker_sandbox, {"Dockerfile": text}))
+        == "65534 read-only 0\n"
+    )
+
+
+async def test_an_image_with_no_shell_is_reached_by_attach(docker_sandbox):
+    text = 'FROM referee/base\nRUN rm /usr/bin/sh\nCMD ["echo", "no shell"]'
+    built = await build(docker_sandbox, {"Dockerfile": text})
+    assert (built.fifos, await first_output(docker_sandbox, built)) == (False, "no shell\n")
+
+
+async def test_a_failed_dockerfile_is_rejected_with_its_output(docker_sandbox):
+    with pytest.raises(Rejected, match="it went wrong"):
+        await build(docker_sandbox, {"Dockerfile": "FROM referee/base\nRUN printf 'it went %s' wrong; false"})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "FROM referee-bot:0123",
+        "FROM a1",
+        "FROM sha256:a1",
+        "FROM docker.io/library/a1",
+        "ARG X=a1\nFROM $X",
+        "FROM scratch\nCOPY --from=b2 /bot /",
+        "FROM scratch\nCOPY --fr\\\nom=referee-bot:1 /bot /",
+        'FROM scratch\nCOPY --from="b2" /bot /',
+        "FROM scratch\nCOPY --chown=1 \v--from=b2 /bot /",
+        "FROM scratch\nCOPY --from=7 /bot /",
+        "FROM scratch\nADD http://example.invalid/x /",
+        "FROM scratch\nADD $ADDRESS /",
+        "FROM scratch\nONBUILD COPY --from=b2 /bot /",
+        "FROM scratch AS b2\nCOPY --from=b2 /bot /",
+    ],
+)
+async def test_a_dockerfile_can_reach_neither_rivals_images_nor_the_network(line):
+    async def resolve(name):
+        return "sha256:resolved"
+
+    with pytest.raises(Rejected, match="cannot have this line"):
+        await dockerfile.rewrite(line, resolve)
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [("sleep 30", "took over"), ("head -c 3000000 /dev/zero >big", "left over")],
+)
+async def test_a_build_is_limited_in_time_and_output(docker_sandbox, monkeypatch, script, reason):
+    monkeypatch.setattr(builds, "BUILD_SECONDS", 2 if "sleep" in script else 60)
+    monkeypatch.setattr(builds, "BUILD_OUTPUT_MB", 1)
+    with pytest.raises(Rejected, match=reason):
+        await build(docker_sandbox, {"bot.toml": f'language = "bash"\nbuild = "{script}"\nrun = "true"'})
+    assert containers_of(docker_sandbox) == []
+
+
+async def test_a_dockerfiles_build_is_stopped_when_its_time_is_up(docker_sandbox, engine, monkeypatch):
+    monkeypatch.setattr(builds, "BUILD_SECONDS", 2)
+    with pytest.raises(Rejected, match="Stopped after 2 s"):
+        await build(docker_sandbox, {"Dockerfile": "FROM referee/base\nRUN sleep 61.5"})
+    with trio.fail_after(20):
+        while any("sleep 61.5" in found["Command"] for found in engine.api.containers()):
+            await trio.sleep(0.1)
