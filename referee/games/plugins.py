@@ -66,6 +66,7 @@ def from_file(file_name: str, source: str) -> Plugin:
     return Plugin(games[0], Path(file_name).stem, file_name)
 
 
+@cache
 def installed_names() -> set[str]:
     return metadata.entry_points(group=GROUP).names
 

@@ -1,7 +1,8 @@
-"""Plays matches on Dask workers. Only this module can be imported without the `cluster` extra."""
+"""Plays matches on Dask workers. Dask is imported only when a cluster is asked for."""
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
+from importlib.util import find_spec
 
 from referee.entry.entrant import Entrant
 from referee.errors import RefereeError
@@ -18,4 +19,8 @@ def cluster_runner(
     jobs: int | None,
     notify: Notify,
 ) -> AbstractAsyncContextManager[Runner]:
-    raise RefereeError("--cluster is not available in this build.")
+    if find_spec("distributed") is None:
+        raise RefereeError("--cluster needs Dask. Install it: pip install 'referee[cluster]'")
+    from referee.ladder.cluster.coordinator import open_cluster
+
+    return open_cluster(address, spec, asked, entrants, jobs, notify)

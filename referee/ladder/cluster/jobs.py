@@ -1,0 +1,97 @@
+"""What travels between the coordinator and a worker. None of it holds the season's secret."""
+
+from pathlib import Path
+
+from attrs import field, frozen
+
+import referee
+from referee.bots.recipe import Recipe
+from referee.errors import RefereeError
+from referee.games.plugins import digest_files
+from referee.games.registry import GameSpec
+from referee.play.match import MatchResult, MatchSpec
+from referee.sandbox.spec import Program, SandboxSpec
+from referee.wire.limits import Limits
+
+_ROOT = Path(referee.__file__).parent
+_DECIDING = ("bots", "entry", "games", "ladder/cluster", "play", "sandbox", "wire")
+_CODE = digest_files(_ROOT, (file for package in _DECIDING for file in (_ROOT / package).rglob("*.py")))
+
+
+def version() -> str:
+    """Covers the code that decides a match, since many commits share a release number.
+
+    Every other version calls this by name, so it must never move.
+    """
+    return f"{referee.__version__}+{_CODE}"
+
+
+@frozen
+class Bot:
+    name: str
+    digest: str
+    recipe: Recipe
+    house: bool
+
+
+@frozen
+class Admission:
+    recipes: tuple[Recipe, ...]
+    trusted: bool
+
+
+@frozen
+class Build:
+    pass
+
+
+@frozen
+class Trial:
+    game: GameSpec
+    game_version: str
+    limits: Limits
+
+
+@frozen
+class Play:
+    spec: MatchSpec = field(repr=False)  # Dask logs a task's arguments, and this holds the match's key
+    game_version: str
+
+
+Work = Admission | Build | Trial | Play
+
+
+@frozen
+class Job:
+    run: str
+    sandbox: SandboxSpec = field(repr=False)
+    work: Work
+    bots: tuple[Bot, ...]
+
+
+@frozen
+class Admitted:
+    cores: int
+
+
+@frozen
+class Missing:
+    """Nothing was done, because the worker does not have these bots."""
+
+    digests: tuple[str, ...]
+
+
+@frozen
+class Unfit:
+    """Nothing was done, and the worker should get no more jobs."""
+
+    reason: str
+
+
+Outcome = Admitted | Program | MatchResult | Missing | Unfit | RefereeError | None
+
+
+@frozen
+class Answer:
+    worker: str
+    outcome: Outcome

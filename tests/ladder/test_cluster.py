@@ -1,0 +1,221 @@
+"""Real `dask scheduler` and `dask worker` processes, on loopback only."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import referee as package
+from referee.sandbox.docker.engine import HOME_LABEL
+from referee.shipped import house_bots
+from tests.games.test_plugins import AUCTION, install, ladder_of
+from tests.ladders import COMMAND, SHORT_GAME, exported, play, referee, write_ladder
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+IMPATIENT = {**os.environ, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
+# Says which process it is, and never moves.
+SLEEPER = """import os, sys, time
+input()
+print('{"id":0}', flush=True)
+input()
+open(%r, "a").write(f"{os.getpid()}\\n")
+time.sleep(600)
+"""
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+class Processes:
+    def __init__(self, folder):
+        self.folder = folder
+        self.started = []
+
+    def start(self, command, **environment):
+        log = self.folder / f"{len(self.started)}.log"
+        with log.open("w") as stderr, log.with_suffix(".out").open("w") as stdout:
+            process = subprocess.Popen(
+                [*map(str, command)],
+                stdout=stdout,
+                stderr=stderr,
+                cwd=self.folder,
+                env={**os.environ, **{key: str(value) for key, value in environment.items()}},
+            )
+        process.log, process.output = log.read_text, log.with_suffix(".out").read_text
+        self.started.append(process)
+        return process
+
+    def scheduler(self, *options, **environment):
+        command = [sys.executable, "-m", "dask", "scheduler", *LOOPBACK, "--port", 0, *options]
+        process = self.start(command, **environment)
+        wait_for(lambda: "dashboard at:" in process.log())
+        process.address = process.log().split("Scheduler at:")[1].split()[0]
+        return process
+
+    def worker(self, address, machine="machine", **environment):
+        """Workers on one `machine` share a cache folder, and share none with the coordinator."""
+        command = [sys.executable, "-m", "dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny"]
+        return self.start(command, XDG_CACHE_HOME=self.folder / machine, **environment)
+
+    def ladder(self, file, address, *options, **environment):
+        return self.start(
+            [*COMMAND, "ladder", file, "--cluster", address, "--format", "json", *options], **environment
+        )
+
+    def stop(self):
+        for process in reversed(self.started):
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    processes = Processes(tmp_path_factory.mktemp("scheduler"))
+    try:
+        yield processes.scheduler().address
+    finally:
+        processes.stop()
+
+
+@pytest.fixture
+def processes(tmp_path):
+    (tmp_path / "processes").mkdir()
+    processes = Processes(tmp_path / "processes")
+    yield processes
+    processes.stop()
+
+
+def registered(*workers):
+    wait_for(lambda: all("Registered to" in worker.log() for worker in workers))
+
+
+def finished(run, status=0):
+    assert run.wait(300) == status, run.log()
+    assert "Traceback" not in run.log()
+    return run.log()
+
+
+def games(file, *options):
+    return sorted((game["id"], game["actions"], game["scores"]) for game in exported(file, *options))
+
+
+def alive(pid):
+    return Path(f"/proc/{pid}").exists() and "zombie" not in Path(f"/proc/{pid}/status").read_text()
+
+
+def test_a_worker_killed_mid_run_changes_no_game_and_leaves_no_container(
+    tmp_path, engine, processes, address
+):
+    untrusted = [str(house_bots()["counter"])]
+    limits = "[limits]\nmove_ms = 5000\n"
+    file = write_ladder(tmp_path, ("random", "tips"), SHORT_GAME + limits, bots=untrusted, seed="cluster")
+    workers = [processes.worker(address) for _ in range(2)]
+    registered(*workers)
+    run = processes.ladder(file, address, DOCKER_HOST=f"unix://{tmp_path}/no-engine")
+    wait_for(lambda: "To play" in run.log() or run.poll() is not None)
+    ours = {"label": f"{HOME_LABEL}={(processes.folder / 'machine/referee/locks/id').read_text()}"}
+
+    def cores_in_use():
+        running = engine.containers.list(filters=ours, ignore_removed=True)
+        return {container.attrs["HostConfig"]["CpusetCpus"] for container in running}
+
+    wait_for(lambda: len(cores_in_use()) == min(2, len(os.sched_getaffinity(0))))
+    workers[0].kill()
+    assert "has left" in finished(run)
+    assert engine.containers.list(all=True, filters=ours) == []
+    local = ("--data", tmp_path / "local")
+    assert json.loads(run.output()) == play(file, *local) | {"sandbox": "docker"}
+    assert games(file) == games(file, *local)
+    assert len(games(file)) == 12
+
+
+def test_a_late_worker_joins_and_each_gets_a_bot_once(tmp_path, processes, address):
+    gate = tmp_path / "gate"
+    # A view is asked for only in a match, so this holds the first worker until the second is at work.
+    wait = (
+        f"    def view(self, seat):\n        import os, pathlib, time; gate = pathlib.Path({str(gate)!r})\n"
+        "        (gate / str(os.getppid())).touch()\n"
+        "        while len([*gate.iterdir()]) < 2: time.sleep(0.02)\n"
+    )
+    gate.mkdir()
+    (tmp_path / "auction.py").write_text(AUCTION.replace("    def view(self, seat):\n", wait))
+    file = ladder_of(tmp_path, "auction.py", meetings=5)
+    first = processes.worker(address, "one")
+    run = processes.ladder(file, address, "--sandbox", "process")
+    wait_for(lambda: any(gate.iterdir()) or run.poll() is not None)
+    second = processes.worker(address, "two")
+    finished(run)
+    assert json.loads(run.output())["games"] == len(games(file)) == 20
+    assert {int(mark.name) for mark in gate.iterdir()} == {first.pid, second.pid}
+    assert [worker.log().count("'receive_bot'") for worker in (first, second)] == [2, 2]
+
+
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+def test_stopping_the_coordinator_stops_its_matches(how, status, tmp_path, processes, address):
+    pids = tmp_path / "pids"
+    pids.touch()
+    (tmp_path / "sleeper.py").write_text(SLEEPER % str(pids))
+    bots = ["sleeper.py", str(house_bots()["random"])]
+    file = write_ladder(tmp_path, house_bots=bots, extra="[limits]\nmove_ms = 600000\n")
+    processes.worker(address)
+    run = processes.ladder(file, address, "--sandbox", "process")
+    pid = int(wait_for(pids.read_text))
+    run.send_signal(how)
+    finished(run, status)
+    if how == signal.SIGKILL:
+        wait_for(lambda: not alive(pid))
+    assert not alive(pid)
+
+
+def test_workers_with_another_version_or_no_sandbox_are_refused(tmp_path, processes, address):
+    other = shutil.copytree(Path(package.__file__).parent, tmp_path / "other/referee")
+    with (other / "play/umpire.py").open("a") as file:
+        file.write("MOST_ACTIONS = 1\n")
+    (tmp_path / "old/referee").mkdir(parents=True)
+    (tmp_path / "old/referee/__init__.py").touch()
+    registered(
+        processes.worker(address, PYTHONPATH=tmp_path / "other"),
+        processes.worker(address, PYTHONPATH=tmp_path / "old"),
+        processes.worker(address, DOCKER_HOST=f"unix://{tmp_path}/no-engine"),
+    )
+    file = write_ladder(tmp_path, ("random",), bots=[str(house_bots()["tips"])])
+    notices = referee("ladder", file, "--cluster", address, env=IMPATIENT, status=1).stderr
+    for reason in ("It has version", "It cannot run the referee", "It has no sandbox", "Every worker"):
+        assert reason in notices
+    assert not (processes.folder / "machine/referee/sources").exists()
+
+
+def test_a_worker_with_another_version_of_the_game_is_refused(tmp_path, processes, address):
+    ours, theirs = install(tmp_path / "ours"), install(tmp_path / "theirs")
+    (tmp_path / "theirs/our_games/__init__.py").write_text("BONUS = 1\n")
+    processes.worker(address, PYTHONPATH=theirs["PYTHONPATH"])
+    file = ladder_of(tmp_path, "auction")
+    run = processes.ladder(file, address, "--sandbox", "process", PYTHONPATH=ours["PYTHONPATH"])
+    wait_for(lambda: "of auction, not" in run.log() or run.poll() is not None)
+    processes.worker(address, PYTHONPATH=ours["PYTHONPATH"])
+    assert "of auction, not" in finished(run)
+    assert json.loads(run.output())["games"] == 4
+
+
+def test_no_scheduler_no_workers_and_a_wrong_address_are_explained(tmp_path, address):
+    file = write_ladder(tmp_path)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        for where, status, message in [
+            (f"tcp://127.0.0.1:{unheard.getsockname()[1]}", 1, "Cannot reach a Dask scheduler"),
+            (address, 1, f"Start some with `dask worker {address}`"),
+            ("pigeon://127.0.0.1:0", 2, "Give an address such as"),
+        ]:
+            assert message in referee("ladder", file, "--cluster", where, env=IMPATIENT, status=status).stderr
