@@ -35,17 +35,20 @@ class EngineRelay:
 
     def _serve(self, client):
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as engine:
-            with self._tls.wrap_socket(client, server_side=True) if self._tls else client as near:
-                self._connections.append(near)
-                engine.connect(self._engine)
-                reading = [near, engine]
-                while True:
-                    for source in select.select(reading, [], [])[0]:
-                        if data := source.recv(1 << 16):
-                            (engine if source is near else near).sendall(data)
-                        elif source is near:
-                            engine.shutdown(socket.SHUT_WR)
-                            reading.remove(near)
-                        else:
-                            return
+        with (
+            contextlib.suppress(OSError),
+            socket.socket(socket.AF_UNIX) as engine,
+            self._tls.wrap_socket(client, server_side=True) if self._tls else client as near,
+        ):
+            self._connections.append(near)
+            engine.connect(self._engine)
+            reading = [near, engine]
+            while True:
+                for source in select.select(reading, [], [])[0]:
+                    if data := source.recv(1 << 16):
+                        (engine if source is near else near).sendall(data)
+                    elif source is near:
+                        engine.shutdown(socket.SHUT_WR)
+                        reading.remove(near)
+                    else:
+                        return

@@ -199,7 +199,8 @@ async def test_the_base_image_is_pulled_where_a_registry_answers(registry, engin
 
 async def test_a_dockerfile_runs_under_our_limits_whatever_it_declares(docker_sandbox):
     text = (
-        "FROM referee/base AS first\nRUN mkdir -m 777 /data && \\\n  # a remark\n  tail -n +2 /proc/net/route >/routes\n"
+        "FROM referee/base AS first\n"
+        "RUN mkdir -m 777 /data && \\\n  # a remark\n  tail -n +2 /proc/net/route >/routes\n"
         "FROM first\nUSER root\nVOLUME /data\nHEALTHCHECK CMD false\n"
         "CMD echo $(id -u) $(touch /data/x 2>&- || echo read-only) $(wc -l </routes)"
     )

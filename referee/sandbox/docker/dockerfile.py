@@ -23,9 +23,9 @@ async def rewrite(text: str, resolve: Callable[[str], Awaitable[str]]) -> str:
     stages: list[str] = []
     lines = []
 
-    async def image(name: str, line: str) -> str:
-        if name.lower() in stages:
-            return name.lower()
+    async def image(name: str, line: str, finished: list[str]) -> str:
+        if name.lower() in finished:
+            return f"stage{finished.index(name.lower())}"
         if not _IMAGE_NAME.fullmatch(name) or _IMAGE_ID.fullmatch(name) or BOT_REPOSITORY in name:
             raise _refusal(line, "Name the image in full, such as referee/python or debian:trixie-slim")
         return await resolve(name)
@@ -38,15 +38,15 @@ async def rewrite(text: str, resolve: Callable[[str], Awaitable[str]]) -> str:
                 parts := re.fullmatch(r"(?:--platform=\S+ +)?(\S+)(?: +(?i:as) +([A-Za-z][\w.-]*))?", rest)
             ):
                 raise _refusal(line, "Write FROM IMAGE, or FROM IMAGE AS NAME")
-            parent = "scratch" if parts[1] == "scratch" else await image(parts[1], line)
-            stages.append((parts[2] or f"stage{len(stages)}").lower())
-            lines.append(f"FROM {parent} AS {stages[-1]}")
+            parent = "scratch" if parts[1] == "scratch" else await image(parts[1], line, stages)
+            lines.append(f"FROM {parent} AS stage{len(stages)}")
+            stages.append((parts[2] or " ").lower())
         elif word in ("COPY", "ADD"):
             flags = []
             while flag := re.match(r"--(from|chown)=([\w./:@-]+) +", rest, re.ASCII):
                 rest, value = rest[flag.end() :], flag[2]
                 if flag[1] == "from" and not (value.isdigit() and int(value[:9]) < len(stages) - 1):
-                    value = await image(value, line)
+                    value = await image(value, line, stages[:-1])
                 flags.append(f"--{flag[1]}={value}")
             if not re.match(r"""[\w./*$\["']""", rest):
                 raise _refusal(line, "The only options are --from and --chown")

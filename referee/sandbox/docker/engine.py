@@ -30,18 +30,19 @@ class Refused(HostError):
 
 class Engine:
     def __init__(self) -> None:
-        self._version: str | None = None
+        self._version = "1.41"  # until the engine has told its own
         self._threads = threading.local()  # docker-py promises no thread safety
 
     async def connect(self) -> None:
         try:
-            self._version = await self.call("connect", lambda api: api.api_version, abandon=True)
+            about = await self.call("connect", lambda api: api.version(api_version=False), abandon=True)
         except HostError as error:
             denied = "Permission denied" in str(error)
             remedy = "Add this user to the docker group" if denied else "Install and start Docker"
             raise HostError(
                 f"No Docker engine answers ({_root_cause(error)}). {remedy}, or set DOCKER_HOST."
             ) from None
+        self._version, self._threads = about["ApiVersion"], threading.local()
 
     async def call(self, purpose: str, work: Callable[[Api], T], abandon: bool = False) -> T:
         """Cancellation waits for the call, so that nothing it creates is lost, unless `abandon` is set."""
@@ -80,7 +81,7 @@ class Engine:
     def _api(self) -> Api:
         if not hasattr(self._threads, "api"):
             self._threads.api = docker.from_env(version=self._version, timeout=_CALL_SECONDS).api
-            self._threads.api.trust_env = False  # a web proxy is no way to the engine
+            self._threads.api.trust_env = False  # a web proxy or CA bundle is not for the engine
         return self._threads.api
 
 
