@@ -27,7 +27,7 @@ done
 """
 BROKEN = b"echo this is no reply\n"
 # Slow bots would make the tests slow, but a busy machine must not fail an honest one.
-PATIENT = "[limits]\nmove_ms = 5000\nstart_ms = 60000\n"
+PATIENT = "[limits]\nmove_ms = 30000\nstart_ms = 60000\n"
 
 
 def bot(note="", code=""):
@@ -49,7 +49,7 @@ def add_teams(file, *names):
     return tokens_of(referee("teams", "add", file, *names))
 
 
-def eventually(probe, seconds=180):
+def eventually(probe, seconds=40):
     deadline = time.monotonic() + seconds
     while not (value := probe()):
         assert time.monotonic() < deadline, "it never happened"

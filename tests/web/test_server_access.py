@@ -9,7 +9,9 @@ import subprocess
 import sys
 import threading
 import zipfile
+from contextlib import suppress
 
+import h2.connection
 import pytest
 
 from referee.bots.intake import read_submission
@@ -219,19 +221,16 @@ def test_an_upload_cannot_name_itself_or_raise_its_limits(server):
     assert "house: unknown key" in upload["steps"][0]["detail"]
 
 
-@pytest.mark.parametrize(
-    "request_",
-    [
-        b"\xff\xfe nonsense\r\n\r\n",
-        b"GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nHTTP2-Settings: \xff\r\n\r\n",
-    ],
-)
-def test_the_server_outlives_a_malformed_request(server, request_):
-    with socket.create_connection(("127.0.0.1", server.port)) as connection:
-        connection.sendall(request_)
-        while connection.recv(4096):
-            pass
-    assert server.ask("/standings.json").status == 200
+def test_the_server_outlives_a_malformed_request(server):
+    client = h2.connection.H2Connection()
+    client.initiate_connection()
+    client.send_headers(1, {":method": "GET", ":scheme": "http", ":authority": "a", ":path": "/\xe9"}.items())
+    for request in (b"\xff\xfe nonsense\r\n\r\n", client.data_to_send()):
+        with socket.create_connection(("127.0.0.1", server.port)) as connection, suppress(ConnectionError):
+            connection.sendall(request)
+            while connection.recv(4096):
+                pass
+        assert server.ask("/standings.json").status == 200
 
 
 def test_submit_needs_no_server_extra_and_serve_says_what_to_install(server, tmp_path):

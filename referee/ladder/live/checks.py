@@ -15,7 +15,7 @@ from referee.sandbox.interface import Notify, Sandbox
 from referee.sandbox.opening import choose_sandbox
 from referee.tasks import task_group
 
-RETRY_SECONDS = 20
+_RETRY_SECONDS = 20
 _LEAST_AT_ONCE = 2  # so that one slow build never holds up everybody
 
 
@@ -61,11 +61,7 @@ class Checker:
                 try:
                     await self._check(ladder, upload, sandbox, core)
                 except Exception as error:  # One upload must not stop the others', whatever went wrong.
-                    self._retry_at[upload] = trio.current_time() + RETRY_SECONDS
-                    self._notify(
-                        f"Could not check version {upload.version} of {upload.team}: {str(error) or repr(error)}\n"
-                        "The bot is not blamed, and the check is tried again. `referee teams reject` ends it."
-                    )
+                    self._put_off(upload, error)
                 self._busy.remove(upload.team)
                 free.append(core)
 
@@ -76,6 +72,14 @@ class Checker:
                     tasks.start_soon(check, upload, free.pop())
                 else:
                     await trio.sleep(POLL_SECONDS / 2)
+
+    def _put_off(self, upload: Upload, error: Exception) -> None:
+        if upload not in self._retry_at:
+            self._notify(
+                f"Could not check version {upload.version} of {upload.team}: {str(error) or repr(error)}\n"
+                "The bot is not blamed, and the check is tried again. `referee teams reject` ends it."
+            )
+        self._retry_at[upload] = trio.current_time() + _RETRY_SECONDS
 
     async def _check(self, ladder: Ladder, upload: Upload, sandbox: Sandbox, core: int) -> None:
         assert upload.digest

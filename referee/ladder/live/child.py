@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import Literal
 
@@ -26,7 +25,6 @@ Role = Literal["checker", "player"]
 
 _CLEAN_UP_SECONDS = 10
 _LONGEST_PAUSE = 30
-_REPEAT_SECONDS = 300
 
 
 async def keep_running(role: Role, ladder: Ladder, options: Options, notify: Notify) -> None:
@@ -52,17 +50,6 @@ async def keep_running(role: Role, ladder: Ladder, options: Options, notify: Not
 
 
 async def _work(role: str, ladder: Ladder, options: Options) -> None:
-    said: dict[str, float] = {}
-
-    def notify(message: str) -> None:
-        """Work that is tried again and again would fill the log."""
-        nonlocal said
-        now = time.monotonic()
-        said = {text: when for text, when in said.items() if now - when < _REPEAT_SECONDS}
-        if message not in said:
-            said[message] = now
-            print(printable_lines(message), file=sys.stderr, flush=True)
-
     async def follow_server() -> None:
         await trio.lowlevel.FdStream(os.dup(0)).receive_some()
         tasks.cancel_scope.cancel()
@@ -77,7 +64,12 @@ async def _work(role: str, ladder: Ladder, options: Options) -> None:
         async with task_group() as tasks:
             tasks.start_soon(follow_server)
             tasks.start_soon(await_signal)
-            await (Checker if role == "checker" else Player)(watch, options, notify).run()
+            await (Checker if role == "checker" else Player)(watch, options, _notify).run()
+
+
+def _notify(message: str) -> None:
+    # One write, since three processes share the log.
+    sys.stderr.write(printable_lines(message) + "\n")
 
 
 def _main(role: str, file: str, folder: str, options: str) -> None:

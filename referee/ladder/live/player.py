@@ -7,10 +7,11 @@ from referee.errors import RefereeError
 from referee.games.registry import load_game
 from referee.ladder.calendar import ChecksPending, due_seasons, frozen_field, is_finished, needs_planning
 from referee.ladder.config import Ladder
-from referee.ladder.field import from_shelf
+from referee.ladder.field import Field, from_shelf
 from referee.ladder.live.practice import practice_field, practise
 from referee.ladder.live.watch import POLL_SECONDS, Watch
-from referee.ladder.run import Run
+from referee.ladder.plan import Entry, Plan
+from referee.ladder.run import Run, find_season
 from referee.ladder.season import Season, require_usable
 from referee.ladder.store.database import sole_writer
 from referee.ladder.tournament import Options, open_runner
@@ -30,11 +31,15 @@ class Player:
         self._practised: object = None
 
     async def run(self) -> None:
+        obstacles: list[str] = []
         while True:
-            seen = self._orders(), self._watch.teams.current(), self._pending()
-            failed = await self._catch_up()
-            with trio.move_on_after(_RETRY_SECONDS if failed else _RESCAN_SECONDS):
-                while seen == (self._orders(), self._watch.teams.current(), self._pending()):
+            seen, reported = self._news(), obstacles
+            obstacles = await self._catch_up()
+            for obstacle in obstacles:
+                if obstacle not in reported:
+                    self._notify(obstacle)
+            with trio.move_on_after(_RETRY_SECONDS if obstacles else _RESCAN_SECONDS):
+                while self._news() == seen:
                     await trio.sleep(POLL_SECONDS)
 
     def _orders(self) -> tuple[Ladder, int, int]:
@@ -42,16 +47,17 @@ class Player:
         ladder = self._watch.ladder()
         return ladder, len(due_seasons(ladder)), self._watch.results_revision()
 
-    def _pending(self) -> set[str]:
-        """The passed deadlines that wait for a check."""
-        oldest = self._watch.teams.undecided()[:1]
-        due = due_seasons(self._watch.ladder())
-        return {season.label for season in due for upload in oldest if upload.received < season.due}
+    def _news(self) -> object:
+        """Also changes with a team's bot, and when the last check that a deadline waits for is done."""
+        orders, teams = self._orders(), self._watch.teams
+        oldest = teams.undecided()[:1]
+        held_up = [upload.received < season.due for season in due_seasons(orders[0]) for upload in oldest]
+        return orders, teams.current(), sum(held_up)
 
-    async def _catch_up(self) -> bool:
-        """Returns whether something failed that should be tried again."""
-        orders = self._orders()
-        ladder, store, failed = orders[0], self._watch.store, False
+    async def _catch_up(self) -> list[str]:
+        """Returns what stood in the way."""
+        orders, store, obstacles = self._orders(), self._watch.store, []
+        ladder = orders[0]
         due = [season.label for season in due_seasons(ladder)]
         ruled_on = [season.label for season in store.seasons() if season.label and season.rulings]
         for label in dict.fromkeys(due + ruled_on):
@@ -59,21 +65,21 @@ class Player:
                 if not is_finished(store, store.labelled(label)):
                     await self._play_season(ladder, label)
             except ChecksPending:
-                self._notify(f"Season {label} waits for the checks of uploads from before its deadline.")
-                return True
+                return [
+                    *obstacles,
+                    f"Season {label} waits for the checks of uploads from before its deadline.",
+                ]
             except RefereeError as error:
-                self._notify(f"Season {label} is held up, and will be tried again. {error}")
+                obstacles.append(f"Season {label} is held up, and will be tried again. {error}")
                 if store.labelled(label) is None:  # seasons begin in their order
-                    return True
-                failed = True
+                    return obstacles
         over = bool(due) and len(due) == len(ladder.file.seasons)
         try:
             if ladder.file.server.practice and not over:
                 await self._practise(orders)
         except RefereeError as error:
-            self._notify(f"Practice is held up, and will be tried again. {error}")
-            return True
-        return failed
+            obstacles.append(f"Practice is held up, and will be tried again. {error}")
+        return obstacles
 
     async def _play_season(self, ladder: Ladder, label: str) -> None:
         store = self._watch.store
@@ -99,13 +105,29 @@ class Player:
     async def _practise(self, orders: tuple[Ladder, int, int]) -> None:
         ladder, watch = orders[0], self._watch
         field = await practice_field(ladder, watch.teams.current())
-        nothing_yet = not field.entrants and next(watch.store.seasons(), None) is None
-        if nothing_yet or self._practised == (orders, field):
-            return
+        if self._is_practised(ladder, field):
+            return  # planning it again would also push the last season off the front page
+
+        def notify(message: str) -> None:
+            self._notify(f"Practice: {message}")
+
         with sole_writer(ladder.practice_lock):
-            async with open_runner(ladder, self._options, field.entrants, self._notify) as runner:
-                played = await practise(watch, ladder, runner, lambda: self._orders() != orders, self._notify)
-        self._practised = orders, played
+            async with open_runner(ladder, self._options, field.entrants, notify) as runner:
+                played = await practise(watch, ladder, runner, lambda: self._orders() != orders, notify)
+        self._practised = ladder, played
+
+    def _is_practised(self, ladder: Ladder, field: Field) -> bool:
+        store, file, owners = self._watch.store, ladder.file, ladder.owner_of
+        season = find_season(ladder, store, None, self._options.sandbox or "docker")
+        if not season.number:
+            return not field.entrants
+        entries = tuple(
+            Entry(bot.name, bot.digest, bot.house, owners.get(bot.name)) for bot in field.entrants
+        )
+        excluded = tuple(sorted(field.excluded, key=attrs.astuple))
+        wanted = Plan(entries, excluded, file.deals, ladder.meetings, file.tables, season.plan.tables)
+        # The plan alone does not say which version of a bot it was that failed its trial.
+        return (season.plan == wanted or self._practised == (ladder, field)) and is_finished(store, season)
 
 
 def _as_begun(ladder: Ladder, season: Season) -> Ladder:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from referee.errors import RefereeError
 from referee.ladder.config import Ladder, load_ladder
@@ -21,9 +21,11 @@ class Watch:
     ) -> None:
         self.store = results.Store(results_db, ladder.folder)
         self.teams = teams.Teams(teams_db)
-        self._results_db, self._teams_db = results_db, teams_db
+        self._results_db = results_db
         self._ladder = ladder
         self._text = self._read()
+        with suppress(RefereeError):  # it may have changed since it was loaded
+            self._ladder = load_ladder(ladder.path, ladder.folder)
         self._notify = notify
 
     def ladder(self) -> Ladder:
@@ -39,10 +41,7 @@ class Watch:
 
     def results_revision(self) -> int:
         """Changes when anyone else writes a result or a ruling."""
-        return _revision(self._results_db)
-
-    def teams_revision(self) -> int:
-        return _revision(self._teams_db)
+        return int(self._results_db.execute("PRAGMA data_version").fetchone()[0])
 
     def _read(self) -> bytes | None:
         try:
@@ -59,7 +58,3 @@ def open_watch(ladder: Ladder, notify: Notify) -> Iterator[Watch]:
         open_database(ladder.folder / teams.FILE_NAME, teams.SCHEMA, write=True) as teams_db,
     ):
         yield Watch(ladder, results_db, teams_db, notify)
-
-
-def _revision(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA data_version").fetchone()[0])
