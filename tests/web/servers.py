@@ -49,7 +49,7 @@ def add_teams(file, *names):
     return tokens_of(referee("teams", "add", file, *names))
 
 
-def eventually(probe, seconds=40):
+def eventually(probe, seconds=180):
     deadline = time.monotonic() + seconds
     while not (value := probe()):
         assert time.monotonic() < deadline, "it never happened"

@@ -56,7 +56,8 @@ class Player:
 
     async def _catch_up(self) -> list[str]:
         """Returns what stood in the way."""
-        orders, store, obstacles = self._orders(), self._watch.store, []
+        obstacles: list[str] = []
+        orders, store = self._orders(), self._watch.store
         ladder = orders[0]
         due = [season.label for season in due_seasons(ladder)]
         ruled_on = [season.label for season in store.seasons() if season.label and season.rulings]
