@@ -18,7 +18,7 @@ from referee.rating.sequential import Verdict, judge
 from referee.tasks import task_group
 
 NEW, OLD = 0, 1  # their places among the entrants; the field comes after them
-_BATCH_DEALS = (10, 200)  # the least and the most
+_BATCH_DEALS = (20, 400)  # the least and the most
 
 Table = tuple[int, ...]
 
@@ -81,7 +81,7 @@ def batches(deals: int) -> Iterator[range]:
     least, most = _BATCH_DEALS
     start = 0
     while start < deals:
-        stop = min(start + min(max(start // 2, least), most), deals)
+        stop = min(start + min(least + start // 2, most), deals)
         yield range(start, stop)
         start = stop
 
