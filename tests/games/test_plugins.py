@@ -1,5 +1,6 @@
 """Organisers' own games, starting from the very code in the guide."""
 
+import json
 import os
 import re
 import shlex
@@ -54,6 +55,25 @@ def test_the_guide_runs_as_written_in_docker(tmp_path, engine):
     assert (standings["games"], standings["played"]) == (40, 0)
     assert [row["faults"] for row in standings["standings"]] == [{}, {}]
     assert {len(game["actions"]) for game in exported(tmp_path / "auction.toml")} == {8}
+
+
+@pytest.mark.parametrize(
+    ("game", "typed", "view"),
+    [("auction.py", "bid 0", "purses"), ("openspiel:kuhn_poker", "Bet", "Information state")],
+)
+def test_the_other_commands_work_for_any_game(game, typed, view, tmp_path):
+    (tmp_path / "auction.py").write_text(AUCTION)
+    file, kit, saved = ladder_of(tmp_path, game, deals=1), tmp_path / "bots/kit", tmp_path / "games.jsonl"
+    options = ("--ladder", file, "--sandbox", "process")
+    assert "fit to enter" in referee("check", kit, *options).stdout
+    assert "Human scores" in referee("play", kit, *options, input=f"{typed}\n" * 5).stdout
+    referee("match", kit, "random", "--deals", 1, "--save", saved, *options)
+    first = json.loads(saved.read_text().splitlines()[0])["id"]
+    source = ("--game", tmp_path / game) if game.endswith(".py") else ()
+    assert view in referee("replay", saved, first, *source).stdout
+    play(file)
+    referee("site", file, "--out", tmp_path / "site")
+    assert view in next((tmp_path / "site").rglob("replays/*.html")).read_text()
 
 
 def test_a_changed_game_file_keeps_no_results(tmp_path):

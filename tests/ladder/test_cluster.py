@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import referee as package
+from referee.ladder.store.results import open_store
 from referee.sandbox.docker.engine import HOME_LABEL
 from referee.shipped import house_bots
 from tests.games.test_plugins import AUCTION, install, ladder_of
@@ -27,6 +28,19 @@ print('{"id":0}', flush=True)
 input()
 open(%r, "a").write(f"{os.getpid()}\\n")
 time.sleep(600)
+"""
+
+
+# Keeps every task that reaches its worker.
+RECORDER = """import pickle, distributed
+class Recorder(distributed.WorkerPlugin):
+    def setup(self, worker):
+        self.worker = worker
+    def transition(self, key, start, finish, **_):
+        if finish == "executing":
+            open("tasks", "ab").write(pickle.dumps(self.worker.state.tasks[key].run_spec))
+async def dask_setup(worker):
+    await worker.plugin_add(Recorder(), name="recorder")
 """
 
 
@@ -57,17 +71,17 @@ class Processes:
         self.started.append(process)
         return process
 
-    def scheduler(self, *options, **environment):
-        command = [sys.executable, "-m", "dask", "scheduler", *LOOPBACK, "--port", 0, *options]
-        process = self.start(command, **environment)
+    def scheduler(self):
+        command = [sys.executable, "-m", "dask", "scheduler", *LOOPBACK, "--port", 0]
+        process = self.start(command)
         wait_for(lambda: "dashboard at:" in process.log())
         process.address = process.log().split("Scheduler at:")[1].split()[0]
         return process
 
-    def worker(self, address, machine="machine", **environment):
+    def worker(self, address, machine="machine", *options, **environment):
         """Workers on one `machine` share a cache folder, and share none with the coordinator."""
         command = [sys.executable, "-m", "dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny"]
-        return self.start(command, XDG_CACHE_HOME=self.folder / machine, **environment)
+        return self.start([*command, *options], XDG_CACHE_HOME=self.folder / machine, **environment)
 
     def ladder(self, file, address, *options, **environment):
         return self.start(
@@ -141,7 +155,7 @@ def test_a_worker_killed_mid_run_changes_no_game_and_leaves_no_container(
     assert len(games(file)) == 12
 
 
-def test_a_late_worker_joins_and_each_gets_a_bot_once(tmp_path, processes, address):
+def test_a_late_worker_joins_and_each_gets_a_bot_once_and_only_its_own_keys(tmp_path, processes, address):
     gate = tmp_path / "gate"
     # A view is asked for only in a match, so this holds the first worker until the second is at work.
     wait = (
@@ -150,9 +164,10 @@ def test_a_late_worker_joins_and_each_gets_a_bot_once(tmp_path, processes, addre
         "        while len([*gate.iterdir()]) < 2: time.sleep(0.02)\n"
     )
     gate.mkdir()
+    (tmp_path / "recorder.py").write_text(RECORDER)
     (tmp_path / "auction.py").write_text(AUCTION.replace("    def view(self, seat):\n", wait))
     file = ladder_of(tmp_path, "auction.py", meetings=5)
-    first = processes.worker(address, "one")
+    first = processes.worker(address, "one", "--preload", tmp_path / "recorder.py")
     run = processes.ladder(file, address, "--sandbox", "process")
     wait_for(lambda: any(gate.iterdir()) or run.poll() is not None)
     second = processes.worker(address, "two")
@@ -160,6 +175,10 @@ def test_a_late_worker_joins_and_each_gets_a_bot_once(tmp_path, processes, addre
     assert json.loads(run.output())["games"] == len(games(file)) == 20
     assert {int(mark.name) for mark in gate.iterdir()} == {first.pid, second.pid}
     assert [worker.log().count("'receive_bot'") for worker in (first, second)] == [2, 2]
+    with open_store(tmp_path / "ladder.results") as store:
+        season, received = store.season(None), (processes.folder / "tasks").read_bytes()
+    assert season.secret not in received
+    assert {match.key in received for match in season.matches()} == {True, False}
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
@@ -177,6 +196,15 @@ def test_stopping_the_coordinator_stops_its_matches(how, status, tmp_path, proce
     if how == signal.SIGKILL:
         wait_for(lambda: not alive(pid))
     assert not alive(pid)
+
+
+def test_losing_the_scheduler_is_explained(tmp_path, processes):
+    scheduler = processes.scheduler()
+    patience = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
+    run = processes.ladder(write_ladder(tmp_path), scheduler.address, **patience)
+    wait_for(lambda: "Waiting" in run.log() or run.poll() is not None)
+    scheduler.kill()
+    assert "Lost the Dask scheduler" in finished(run, 1)
 
 
 def test_workers_with_another_version_or_no_sandbox_are_refused(tmp_path, processes, address):

@@ -33,7 +33,7 @@ from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.tasks import gather, task_group
 from referee.wire.limits import Limits
 
-MOST_IN_FLIGHT = 4096
+_CALLS_PER_CORE = 2
 _FAREWELL_SECONDS = 10
 
 
@@ -46,7 +46,8 @@ class ClusterRunner:
 
     def __init__(self, link: Link, roster: Roster, admission: Job, jobs: int | None) -> None:
         self.kind = admission.sandbox.kind
-        self.slots = jobs or MOST_IN_FLIGHT
+        self.slots = self.cores = 1  # `cores` is how many matches are played at once just now
+        self._jobs = jobs
         self._link = link
         self._roster = roster
         self._admission = admission
@@ -55,11 +56,6 @@ class ClusterRunner:
         self._sending: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)
         self._game: tuple[GameSpec, str] | None = None
         self._sent_at: dict[tuple[str, str], float] = {}
-
-    @property
-    def cores(self) -> int:
-        """How many matches are played at once just now."""
-        return max(1, min(self.slots, sum(self._roster.cores.values())))
 
     async def build(self, entrant: Entrant) -> Program:
         program = await self._have_done(Build(), [entrant])
@@ -76,9 +72,14 @@ class ClusterRunner:
         assert isinstance(result, MatchResult)
         return result
 
+    def fit_roster(self) -> None:
+        cores = max(1, sum(self._roster.cores.values()))
+        self.slots = self._jobs or _CALLS_PER_CORE * cores
+        self._in_flight.total_tokens = self.cores = min(self.slots, cores)
+
     async def follow_roster(self) -> None:
         while True:
-            self._in_flight.total_tokens = self.cores
+            self.fit_roster()
             await self._roster.changed()
 
     def hear_progress(self, report: tuple[str, int]) -> None:
@@ -188,6 +189,7 @@ async def open_cluster(
                 tasks.start_soon(runner.follow_roster)
                 await link.listen(admission.run, runner.hear_progress)
                 await roster.settled()
+                runner.fit_roster()
                 yield runner
                 tasks.cancel_scope.cancel()
         finally:
