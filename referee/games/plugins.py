@@ -90,7 +90,7 @@ def from_entry_point(name: str) -> Plugin:
 
 def failure_text(error: BaseException, code_file: str) -> str:
     """The exception, and the last line of the game's own file that it passed through."""
-    if isinstance(error, SyntaxError):
+    if isinstance(error, SyntaxError) and error.lineno:
         return f"{error.filename}, line {error.lineno}: {type(error).__name__}: {error.msg}"
     frames = traceback.extract_tb(error.__traceback__)
     place = ([frame for frame in frames if frame.filename == code_file] or frames)[-1]

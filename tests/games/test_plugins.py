@@ -105,7 +105,7 @@ def test_an_exception_during_a_match_is_an_error_and_no_fault(tmp_path):
         ("\n\nimport no_such_module", "mine.py, line 3: ModuleNotFoundError"),
         ("import json\njson.loads('{')", "mine.py, line 2: JSONDecodeError"),
         ("raise SystemExit(0)", "line 1: SystemExit"),
-        ("x = '\0'", "null bytes"),
+        ("x = '\0'", "load: SyntaxError: .*null bytes"),
         ("from referee.games import Game", "It defines: none"),
         (AUCTION + "class Other(Game): ...", "It defines: Auction, Other"),
         (changed("def start", "def begin"), "abstract method"),
