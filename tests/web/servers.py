@@ -145,8 +145,8 @@ class Server:
 
 
 @contextmanager
-def serving(file, sandbox="process"):
-    server = Server(file, "--sandbox", sandbox)
+def serving(file, *options, sandbox="process"):
+    server = Server(file, "--sandbox", sandbox, *options)
     try:
         server.await_start()
         yield server

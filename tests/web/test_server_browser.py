@@ -32,7 +32,7 @@ def test_a_browser_uploads_a_bot_that_plays_in_docker_and_is_replayed(engine, pa
     page.on("request", lambda request: visited.append(request.url))
     with zipfile.ZipFile(tmp_path / "another name.zip", "w") as archive:
         archive.writestr("bot/main.sh", bot("in a container", "[ -e /bot/main.sh ] || exit"))
-    with serving(file, "docker") as server:
+    with serving(file, sandbox="docker") as server:
         sign_in(page, server, token)
         upload(page, server, archive.filename, "passed")
         expect(page.locator(".steps")).to_contain_text("legal play at 2 seats")

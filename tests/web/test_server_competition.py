@@ -26,9 +26,9 @@ def digests(file, *options):
     }
 
 
-def gated(gate, note=""):
+def gated(gate):
     """A bot that does not start until the file `gate` exists."""
-    return bot(note, f"touch {gate}.reached; until [ -e {gate} ]; do sleep 0.05; done")
+    return bot(code=f"touch {gate}.reached; until [ -e {gate} ]; do sleep 0.05; done")
 
 
 def test_two_seasons_from_an_empty_field_to_a_verified_audit(tmp_path):
@@ -118,10 +118,11 @@ def is_running(command_line):
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="finds processes through /proc")
 def test_a_receipt_and_a_season_survive_kill_9(tmp_path):
     file = configure(tmp_path, season("One"), "[server]\npractice = false\n", house=["random", "tips"])
-    token, gate = add_teams(file, "ants")["ants"], tmp_path / "gate"
+    token, gate, hold = add_teams(file, "ants")["ants"], tmp_path / "gate", tmp_path / "hold"
 
     with serving(file) as server:
-        receipt = server.upload(token, gated(gate))
+        holding = f"do\n    while [[ -e {hold} && $line == *legal* ]]; do sleep 0.05; done\n".encode()
+        receipt = server.upload(token, gated(gate).replace(b"do\n", holding))
         eventually(gate.with_suffix(".reached").exists)
         gate.with_suffix(".reached").unlink()
         checker = next(child for child in children_of(server.process) if b"\0checker\0" in child.read_bytes())
@@ -136,17 +137,16 @@ def test_a_receipt_and_a_season_survive_kill_9(tmp_path):
         with open_store(file.with_suffix(".results")) as store:
             return (one := store.labelled("One")) and store.parts(one)
 
-    # The season is cut off when the house bots have met, while the upload sits in its first match.
+    # The season is cut off when the house bots have met, while the upload sits in its matches.
     gate.touch()
-    with serving(file) as server:
+    with serving(file, "--jobs", "3") as server:
         checked = server.verdict(token, 1)
         assert (checked["state"], checked["received"], checked["digest"]) == (
             "passed",
             receipt["received"],
             receipt["digest"],
         )
-        count = f"echo >> {tmp_path}/starts; [ $(wc -l < {tmp_path}/starts) -gt 6 ]"
-        server.enter(token, bot(code=f"{count} && until [ -e {gate}2 ]; do sleep 0.05; done"))
+        hold.touch()
         assert matches_saved() is None
         configure(tmp_path, season("One", 0), "[server]\npractice = false\n", house=["random", "tips"])
         eventually(matches_saved)
@@ -154,9 +154,9 @@ def test_a_receipt_and_a_season_survive_kill_9(tmp_path):
         server.process.kill()
     eventually(lambda: not any(map(is_running, children)))
     before = matches_saved()
-    assert len(before) < 3
+    assert len(before) == 1
 
-    Path(f"{gate}2").touch()
+    hold.unlink()
     with serving(file) as server:
         assert server.table(["ants", "random", "tips"], "One")["games"] == 12
     assert before.items() <= matches_saved().items()
