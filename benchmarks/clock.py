@@ -77,9 +77,8 @@ async def main() -> None:
         cpu = {}
         for rival in ("quiet 0", "spin 0"):
             cpu[rival] = statistics.mean(map(float, (await leg("watch 50", rival, 10, Tally())).log.split()))
-        print(
-            f"Idle host: a bot that watches the clock gets {cpu['spin 0'] / cpu['quiet 0']:.1%} of its CPU beside a spinner"
-        )
+        share = cpu["spin 0"] / cpu["quiet 0"]
+        print(f"Idle host: a bot that watches the clock gets {share:.1%} of its CPU beside a spinner")
         with busy_host():
             for habit in ("compute 50", "thread 50", "children 50"):
                 tally = Tally()

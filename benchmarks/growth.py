@@ -42,9 +42,8 @@ def ten_times_the_games(folder: Path) -> None:
     )
     from_no_results(few)
     before, long, after = from_no_results(few), from_no_results(many), from_no_results(few)
-    print(
-        f"{long.games:,} games against {before.games:,}: {2 * long.seconds / (before.seconds + after.seconds):.1f} times as long"
-    )
+    factor = 2 * long.seconds / (before.seconds + after.seconds)
+    print(f"{long.games:,} games against {before.games:,}: {factor:.1f} times as long")
     print(f"Largest process: {before.peak_mib:.0f} MiB and {long.peak_mib:.0f} MiB")
     print(f"Store: {long.store_bytes / long.games:.0f} bytes a game")
 
@@ -73,7 +72,7 @@ def reruns(folder: Path) -> None:
     first = timed(*weekly)
     best, *_, worst = json.loads(first.output)["standings"]
     print(
-        f"Weekly ladder: {first.games} games in {first.seconds:.0f} s; best from {best['low']}, worst to {worst['high']}"
+        f"Weekly: {first.games} games in {first.seconds:.0f} s; best from {best['low']}, worst to {worst['high']}"
     )
     million = (
         "ladder",

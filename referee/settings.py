@@ -6,7 +6,6 @@ import json
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from enum import EnumType
 from functools import cache
 from types import GenericAlias
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -131,7 +130,10 @@ def _choice(value: object, shape: object) -> object:
     return value
 
 
-def _member(value: object, shape: Any) -> object:
+def _text(value: object, shape: Any) -> object:
+    """cattrs also brings a StrEnum here."""
+    if shape is str:
+        return _exactly(str, "text in quotes")(value, shape)
     if value not in list(shape):
         raise _mistyped(value, " or ".join(map(json.dumps, shape)))
     return shape(value)
@@ -142,11 +144,10 @@ def _converter() -> cattrs.Converter:
     exact = cattrs.Converter(forbid_extra_keys=True)
     exact.register_structure_hook(int, _exactly(int, "a whole number, without quotes"))
     exact.register_structure_hook(bool, _exactly(bool, "true or false, without quotes"))
-    exact.register_structure_hook(str, _exactly(str, "text in quotes"))
+    exact.register_structure_hook(str, _text)
     exact.register_structure_hook(datetime, _exactly(datetime, "a date and time: 2030-01-31T18:00:00+01:00"))
     exact.register_structure_hook(float, _number)
     exact.register_structure_hook_func(_is_choice, _choice)
-    exact.register_structure_hook_func(lambda shape: isinstance(shape, EnumType), _member)
 
     def guard(accepts: Callable[[Any], bool], kind: type, wanted: str, make: Callable[[Any], Any]) -> None:
         """cattrs would iterate over a string as a list, and index anything as a table."""

@@ -1,5 +1,7 @@
 """`referee ladder`: the main job."""
 
+import sys
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,14 +45,16 @@ def ladder(
     from referee.ladder.tournament import Options, play_ladder, preview_ladder
     from referee.report.tables import render
 
-    loaded, options = load_ladder(file, data), Options(label, sandbox, jobs, recheck, cluster)
-    if dry_run:
-        common.run_until_signal(partial(preview_ladder, loaded, options, common.notify))
-        return
-    standings = common.run_until_signal(
-        partial(play_ladder, loaded, options, common.notify, ProgressBar()),
-        "Interrupted. Finished matches are saved: run the same command again to resume.",
-    )
+    options = Options(label, sandbox, jobs, recheck, cluster)
+    with redirect_stdout(sys.stderr):  # whatever a game prints stays out of the results
+        loaded = load_ladder(file, data)
+        if dry_run:
+            common.run_until_signal(partial(preview_ladder, loaded, options, common.notify))
+            return
+        standings = common.run_until_signal(
+            partial(play_ladder, loaded, options, common.notify, ProgressBar()),
+            "Interrupted. Finished matches are saved: run the same command again to resume.",
+        )
     click.echo(render(standings, style))
     if any(row.faults for row in standings.rows):
         common.notify(f"`referee logs {file} BOT` explains a bot's faults.")

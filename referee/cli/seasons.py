@@ -1,12 +1,34 @@
 """Rulings, closing a season and verifying it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from referee.cli import common
 from referee.errors import InputError, RefereeError
 from referee.text import counted, printable
+
+if TYPE_CHECKING:
+    from referee.ladder.config import Ladder
+    from referee.ladder.season import Season
+    from referee.ladder.store.results import Store
+
+running_season_option = click.option(
+    "--season", "label", metavar="LABEL", help="Default: the last played of the seasons that are not closed."
+)
+
+
+@contextmanager
+def _running_season(
+    file: Path, data: Path | None, label: str | None
+) -> Iterator["tuple[Ladder, Store, Season]"]:
+    """A server's practice ladder is often the one played last, and seldom the one meant."""
+    with common.reading_season(file, data, label) as (ladder, store, season):
+        running = (other for other in store.seasons() if other.label and not other.closed)
+        yield ladder, store, season if label else next(running, season)
 
 
 @click.command()
@@ -15,13 +37,13 @@ from referee.text import counted, printable
 @click.argument("subject", metavar="MATCH|BOT")
 @click.option("--reason", required=True, help="For the season's public record.")
 @common.data_option
-@common.season_option
+@running_season_option
 def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, label: str | None) -> None:
     """Have a match played again on new deals, or disqualify a bot."""
     from referee.ladder import rulings
     from referee.ladder.store.results import open_store
 
-    with common.reading_season(file, data, label) as (ladder, _, season):
+    with _running_season(file, data, label) as (ladder, _, season):
         pass
     with open_store(ladder.folder, write=True) as store:
         (rulings.order_replay if remedy == "replay" else rulings.disqualify)(store, season, subject, reason)
@@ -32,7 +54,7 @@ def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, 
 @click.command()
 @common.ladder_file
 @common.data_option
-@common.season_option
+@running_season_option
 @click.option("--out", type=common.PATH, metavar="AUDIT", help="Default: STEM-LABEL.audit.jsonl beside FILE.")
 @click.option("--unfinished", is_flag=True, help="Close it although games are still to be played.")
 def close(file: Path, data: Path | None, label: str | None, out: Path | None, unfinished: bool) -> None:
@@ -42,7 +64,7 @@ def close(file: Path, data: Path | None, label: str | None, out: Path | None, un
     from referee.ladder.store.results import open_store
     from referee.report.audit import audit_lines
 
-    with common.reading_season(file, data, label) as (ladder, store, season):
+    with _running_season(file, data, label) as (ladder, store, season):
         if season.label is None:
             known = f" The seasons are: {', '.join(store.labels())}." if store.labels() else ""
             raise InputError(

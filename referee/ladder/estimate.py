@@ -13,11 +13,11 @@ _MOVE_SECONDS = 0.0001
 
 
 def forecast(
-    game: Game, conditions: Conditions, deals: Sequence[int], past: Collection[Part], slots: int
+    game: Game, conditions: Conditions, deals: Sequence[int], past: Collection[Part], cores: int
 ) -> str:
     """`deals` has a number for each match to be played."""
     players, limits = game.players, conditions.limits
-    at_once = max(1, min(slots, len(deals)))
+    at_once = max(1, min(cores, len(deals)))
     if past:
         per_deal = sum(part.seconds for part in past) / sum(len(part.deals) for part in past)
         return f"about {duration(per_deal * sum(deals) / at_once)} at the pace so far"

@@ -79,7 +79,7 @@ class Run:
         deals = [len(debt.deals) for debt in owed]
         self.notify(
             f"{summary} To play: {counted(sum(deals) * players, 'game')} in {counted(len(owed), 'match', 'matches')};"
-            f" {forecast(self.ladder.game, season.conditions, deals, kept, self.runner.slots)}."
+            f" {forecast(self.ladder.game, season.conditions, deals, kept, self.runner.cores)}."
         )
         return owed
 

@@ -29,6 +29,7 @@ class Runner(Protocol):
 
     kind: SandboxKind
     slots: int  # how many calls to keep in flight
+    cores: int  # how many matches are played at once
 
     async def build(self, entrant: Entrant) -> Program:
         """Raises Rejected if the bot is to blame."""
@@ -46,12 +47,10 @@ class LocalRunner:
 
     def __init__(self, sandbox: Sandbox, cores: Sequence[int]) -> None:
         self.kind = sandbox.spec.kind
-        self.slots = len(cores)
+        self.slots = self.cores = len(cores)
         self._sandbox = sandbox
         self._cores = cores
         self._programs: dict[tuple[str, object], Program] = {}
-        self._limits_proven = False
-        self._proving = trio.Lock()
         self._workers: dict[int, Worker] = {}
         self._idle = list(reversed(range(len(cores))))
         self._vacancies = trio.Semaphore(len(cores))
@@ -59,10 +58,7 @@ class LocalRunner:
 
     async def build(self, entrant: Entrant) -> Program:
         if not entrant.house:
-            async with self._proving:
-                if not self._limits_proven:
-                    await self._sandbox.require_limits()
-                    self._limits_proven = True
+            await self._sandbox.require_limits()
         key = entrant.digest, entrant.recipe
         if key not in self._programs:
             source = await trio.to_thread.run_sync(entrant.source)

@@ -60,10 +60,11 @@ class Person:
 
 
 def actions_meant(typed: str, legal: Sequence[str]) -> list[str]:
-    """The action itself, or else those that end in the typed words. An empty line means any."""
+    """The action itself, or else those that end, or failing that begin, with the typed words."""
     if typed.strip() in legal:
         return [typed.strip()]
     ending = ["", *typed.lower().split()]
     words = {action: " ".join(["", *action.lower().split()]) for action in legal}
     whole = [action for action in legal if words[action] == " ".join(ending)]
-    return whole or [action for action in legal if words[action].endswith(" ".join(ending))]
+    last = [action for action in legal if words[action].endswith(" ".join(ending))]
+    return whole or last or [action for action in legal if words[action].startswith(" ".join([*ending, ""]))]

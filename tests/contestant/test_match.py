@@ -111,10 +111,11 @@ def test_a_bots_fault_which_quotes_its_hand_is_explained_after_the_game(tmp_path
         (" BID  10\r", ["bid 10"]),
         ("0", []),
         ("boar", ["eat 1 boar", "eat 2 boar"]),
-        ("bid", []),
+        ("bid", ["bid 1", "bid 10"]),
+        ("eat 2", ["eat 2 boar"]),
     ],
 )
-def test_a_move_is_known_by_its_last_words(typed, meant):
+def test_a_move_is_known_by_its_last_or_first_words(typed, meant):
     assert actions_meant(typed, ["bid 1", "bid 10", "eat 1 boar", "eat 2 boar"]) == meant
 
 

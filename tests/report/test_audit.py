@@ -6,17 +6,20 @@ from types import SimpleNamespace
 import pytest
 
 from tests.ladders import SHORT_GAME, exported, play, referee, write_ladder
+from tests.zoo.keeper import write_bot
 
 
 @pytest.fixture(scope="module")
 def season(tmp_path_factory):
     """A closed season with both kinds of ruling, and what was published along the way."""
     folder = tmp_path_factory.mktemp("season")
-    file = write_ladder(folder, ["random", "tips", "counter", "hasty"], SHORT_GAME)
+    file = write_ladder(
+        folder, ["random", "tips", "hasty"], SHORT_GAME, bots=[write_bot(folder / "bad", "nul")]
+    )
     first = play(file, "--season", "spring")
     early = referee("export", file).stdout
     (folder / "early.jsonl").write_text(early)
-    protested = next(game for game in exported(file) if "hasty" not in game["bots"])
+    protested = next(game for game in exported(file) if set(game["bots"]) == {"tips", "bad"})
     referee("rule", file, "replay", protested["id"], "--reason", "The host was overloaded.")
     referee("rule", file, "disqualify", "hasty", "--reason", "Copied code.")
     refusal = referee("close", file, status=1).stderr
@@ -44,10 +47,8 @@ def problems_in(season, tmp_path, change, *options):
     return referee("verify", audit, *options, status=1).stdout
 
 
-def counting_game(season, games):
-    return next(
-        game for game in games if "hasty" not in game["bots"] and game["match"] != season.protested["match"]
-    )
+def counting_game(games):
+    return next(game for game in games if set(game["bots"]) == {"random", "tips"})
 
 
 def test_an_honest_audit_verifies_from_the_file_alone(season, tmp_path):
@@ -91,14 +92,13 @@ def test_a_closed_season_can_be_read_but_not_changed(season):
         ("scores", [40, 0], "does not replay: its scores differ"),
         ("actions", ["bid 99"], "does not replay: seat 0 has no legal action"),
         ("deal_key", "00" * 32, "does not follow from the secret and the plan in its deal_key"),
+        ("seeds", [1, 2], "does not follow from the secret and the plan in its seeds"),
         ("match", "0" * 16, "belongs to no match"),
     ],
 )
 def test_a_changed_game_is_named(season, tmp_path, field, value, complaint):
-    output = problems_in(
-        season, tmp_path, lambda _, games: counting_game(season, games).update({field: value})
-    )
-    assert f"Game {counting_game(season, season.lines[1:])['id']} {complaint}" in output
+    output = problems_in(season, tmp_path, lambda _, games: counting_game(games).update({field: value}))
+    assert f"Game {counting_game(season.lines[1:])['id']} {complaint}" in output
 
 
 def test_a_missing_or_repeated_game_is_named(season, tmp_path):
@@ -138,11 +138,11 @@ def test_a_table_dropped_from_the_plan_or_a_ruling_from_the_record_is_found_out(
 
 def test_an_earlier_export_exposes_a_rewrite_that_is_consistent_in_itself(season, tmp_path):
     def change(_, games):
-        counting_game(season, games)["time_left"] = [[0, 2, 500]]
+        counting_game(games)["time_left"] = [[0, 2, 500]]
 
     output = problems_in(season, tmp_path, change, "--export", season.folder / "early.jsonl")
     assert output.splitlines() == [
-        f"Game {counting_game(season, season.lines[1:])['id']} has changed since the earlier export.",
+        f"Game {counting_game(season.lines[1:])['id']} has changed since the earlier export.",
         "Not verified: 1 problem.",
     ]
 

@@ -32,6 +32,8 @@ class DockerSandbox(Sandbox):
         self._builder = Builder(engine, self._images, self.containers, spec)
         self._fifos_work_on: dict[str, bool] = {}
         self._trying_fifos = trio.Lock()
+        self._limits_proven = False
+        self._proving = trio.Lock()
 
     async def cores(self) -> list[int]:
         info = await self.engine.call("describe itself", lambda api: api.info())
@@ -57,6 +59,12 @@ class DockerSandbox(Sandbox):
         return await probes.holds(probe, self.containers, program_of(await self._images.base(), ()), core)
 
     async def require_limits(self) -> None:
+        async with self._proving:
+            if not self._limits_proven:
+                await self._prove_limits()
+                self._limits_proven = True
+
+    async def _prove_limits(self) -> None:
         needed = (probes.MEMORY, probes.PROCESSES)
         for probe, held in zip(needed, await gather(self.holds, needed, len(needed)), strict=True):
             if not held:
