@@ -17,6 +17,10 @@ class HostError(RefereeError):
     """The engine, a worker or the machine failed, so trying again may work."""
 
 
+class NoImage(RefereeError):
+    """A language's image cannot be had, so its bots cannot be built for now."""
+
+
 class GameError(RefereeError):
     """A game's own code failed or broke the game interface."""
 

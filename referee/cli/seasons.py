@@ -16,19 +16,21 @@ if TYPE_CHECKING:
     from referee.ladder.season import Season
     from referee.ladder.store.results import Store
 
-running_season_option = click.option(
-    "--season", "label", metavar="LABEL", help="Default: the last played of the seasons that are not closed."
-)
-
 
 @contextmanager
-def _running_season(
+def _meant_season(
     file: Path, data: Path | None, label: str | None
 ) -> Iterator["tuple[Ladder, Store, Season]"]:
-    """A server's practice ladder is often the one played last, and seldom the one meant."""
-    with common.reading_season(file, data, label) as (ladder, store, season):
-        running = (other for other in store.seasons() if other.label and not other.closed)
-        yield ladder, store, season if label else next(running, season)
+    """These commands cannot be undone, and under a server the one played last is often practice."""
+    with common.reading_season(file, data, label or None) as (ladder, store, season):
+        running = [other.label for other in store.seasons() if other.label and not other.closed]
+        if label == "":
+            season = next((other for other in store.seasons() if other.label is None), season)
+        if (label is None and season.label is None and running) or (label == "" and season.label):
+            raise InputError(
+                f"Say which season with --season: {', '.join(running)}, or '' for the open ladder."
+            )
+        yield ladder, store, season
 
 
 @click.command()
@@ -37,13 +39,13 @@ def _running_season(
 @click.argument("subject", metavar="MATCH|BOT")
 @click.option("--reason", required=True, help="For the season's public record.")
 @common.data_option
-@running_season_option
+@common.season_option
 def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, label: str | None) -> None:
     """Have a match played again on new deals, or disqualify a bot."""
     from referee.ladder import rulings
     from referee.ladder.store.results import open_store
 
-    with _running_season(file, data, label) as (ladder, _, season):
+    with _meant_season(file, data, label) as (ladder, _, season):
         pass
     with open_store(ladder.folder, write=True) as store:
         (rulings.order_replay if remedy == "replay" else rulings.disqualify)(store, season, subject, reason)
@@ -54,7 +56,7 @@ def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, 
 @click.command()
 @common.ladder_file
 @common.data_option
-@running_season_option
+@common.season_option
 @click.option("--out", type=common.PATH, metavar="AUDIT", help="Default: STEM-LABEL.audit.jsonl beside FILE.")
 @click.option("--unfinished", is_flag=True, help="Close it although games are still to be played.")
 def close(file: Path, data: Path | None, label: str | None, out: Path | None, unfinished: bool) -> None:
@@ -64,7 +66,7 @@ def close(file: Path, data: Path | None, label: str | None, out: Path | None, un
     from referee.ladder.store.results import open_store
     from referee.report.audit import audit_lines
 
-    with _running_season(file, data, label) as (ladder, store, season):
+    with _meant_season(file, data, label) as (ladder, store, season):
         if season.label is None:
             known = f" The seasons are: {', '.join(store.labels())}." if store.labels() else ""
             raise InputError(
@@ -135,8 +137,10 @@ def verify(audit: Path, published: str | None, export: Path | None, run_game_cod
         click.echo(f"Not verified: {counted(len(problems), 'problem')}.")
         return 1
     click.echo(render(verifier.standings, "table"))
+    click.echo("".join(f"\n{printable(note)}" for note in verifier.set_aside()))
+    games, counting = counted(verifier.games, "game"), verifier.standings.games
     click.echo(
-        f"\nVerified: {counted(verifier.games, 'game')} follow from the secret, and give these standings."
+        f"Verified: {games} follow from the secret, and the {counting:,} that count give these standings."
     )
     if published is None:
         common.notify(

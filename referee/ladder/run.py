@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import attrs
+import trio
 from attrs import frozen
 
 from referee.entry.entrant import Entrant
-from referee.errors import InputError, RefereeError, Rejected
+from referee.errors import InputError, NoImage, RefereeError, Rejected
 from referee.ladder.config import Ladder, blaming
 from referee.ladder.estimate import forecast
 from referee.ladder.field import Field
@@ -39,10 +40,10 @@ class Run:
     runner: Runner
     notify: Notify
 
-    def preview(self, label: str | None) -> None:
+    async def preview(self, label: str | None) -> None:
         """Says what a run would do if every new bot passed its trial. Builds and saves nothing."""
         season = find_season(self.ladder, self.store, label, self.runner.kind)
-        self.announce(attrs.evolve(season, plan=self._plan(season, self.store.trials(season))))
+        self.announce(attrs.evolve(season, plan=await self._plan(season, self.store.trials(season))))
 
     async def prepare(self, label: str | None, recheck: bool = False) -> Season:
         """Tries out the bots that are new to the season, and saves the plan."""
@@ -51,14 +52,15 @@ class Run:
             season = self.store.add_season(season, seeded=self.ladder.file.seed is not None)
         if season.secret_hash:
             self.notify(f"Season {season.label}. The SHA-256 of its secret is {season.secret_hash}")
-        tried = {} if recheck else self.store.trials(season)
-        new = {
+        failures = {} if recheck else self.store.trials(season)
+        builds = {
             self._build_key(bot): bot for bot in self.field.entrants if bot.name not in season.disqualified
         }
-        if untried := [entrant for key, entrant in new.items() if key not in tried]:
+        if untried := {key: entrant for key, entrant in builds.items() if key not in failures}:
             self.notify(f"Building and starting {counted(len(untried), 'bot')}.")
-            await gather(partial(self._try_out, season), untried, self.runner.slots + 1)
-        return self.store.save_plan(season, self._plan(season, self.store.trials(season)))
+            verdicts = await gather(partial(self._try_out, season), untried.values(), self.runner.slots + 1)
+            failures.update(zip(untried, verdicts, strict=True))
+        return self.store.save_plan(season, await self._plan(season, failures))
 
     def announce(self, season: Season) -> list[Owed]:
         """Says what is kept and what is to be played, and returns the latter."""
@@ -125,14 +127,18 @@ class Run:
         parts = (entrant.digest, attrs.astuple(entrant.recipe), docker.base_image, docker.build_network)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
-    async def _try_out(self, season: Season, entrant: Entrant) -> None:
+    async def _try_out(self, season: Season, entrant: Entrant) -> str | None:
+        """Why it must be left out, if it must."""
         attempt = partial(self.runner.try_out, entrant, season.conditions.game, season.conditions.limits)
         failure = None
         try:
             await retrying(attempt, f"the trial of {printable(entrant.name)}", self.notify)
         except Rejected as reason:
             failure = str(reason)
+        except NoImage as reason:  # not the bot's doing, so the next run tries again
+            return str(reason)
         self.store.save_trial(season, self._build_key(entrant), failure)
+        return failure
 
     async def _build(self, season: Season, entrant: Entrant) -> None:
         name = printable(entrant.name)
@@ -145,7 +151,7 @@ class Run:
         if self.runner.kind == "docker":
             self.store.save_image(season, Image(entrant.digest, program.location, program.built_on))
 
-    def _plan(self, season: Season, failures: Mapping[str, str | None]) -> Plan:
+    async def _plan(self, season: Season, failures: Mapping[str, str | None]) -> Plan:
         entries, excluded, file = [], list(self.field.excluded), self.ladder.file
         owners, disqualified = self.ladder.owner_of, season.disqualified
         for entrant in self.field.entrants:
@@ -158,8 +164,9 @@ class Run:
         excluded.sort(key=attrs.astuple)
         wanted = Plan(tuple(entries), tuple(excluded), file.deals, self.ladder.meetings, file.tables)
 
+        planning = partial(replan, season.plan, wanted, file.players, self._played_tables(season, entries))
         with blaming(self.ladder.path):
-            tables = replan(season.plan, wanted, file.players, self._played_tables(season, entries))
+            tables = await trio.to_thread.run_sync(planning, abandon_on_cancel=True)  # it can take long
         return attrs.evolve(wanted, tables=tables)
 
     def _played_tables(self, season: Season, entries: Sequence[Entry]) -> list[Table]:

@@ -66,6 +66,9 @@ class LocalRunner:
         return self._programs[key]
 
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
+        # A new bot means matches to come, and a worker can load while the engine is busy with the trial.
+        if len(self._workers) < self.slots:
+            self._worker(next(slot for slot in range(self.slots) if slot not in self._workers))
         program = await self.build(entrant)
         async with self._slot() as slot:
             await try_starting(program, Venue(load_game(game), limits, self._sandbox, self._cores[slot]))
@@ -78,10 +81,9 @@ class LocalRunner:
             if self._unswept:
                 # A dead worker's bots may have seen the very deals that are about to be played again.
                 await self._sandbox.sweep()
-            if slot not in self._workers:
-                self._workers[slot] = Worker(self._sandbox.spec, self._cores[slot])
+            worker = self._worker(slot)
             try:
-                return await self._workers[slot].play(spec, programs, on_progress)
+                return await worker.play(spec, programs, on_progress)
             except BaseException:
                 self._unswept = True
                 await self._workers.pop(slot).stop()
@@ -95,6 +97,11 @@ class LocalRunner:
                     await self._sandbox.sweep()
                 except HostError:  # the engine is down; the next run sweeps
                     return
+
+    def _worker(self, slot: int) -> Worker:
+        if slot not in self._workers:
+            self._workers[slot] = Worker(self._sandbox.spec, self._cores[slot])
+        return self._workers[slot]
 
     @asynccontextmanager
     async def _slot(self) -> AsyncIterator[int]:

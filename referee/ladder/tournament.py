@@ -6,12 +6,13 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager, null
 from pathlib import Path
 
 import attrs
+import trio
 
 from referee.bots.intake import bot_name
 from referee.entry.entrant import Entrant
 from referee.ladder.calendar import frozen_field
 from referee.ladder.config import Ladder
-from referee.ladder.field import find_bots, find_uploads, read_field, require_enough
+from referee.ladder.field import Field, find_bots, find_uploads, read_field, require_enough
 from referee.ladder.run import Progress, Run
 from referee.ladder.runner import Runner, local_runner
 from referee.ladder.season import require_usable
@@ -34,7 +35,7 @@ class Options:
 async def play_ladder(ladder: Ladder, options: Options, notify: Notify, progress: Progress) -> Standings:
     paths = _checked_paths(ladder, options, notify)
     with sole_writer(ladder.folder), _not_practising(ladder), open_store(ladder.folder, write=True) as store:
-        field = frozen_field(ladder, store, options.label, notify) or read_field(ladder, paths, ladder.shelf)
+        field = frozen_field(ladder, store, options.label, notify) or await _read(ladder, paths, ladder.shelf)
         async with open_runner(ladder, options, field.entrants, notify) as runner:
             run = Run(ladder, field, store, runner, notify)
             season = await run.prepare(options.label, options.recheck)
@@ -47,9 +48,9 @@ async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> No
     paths = _checked_paths(ladder, options, notify)
     with open_store(ladder.folder) as store, tempfile.TemporaryDirectory() as shelf:
         frozen = frozen_field(ladder, store, options.label, notify, save=False)
-        field = frozen or read_field(ladder, paths, Path(shelf))
+        field = frozen or await _read(ladder, paths, Path(shelf))
         async with open_runner(ladder, options, field.entrants, notify) as runner:
-            Run(ladder, field, store, runner, notify).preview(options.label)
+            await Run(ladder, field, store, runner, notify).preview(options.label)
 
 
 def open_runner(
@@ -60,6 +61,11 @@ def open_runner(
     from referee.ladder.cluster import cluster_runner
 
     return cluster_runner(options.cluster, ladder.sandbox, options.sandbox, entrants, options.jobs, notify)
+
+
+async def _read(ladder: Ladder, paths: dict[Path, bool], shelf: Path) -> Field:
+    """In a thread, so that Ctrl-C need not wait for a large field."""
+    return await trio.to_thread.run_sync(read_field, ladder, paths, shelf, abandon_on_cancel=True)
 
 
 def _checked_paths(ladder: Ladder, options: Options, notify: Notify) -> dict[Path, bool]:

@@ -5,6 +5,8 @@ parent closed it or died, it removes its containers and exits.
 """
 
 import gc
+import importlib
+import os
 import pickle
 import signal
 import socket
@@ -12,7 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import trio
 from attrs import frozen
@@ -23,7 +25,7 @@ from referee.play.match import MatchResult, MatchSpec, play_match
 from referee.play.seat import Venue
 from referee.sandbox.interface import Sandbox, pin
 from referee.sandbox.opening import open_sandbox
-from referee.sandbox.spec import Program, SandboxSpec
+from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.tasks import task_group
 
 _PROGRESS_INTERVAL = 0.5
@@ -73,15 +75,11 @@ class _Channel:
 class Worker:
     def __init__(self, sandbox: SandboxSpec, core: int) -> None:
         ours, theirs = socket.socketpair()
+        start = f"from {__name__} import main; main({theirs.fileno()}, {core}, {sandbox.kind!r})"
         with theirs:
             try:
                 self._process = subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-P",
-                        "-c",
-                        f"from {__name__} import main; main({theirs.fileno()}, {core})",
-                    ],
+                    [sys.executable, "-P", "-c", start],
                     pass_fds=[theirs.fileno()],
                     stdin=subprocess.DEVNULL,
                     stdout=2,  # whatever a game prints stays out of the results
@@ -99,8 +97,8 @@ class Worker:
         """`on_progress` gets the games played so far. After any failure, stop this worker."""
         try:
             if self._unsent:
-                await self._channel.send(self._unsent)
-                self._unsent = None
+                sandbox, self._unsent = self._unsent, None
+                await self._channel.send(sandbox)
             await self._channel.send(_Job(spec, programs))
             while isinstance(answer := await self._channel.receive(), int):
                 on_progress(answer)
@@ -112,6 +110,8 @@ class Worker:
 
     async def stop(self) -> None:
         self._channel.close()
+        if self._unsent:  # it was never given anything to clean up
+            self._process.kill()
         with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True):
             while self._process.poll() is None:
                 await trio.sleep(0.005)
@@ -119,10 +119,14 @@ class Worker:
         self._process.wait()
 
 
-def main(fd: int, core: int) -> None:
+def main(fd: int, core: int, sandbox: SandboxKind) -> NoReturn:
+    if sandbox == "docker":
+        importlib.import_module("referee.sandbox.docker.sandbox")  # now, and not when the first match waits
     pin(0, core)
     gc.freeze()  # what was imported stays for good, so collections need not visit it
     trio.run(_serve, socket.socket(fileno=fd), core)
+    sys.stdout.flush()
+    os._exit(0)  # all is cleaned up, and the parent is waiting
 
 
 async def _serve(connection: socket.socket, core: int) -> None:

@@ -1,5 +1,9 @@
 """Times one process's replies, charging it for its own time and not for the host's."""
 
+import math
+import time
+from collections.abc import Callable
+
 import trio
 
 from referee.errors import HostError
@@ -9,7 +13,9 @@ from referee.wire.replies import LineDecoder
 
 # Most replies come at once. Waiting this long outside trio saves a pass of its loop on every move.
 _PROMPT_MS = 8
-_BASELINE_AGE = 0.002
+_BRIEF_TURN = 0.002
+# A reading costs as much as a move, so one serves for all the moves within this time.
+_READING_LASTS = 0.005
 # Reading the kernel's pressure figure more often than this makes it lose the wait.
 _LOOK_INTERVAL = 0.010
 # Waking this much later than planned means that the referee itself was held up.
@@ -35,7 +41,7 @@ def hard_limit(allowed: float) -> float:
 class Clock:
     """All times are in seconds."""
 
-    def __init__(self, pipes: Pipes, meter: Meter | None) -> None:
+    def __init__(self, pipes: Pipes, meter: Meter | None, now: Callable[[], float] = time.monotonic) -> None:
         self.decoder = LineDecoder()
         self.used = 0.0  # charged for the last request
         self.move_cpu = 0.0  # known only if the last request outran its free time
@@ -43,61 +49,68 @@ class Clock:
         self.off_turn_cpu = 0.0
         self._pipes = pipes
         self._meter = meter
+        self._now = now
         self._waited = 0.0
-        self._read_at = -_BASELINE_AGE
+        self._stale_at = -math.inf
         self._on_turn = 0.0  # wall time since the last reading
-        self._checkpoint_at = 0.0
+        self._checkpoint_at = -math.inf
 
     async def ask(self, request: bytes, free: float, allowed: float) -> bytes:
         """The reply's line. Within `free`, wall time is all that is measured."""
-        asked = trio.current_time()
-        if asked - self._read_at > _BASELINE_AGE:
+        if (asked := self._now()) > self._stale_at:
             if asked > self._checkpoint_at:
                 await trio.lowlevel.checkpoint()
-                asked = trio.current_time()
                 self._checkpoint_at = asked + _CHECKPOINT_INTERVAL
-            self.take_reading(asked)
-        self._pipes.send(request)
-        decoder, self.used = self.decoder, 0.0
-        line = decoder.next_line() if decoder.pending else None
-        if line is None and (data := self._pipes.receive_now(_PROMPT_MS if free > 0.01 else 0)):
-            decoder.feed(data)
-            line = decoder.next_line()
-        cpu_before = self.cpu
+            self._take_reading()
+            asked = self._now()
+        self.used, line = 0.0, None
+        if self.decoder.pending:  # it wrote without being asked
+            self._pipes.send(request)
+            line = self.decoder.next_line()
+        elif data := self._pipes.exchange(request, _PROMPT_MS if free > _LOOK_INTERVAL else 0):
+            line = self.decoder.line_after(data)
         if line is None:
             line = await self._await_line(asked, free, allowed)
-        now = trio.current_time()
-        wall = now - asked
-        self._on_turn += wall
-        if wall > _BASELINE_AGE or wall > free:
-            # Closes the turn, so that sleeping in it cannot cover for computing after it.
-            self.take_reading(now)
-        if wall <= free:
+        wall = self._now() - asked
+        if wall < _BRIEF_TURN and wall <= free:
+            self._on_turn += wall
             self.used = wall
             return line
+        # A reading closes the turn, so that sleeping in it cannot cover for computing after it.
+        cpu_before = self._cpu_before_turn()
+        self._on_turn += wall
+        self._take_reading()
+        self.move_cpu = max(min(self.cpu - cpu_before, wall), 0.0)
         # The reply came at some point since the last look. The bot gets the benefit of the doubt.
-        self.move_cpu = min(self.cpu - cpu_before, wall)
-        self.used = max(self.used, self.move_cpu)
-        if self.used > allowed:
+        self.used = wall if wall <= free else max(self.used, self.move_cpu)
+        if wall > free and self.used > allowed:
             raise OutOfTime(line)
         return line
 
-    def take_reading(self, now: float) -> None:
+    def catch_up(self) -> None:
+        """Brings `cpu` and `off_turn_cpu` up to date."""
+        if self._now() > self._stale_at:
+            self._take_reading()
+
+    def _take_reading(self) -> None:
         if self._meter:
             cpu, self._waited = self._meter.read()
-            if cpu - self.cpu > self._on_turn:
-                self.off_turn_cpu += cpu - self.cpu - self._on_turn
+            self.off_turn_cpu += max(cpu - self.cpu - self._on_turn, 0.0)
             self.cpu = cpu
-        self._read_at, self._on_turn = now, 0.0
+        self._stale_at, self._on_turn = self._now() + _READING_LASTS, 0.0
+
+    def _cpu_before_turn(self) -> float:
+        """Brief turns since the last reading are not this move's."""
+        return self.cpu + self._on_turn
 
     async def _await_line(self, asked: float, free: float, allowed: float) -> bytes:
         """Keeps `used` at the last figure at which no reply had come."""
         look_at, waited, excused = asked + free, self._waited, 0.0
-        began = trio.current_time()
+        began = self._now()
         if began - asked > _STALL:  # the request may have left only now
             excused, look_at = began - asked, began + free
         while True:
-            now, figure = trio.current_time(), None
+            now, figure = self._now(), None
             if now < look_at:
                 data = await self._pipes.receive(look_at - now)
             else:
@@ -105,13 +118,12 @@ class Clock:
                 stall = now - look_at
                 excused += max(waited_now - waited, stall if stall > _STALL else 0.0)
                 waited, look_at = waited_now, now + _LOOK_INTERVAL
-                self.move_cpu = min(cpu - self.cpu, now - asked)
+                self.move_cpu = max(min(cpu - self._cpu_before_turn(), now - asked), 0.0)
                 figure = max(self.move_cpu, now - asked - excused)
                 # Read after taking the figure, so that silence proves that the bot had used that much.
                 data = self._pipes.receive_now(0)
             if data:
-                self.decoder.feed(data)
-                if line := self.decoder.next_line():
+                if line := self.decoder.line_after(data):
                     return line
             elif data is not None:
                 raise OutputEnded

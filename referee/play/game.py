@@ -26,7 +26,7 @@ async def play_game(
     while umpire.legal:
         # One at a time, in sealed rounds too, so that whoever is thinking has the whole core.
         answers = {}
-        for seat in umpire.due:
+        for seat in umpire.due if umpire.forfeits else umpire.legal:
             try:
                 answers[seat] = await players[seat].act(umpire, seat)
             except Faulted as fault:

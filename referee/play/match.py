@@ -50,7 +50,7 @@ class MatchResult:
     scores: bytes  # empty unless the margin counts
     bots: list[BotReport]
     seconds: float
-    metered: bool  # False if any bot was timed by the wall clock alone
+    metered: bool  # False if the bots were timed by the wall clock alone
 
 
 async def play_match(
@@ -67,7 +67,7 @@ async def play_match(
     faults: list[list[FaultReport]] = [[] for _ in programs]
     logs = [Log() for _ in programs]
     latest: dict[int, Running] = {}
-    metered = True
+    metered = False
 
     def keep_log(bot: int) -> None:
         if (ended := latest.pop(bot, None)) and (text := ended.pipes.log.text()):
@@ -75,7 +75,7 @@ async def play_match(
 
     def started(order: list[int], seat: int, running: Running) -> None:
         nonlocal metered
-        metered &= running.meter is not None
+        metered |= running.meter is not None  # a bot that exits at once leaves nothing to meter
         keep_log(order[seat])
         latest[order[seat]] = running
         if on_start:

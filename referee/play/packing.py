@@ -15,6 +15,7 @@ from referee.play.records import Cause, Forfeit, Played
 
 RANK_TYPE = "<u2"
 SCORE_TYPE = "<f8"
+_BATCH_BYTES = 1 << 18  # zlib's tables would push the game out of the cache after every one
 
 
 class GamePacker:
@@ -22,6 +23,7 @@ class GamePacker:
 
     def __init__(self, keep_scores: bool) -> None:
         self._compressor = zlib.compressobj(3)
+        self._lines = bytearray()
         self._games = bytearray()
         self._ranks = bytearray()
         self._scores = bytearray()
@@ -30,13 +32,20 @@ class GamePacker:
     def add(self, game: Played) -> None:
         forfeits = [attrs.astuple(forfeit) for forfeit in game.forfeits]
         row = (game.actions, game.scores, game.ranks, forfeits, game.time_left)
-        self._games += self._compressor.compress(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+        self._lines += orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
+        if len(self._lines) > _BATCH_BYTES:
+            self._compress()
         self._ranks += struct.pack(f"<{len(game.ranks)}H", *game.ranks)
         if self._keep_scores:
             self._scores += struct.pack(f"<{len(game.scores)}d", *game.scores)
 
     def finish(self) -> tuple[bytes, bytes, bytes]:
+        self._compress()
         return bytes(self._games + self._compressor.flush()), bytes(self._ranks), bytes(self._scores)
+
+    def _compress(self) -> None:
+        self._games += self._compressor.compress(self._lines)
+        self._lines.clear()
 
 
 def unpack_games(games: bytes) -> Iterator[Played]:

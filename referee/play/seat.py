@@ -84,7 +84,7 @@ class Seat:
 
     def begin_game(self) -> None:
         clock = self.clock
-        clock.take_reading(trio.current_time())
+        clock.catch_up()
         if self._request_id:
             self._games_to_freeze = max(self._games_to_freeze - 1, 0)
             self._note_off_turn_work()

@@ -75,6 +75,7 @@ class Verifier:
             listed.id: self._season.match(listed.table, listed.digests, listed.attempt)
             for listed in header.matches
         }
+        self._deals = {listed.id: listed.deals for listed in header.matches}
         self._results: dict[str, Played] = {}  # without their actions, to save memory
         self._fingerprints: dict[str, bytes] = {}
 
@@ -105,7 +106,9 @@ class Verifier:
         names = [entry.bot for entry in plan.entries if entry.bot not in self._season.disqualified]
         for first, second in unmet_pairs(names, self._game.players, plan.meetings, plan.owner_of, tables):
             yield f"In the plan, {first} and {second} meet fewer than {counted(plan.meetings, 'time')}."
-        yield from self._check_set_aside()
+        for match_id, reason in self._not_counting():
+            if reason is None:
+                yield f"Match {match_id} was played by the final entries but does not count, and no ruling says why."
 
     def check_games(self, lines: Iterable[bytes]) -> Iterator[str]:
         for number, line in enumerate(lines, 2):
@@ -117,7 +120,7 @@ class Verifier:
 
     def check_results(self) -> Iterator[str]:
         """That no game is missing, and that the games give the published standings."""
-        listed = {match.id: match.deals for match in self._header.matches}
+        listed = self._deals
         counting = {
             match.id: max(self._header.plan.deals, listed.get(match.id, 0))
             for match in self._season.matches()
@@ -153,18 +156,32 @@ class Verifier:
             elif self._fingerprints[record.id] != _fingerprint(record):
                 yield f"Game {record.id} has changed since the earlier export."
 
-    def _check_set_aside(self) -> Iterator[str]:
-        """A played match may be left out of the ratings only for a reason that the file shows."""
+    def set_aside(self) -> list[str]:
+        """Which played matches do not count, and why. These are no inconsistencies, but a reader must judge them."""
+        reasons = Counter(reason for _, reason in self._not_counting() if reason)
+        return [
+            f"Set aside: {counted(count, 'match', 'matches')}, {reason}."
+            for reason, count in sorted(reasons.items())
+        ]
+
+    def _not_counting(self) -> Iterator[tuple[str, str | None]]:
         season, plan = self._season, self._header.plan
-        explained = {match.id for match in season.matches()}
-        explained |= {ruling.subject for ruling in season.rulings if ruling.kind == "replay"}
-        versions = {
-            (entry.bot, entry.digest) for entry in plan.entries if entry.bot not in season.disqualified
-        }
+        counting, disqualified = {match.id for match in season.matches()}, season.disqualified
+        voided = {ruling.subject for ruling in season.rulings if ruling.kind == "replay"}
+        final = {entry.bot: entry.digest for entry in plan.entries}
         for match in self._matches.values():
-            current = versions.issuperset(zip(match.table.bots, match.digests, strict=True))
-            if current and match.id not in explained and not could_collude(match.table.bots, plan.owner_of):
-                yield f"Match {match.id} was played by the final entries but does not count, and no ruling says why."
+            if match.id in counting:
+                continue
+            reasons = ["played again by a ruling"] if match.id in voided else []
+            reasons += [f"since {bot} was disqualified" for bot in match.table.bots if bot in disqualified]
+            for bot, digest in zip(match.table.bots, match.digests, strict=True):
+                if bot not in final:
+                    reasons.append(f"since {bot} was withdrawn or left out, with no ruling")
+                elif digest != final[bot]:
+                    reasons.append(f"played by an earlier version of {bot}")
+            if could_collude(match.table.bots, plan.owner_of):
+                reasons.append("with two bots of what was later named as one owner")
+            yield match.id, next(iter(reasons), None)
 
     def _check_game(self, record: GameRecord) -> Iterator[str]:
         match = self._matches.get(record.match)
@@ -179,6 +196,8 @@ class Verifier:
         ):
             yield f"Game {record.id} belongs to no match of the season."
             return
+        if record.deal_number not in range(self._deals[record.match]):
+            yield f"Game {record.id} was played, but is cut from its match."
         played = record.played()
         expected = record_of(
             self._season.conditions, match, record.leg, record.deal_number, record.started_at, played

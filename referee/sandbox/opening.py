@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import attrs
 
 from referee.bots.recipe import Recipe
-from referee.errors import HostError, RefereeError
+from referee.errors import HostError, NoImage, RefereeError
 from referee.sandbox import home
 from referee.sandbox.interface import Notify, Sandbox
 from referee.sandbox.process import ProcessSandbox
@@ -43,9 +43,9 @@ async def choose_sandbox(
                     open_sandbox(attrs.evolve(spec, kind="docker"), notify)
                 )
                 await docker.sweep()
-                await docker.prepare(recipes)
+                await docker.prepare(recipes if trusted else [])
                 sandbox = docker
-            except HostError as error:
+            except (HostError, NoImage) as error:
                 if asked or not trusted:
                     raise RefereeError(
                         f"{error}\nIf you trust every bot with this machine, --sandbox process needs no Docker."

@@ -31,6 +31,7 @@ class Pipes:
         self._stdout = stdout
         self._stderr = stderr
         self._log_ended = trio.Event()
+        self._only_stdout = [(stdout, select.POLLIN)]
         self._poll = select.poll()
         self._poll.register(stdout, select.POLLIN)
         self._poll.register(stderr, select.POLLIN)
@@ -48,6 +49,18 @@ class Pipes:
             del self.unsent[: self._write(self.unsent)]
         elif (sent := self._write(data)) < len(data):
             self.unsent += memoryview(data)[sent:]
+
+    def exchange(self, request: bytes, patience_ms: int) -> bytes | None:
+        """`send`, then `receive_now`. Every move takes this path, so the usual case is spelt out."""
+        if self.listener or self.unsent:
+            self.send(request)
+        elif (sent := self._write(request)) < len(request):
+            self.unsent += request[sent:]
+        elif self._poll.poll(patience_ms) == self._only_stdout:
+            return os.read(self._stdout, _READ_BYTES)
+        else:
+            patience_ms = 0
+        return self.receive_now(patience_ms)
 
     async def flush(self) -> None:
         while self.unsent and self._stdin is not None:

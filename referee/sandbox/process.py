@@ -33,8 +33,8 @@ from referee.sandbox.pipes import Pipes
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
 
-# $0 is a pipe that only the referee holds open: when the referee dies, the watcher kills the whole group.
-_WITH_LIFELINE = '( (read x <"$0"; kill -9 0) </dev/null >/dev/null 2>&1 & ); exec "$@"'
+# Its stdin ends when the referee dies. It stands outside the bot's group, which may be frozen then.
+_WATCHER = 'read x; kill -9 -"$0"'
 
 
 class RunningProcess(Running):
@@ -136,27 +136,34 @@ async def _spawn(
     command: Sequence[str], folder: Path, environment: Mapping[str, str]
 ) -> AsyncIterator[RunningProcess]:
     with ExitStack() as stack:
-        stdin, stdout, stderr, lifeline = (os.pipe() for _ in range(4))
+        stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
         pipes = Pipes(stdin[1], stdout[0], stderr[0])
         stack.callback(pipes.close)
-        stack.callback(os.close, lifeline[1])
         try:
+            # Through a shell, so that a missing program is the bot's exit status 127, as in a container.
             process = subprocess.Popen(
-                ["/bin/sh", "-c", _WITH_LIFELINE, f"/dev/fd/{lifeline[0]}", *command],
+                ["/bin/sh", "-c", 'exec "$@"', "sh", *command],
                 stdin=stdin[0],
                 stdout=stdout[1],
                 stderr=stderr[1],
-                pass_fds=[lifeline[0]],
                 cwd=folder,
                 env=environment,
                 start_new_session=True,
             )
+            running = RunningProcess(process, pipes)
+            stack.callback(running.close)
+            watcher = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHER, str(process.pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            stack.enter_context(watcher)
         except OSError as error:
             raise HostError(f"Cannot start a process: {error}.") from None
         finally:
-            for fd in (stdin[0], stdout[1], stderr[1], lifeline[0]):
+            for fd in (stdin[0], stdout[1], stderr[1]):
                 os.close(fd)
-        running = RunningProcess(process, pipes)
-        stack.callback(running.close)
         async with pipes.draining():
             yield running

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 MAX_REPLY_BYTES = 64 * 1024
+_TIDY_LINE = re.compile(rb"\{.{0,1000}\}\n").fullmatch
 _BLANK_LINES = re.compile(rb"\s*\n")
 
 
@@ -28,14 +29,19 @@ class BadReply(Exception):
 
 
 class LineDecoder:
-    """Splits a stream into lines that are not blank. Feed it only when it has no line to give."""
+    """Splits a stream into lines that are not blank. Give it data only when it has no line to give."""
 
     def __init__(self) -> None:
         self.pending = b""
         self._blank_bytes = 0
 
-    def feed(self, data: bytes) -> None:
+    def line_after(self, data: bytes) -> bytes | None:
+        """Takes more of the stream, and gives its next line. Nearly every read is one tidy line."""
+        if not self.pending and _TIDY_LINE(data):
+            self._blank_bytes = 0
+            return data[:-1]
         self.pending += data
+        return self.next_line()
 
     def next_line(self) -> bytes | None:
         while (end := self.pending.find(b"\n")) >= 0:

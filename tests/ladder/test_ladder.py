@@ -183,6 +183,16 @@ def test_without_a_sandbox_an_untrusted_bot_never_runs(request, tmp_path, lackin
     assert "--sandbox process" in done.stderr and not (tmp_path / "ran").exists()
 
 
+def test_a_language_with_no_image_leaves_out_only_its_own_bots(engine, tmp_path):
+    (tmp_path / "gem.rb").write_text("puts 1")
+    ruby = '[languages.ruby]\nextensions = [".rb"]\nimage = "127.0.0.1:1/none"\nrun = ["ruby"]'
+    standings = play(
+        write_ladder(tmp_path, ["random", "tips"], SHORT_GAME + ruby, bots=["gem.rb"]), sandbox="docker"
+    )
+    assert (standings["games"], [left["bot"] for left in standings["excluded"]]) == (4, ["gem"])
+    assert "languages.ruby.image" in standings["excluded"][0]["reason"]
+
+
 def test_every_kit_builds_and_plays_with_no_fault(engine, tmp_path):
     standings = play(SAMPLE_BOTS.parent / "ladders" / "polyglot.toml", "--data", tmp_path, sandbox="docker")
     assert standings["excluded"] == []

@@ -52,19 +52,30 @@ def started(file, *options):
 
 def wait_until(condition):
     for _ in range(6000):
-        if condition():
-            return
+        if found := condition():
+            return found
         time.sleep(0.01)
     pytest.fail("it never happened")
 
 
+def children_of(pid):
+    with contextlib.suppress(OSError):
+        return [
+            int(child)
+            for file in Path(f"/proc/{pid}/task").glob("*/children")
+            for child in file.read_text().split()
+        ]
+    return []
+
+
 def workers_of(run):
-    children = [
-        pid
-        for task in Path(f"/proc/{run.pid}/task").iterdir()
-        for pid in (task / "children").read_text().split()
+    return [
+        pid for pid in children_of(run.pid) if b"ladder.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
     ]
-    return [int(pid) for pid in children if b"ladder.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+
+def started_playing(run):
+    return "To play" in run.stderr.readline()
 
 
 def kill_all(run):
@@ -84,7 +95,8 @@ def under_way(tmp_path, containers, extra=""):
     """A long Docker ladder in mid-game, with a bot that ignores SIGTERM and the end of its input."""
     bots = [write_bot(tmp_path / "stubborn", "will_not_leave"), write_bot(tmp_path / "slow", "sleeps 0.05")]
     with started(write_ladder(tmp_path, [], extra, house_bots=bots, deals=1000)) as run:
-        wait_until(lambda: workers_of(run) and len(containers(status="running")) == 2)
+        wait_until(lambda: started_playing(run))
+        wait_until(lambda: len(containers(status="running")) == 2)
         yield run
 
 
@@ -113,11 +125,29 @@ def test_the_next_run_sweeps_up_after_all_were_killed(tmp_path, containers, tran
     assert containers() == []
 
 
+def test_a_frozen_plain_process_dies_with_the_referee(tmp_path):
+    bots = [write_bot(tmp_path / "spinner", "ponders"), write_bot(tmp_path / "slow", "sleeps 0.09")]
+
+    def state_of(pid):
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+    def frozen():
+        return [pid for worker in workers_of(run) for pid in children_of(worker) if state_of(pid) == "T"]
+
+    with started(write_ladder(tmp_path, [], bots=bots, deals=100), "--sandbox", "process") as run:
+        (spinner,) = wait_until(frozen)
+        kill_all(run)
+    wait_until(lambda: state_of(spinner) in (None, "Z"))
+
+
 def test_a_dead_worker_is_never_scored(tmp_path, containers):
     bots = [write_bot(tmp_path / "stubborn", "honest"), write_bot(tmp_path / "slow", "sleeps 0.05")]
     with started(write_ladder(tmp_path, [], SHORT_GAME, house_bots=bots, deals=5)) as run:
-        wait_until(lambda: workers_of(run) and len(containers(status="running")) == 2)
-        os.kill(workers_of(run)[0], signal.SIGKILL)
+        wait_until(lambda: started_playing(run))
+        wait_until(lambda: len(containers(status="running")) == 2)
+        for worker in workers_of(run):
+            os.kill(worker, signal.SIGKILL)
         output, notices = run.communicate(timeout=120)
     assert "A worker process died" in notices
     assert [(row["games"], row["faults"]) for row in json.loads(output)["standings"]] == [(10, {})] * 2
@@ -166,7 +196,7 @@ def test_a_second_writer_is_refused_while_readers_work(tmp_path):
     play(write_ladder(tmp_path, ["random", "tips"], deals=30))
     file = write_ladder(tmp_path, ["random", "tips"], bots=bots, deals=30)
     with started(file, "--sandbox", "process") as run:
-        wait_until(lambda: workers_of(run))
+        wait_until(lambda: started_playing(run))
         assert "Another run is writing" in referee("ladder", file, "--sandbox", "process", status=1).stderr
         assert "Unfinished: 120 games still to be played." in referee("standings", file).stdout
         assert len(exported(file)) == 60

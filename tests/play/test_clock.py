@@ -20,6 +20,10 @@ class Bot:
     def send(self, request):
         self.asked = trio.current_time()
 
+    def exchange(self, request, patience_ms):
+        self.send(request)
+        return self.receive_now(patience_ms)
+
     def read(self):
         elapsed = max(trio.current_time() - self.asked, 0)
         return self.earlier_cpu + min(max(elapsed - self.waits, 0), self.computes), min(elapsed, self.waits)
@@ -41,7 +45,7 @@ class Bot:
 
 
 async def charged(bot, metered=True, allowed=0.3):
-    clock = Clock(bot, bot if metered else None)
+    clock = Clock(bot, bot if metered else None, trio.current_time)
     await clock.ask(b"request\n", 0.1, allowed)
     return clock.used
 
@@ -93,7 +97,7 @@ async def test_starving_until_the_hard_limit_is_an_error_and_no_fault(autojump_c
 
 async def test_sleeping_on_its_turn_does_not_hide_computing_off_it(autojump_clock):
     bot = Bot(sleeps=0.09)
-    clock = Clock(bot, bot)
+    clock = Clock(bot, bot, trio.current_time)
     await clock.ask(b"request\n", 0.1, 0.3)
     bot.earlier_cpu += 0.08
     await trio.sleep(0.1)

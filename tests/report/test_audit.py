@@ -56,7 +56,8 @@ def test_an_honest_audit_verifies_from_the_file_alone(season, tmp_path):
     early = season.folder / "early.jsonl"
     output = referee("verify", audit, "--hash", season.first["secret_hash"], "--export", early).stdout
     assert "Verified: 28 games" in output
-    assert "Copied code." in output
+    assert "the 12 that count" in output and "Copied code." in output
+    assert "Set aside: 3 matches, since hasty was disqualified." in output
 
 
 def test_the_hash_is_shown_from_the_start_and_the_secret_only_at_the_close(season):
@@ -108,6 +109,24 @@ def test_a_missing_or_repeated_game_is_named(season, tmp_path):
     output = problems_in(season, tmp_path, change)
     assert f"Game {season.lines[1]['id']} is missing" in output
     assert f"Game {season.lines[2]['id']} is there twice" in output
+
+
+def test_a_match_cut_short_where_it_suits_is_found_out(season, tmp_path):
+    def change(header, _):
+        for holder in (header["plan"], *header["matches"]):
+            holder["deals"] = 1
+
+    assert "was played, but is cut from its match" in problems_in(season, tmp_path, change)
+
+
+def test_a_ruling_is_never_made_on_a_season_that_may_not_be_meant(tmp_path):
+    file = write_ladder(tmp_path, ["random", "tips"], SHORT_GAME)
+    play(file, "--season", "spring"), play(file)
+    ruling = ("rule", file, "disqualify", "tips", "--reason", "Late.")
+    assert "--season: spring" in referee(*ruling, status=2).stderr
+    referee(*ruling, "--season", "")
+    assert "Late." in referee("standings", file).stdout
+    assert "Late." not in referee("standings", file, "--season", "spring").stdout
 
 
 def test_a_changed_rating_is_named(season, tmp_path):

@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import time
 
+import attrs
 import pytest
 import trio
 
@@ -226,6 +227,8 @@ async def test_a_failed_dockerfile_is_rejected_with_its_output(docker_sandbox):
     [
         "FROM referee-bot:0123",
         "FROM a1",
+        "FROM x/..",
+        "FROM x/../../containers/y",
         "FROM sha256:a1",
         "FROM docker.io/library/a1",
         "ARG X=a1\nFROM $X",
@@ -250,11 +253,16 @@ async def test_a_dockerfile_can_reach_neither_rivals_images_nor_the_network(line
 
 @pytest.mark.parametrize(
     ("script", "reason"),
-    [("sleep 30", "took over"), ("head -c 3000000 /dev/zero >big", "left over")],
+    [
+        ("sleep 30", "took over"),
+        ("head -c 3000000 /dev/zero >big", "left over"),
+        ("touch $(seq 60)", "over 50 of them"),
+    ],
 )
 async def test_a_build_is_limited_in_time_and_output(docker_sandbox, monkeypatch, script, reason):
     monkeypatch.setattr(builds, "BUILD_SECONDS", 2 if "sleep" in script else 60)
     monkeypatch.setattr(builds, "BUILD_OUTPUT_MB", 1)
+    monkeypatch.setattr(builds, "_MOST_BUILT_FILES", 50)
     with pytest.raises(Rejected, match=reason):
         await build(docker_sandbox, {"bot.toml": f'language = "bash"\nbuild = "{script}"\nrun = "true"'})
     assert containers_of(docker_sandbox) == []
@@ -267,3 +275,11 @@ async def test_a_dockerfiles_build_is_stopped_when_its_time_is_up(docker_sandbox
     with trio.fail_after(20):
         while any("sleep 61.5" in found["Command"] for found in engine.api.containers()):
             await trio.sleep(0.1)
+
+
+async def test_output_that_bypasses_the_fifos_cannot_block_the_engine(docker_sandbox, monkeypatch):
+    """A Dockerfile's own sh need not obey our script."""
+    monkeypatch.setattr(transports, "_FIFO_INIT", "timeout 20 head -c 30000000 /dev/zero; exit 7")
+    built = attrs.evolve(await program(docker_sandbox, "honest"), fifos=True)
+    async with docker_sandbox.launch(built, LIMITS, 0) as running:
+        assert (await running.end(15)).status == 7

@@ -14,9 +14,10 @@ def decode(chunks):
     decoder, found = LineDecoder(), []
     try:
         for chunk in chunks:
-            decoder.feed(chunk)
-            while (line := decoder.next_line()) is not None:
+            line = decoder.line_after(chunk)
+            while line is not None:
                 found.append(line)
+                line = decoder.next_line()
             assert len(decoder.pending) <= KIB_64 + len(b"\r")
     except BadReply as bad:
         found.append(bad.flaw)

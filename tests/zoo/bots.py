@@ -242,6 +242,12 @@ def spins_off_turn(think="0"):
         write(reply(request))
 
 
+def ponders():
+    for request in requests():
+        write(reply(request))
+        burn(0.07)
+
+
 def naps_first(seconds):
     for request in requests():
         time.sleep(float(seconds) if request["id"] == 1 else 0)

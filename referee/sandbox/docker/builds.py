@@ -28,6 +28,7 @@ from referee.sandbox.spec import Program, SandboxSpec
 from referee.text import printable
 
 _MIB = 1 << 20
+_MOST_BUILT_FILES = 20_000
 _BUILDING = Confinement(BUILD_MEMORY_MB, 512, writable_mb=(("/tmp", 1024), ("/bot", 2 * BUILD_OUTPUT_MB)))
 # The source comes in on stdin and the result leaves on stdout, so the build needs no mount and no disk.
 _BUILD_SCRIPT = 'tar -xmf - && cat >/dev/null && sh -c "$1" >&2 </dev/null && tar -chf - .'
@@ -92,7 +93,12 @@ class Builder:
             image = await self.images.language(ours, language.image, language.packages)
         else:
             try:
-                image = await self.images.named(name)
+                with trio.fail_after(BUILD_SECONDS):
+                    image = await self.images.named(name)
+            except trio.TooSlowError:
+                raise Rejected(
+                    f"Pulling {name} took over {BUILD_SECONDS} s. Start from a smaller image."
+                ) from None
             except Refused as error:
                 offered = ", ".join(f"referee/{known}" for known in ["base", *self.spec.languages])
                 raise Rejected(f"{error}\nThese images are always there: {offered}.") from None
@@ -135,11 +141,19 @@ def _regular_files(archive: bytes) -> Source:
     room = BUILD_OUTPUT_MB * _MIB
     try:
         with tarfile.open(fileobj=io.BytesIO(archive), mode="r:") as tar:
-            for member in tar:
+            for count, member in enumerate(tar):
+                if count > _MOST_BUILT_FILES:
+                    raise ValueError(f"over {_MOST_BUILT_FILES:,} of them")
                 if (member.isfile() or member.islnk()) and (file := tar.extractfile(member)):
                     path = PurePosixPath(member.name)
                     too_long = len(bytes(path)) > 1000 or any(len(part.encode()) > 255 for part in path.parts)
-                    if path.is_absolute() or ".." in path.parts or not path.parts or too_long:
+                    if (
+                        path.is_absolute()
+                        or "\0" in member.name
+                        or ".." in path.parts
+                        or not path.parts
+                        or too_long
+                    ):
                         raise ValueError(f"bad file name {member.name[:100]}")
                     files[str(path)] = content = file.read(room + 1)
                     if (room := room - len(content)) < 0:

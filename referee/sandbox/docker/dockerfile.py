@@ -13,7 +13,10 @@ from referee.text import printable, shortened
 BOT_REPOSITORY = "referee-bot"
 _PLAIN = {"RUN", "CMD", "ENTRYPOINT", "ENV", "ARG", "WORKDIR", "USER", "SHELL"}
 _WITHOUT_EFFECT = {"VOLUME", "HEALTHCHECK", "EXPOSE", "STOPSIGNAL", "LABEL", "MAINTAINER"}
-_IMAGE_NAME = re.compile(r"[a-z0-9][\w./:@-]*", re.ASCII)
+# The name becomes part of a request's path, where a part such as .. would lead elsewhere.
+_IMAGE_NAME = re.compile(
+    r"(?=.{1,255}$)[a-z0-9][\w.:-]*(/[a-z0-9][\w.:-]*)*(@sha256:[0-9a-f]{64})?", re.ASCII
+)
 # The engine takes any prefix of an image's id as that image, also after its own default prefixes.
 _IMAGE_ID = re.compile(r"(.*/)?(sha256:)?[0-9a-f]+(:latest)?|.*(?<!@)sha256:.*")
 

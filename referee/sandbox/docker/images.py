@@ -10,7 +10,7 @@ from typing import Any
 import trio
 
 from referee.bots.source import Source
-from referee.errors import HostError
+from referee.errors import HostError, NoImage
 from referee.sandbox import home
 from referee.sandbox.docker import debootstrap
 from referee.sandbox.docker.engine import Api, Engine, Refused
@@ -51,7 +51,10 @@ class Images:
     async def language(self, name: str, image: str | None, packages: tuple[str, ...]) -> dict[str, Any]:
         """The engine's description of `image`, or of the base image, with these packages added."""
         if (image, packages) not in self._known:
-            parent = await (self.named(image) if image else self.base())
+            try:
+                parent = await (self.named(image) if image else self.base())
+            except Refused as error:
+                raise NoImage(f"{error}\nCheck languages.{name}.image and docker.base_image.") from None
             self._known[image, packages] = (
                 await self._extend(name, parent["Id"], packages) if packages else parent
             )
@@ -155,7 +158,7 @@ class Images:
                         labels={IMAGE_LABEL: "language"},
                     )
                 except BuildFailed as error:
-                    raise HostError(
+                    raise NoImage(
                         f"The {name} image could not be made:\n{str(error)[-1500:]}\n"
                         f"Check the host's apt settings and languages.{name}.packages."
                     ) from None

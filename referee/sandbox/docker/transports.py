@@ -38,7 +38,7 @@ class FifoTransport:
         mount = {"Type": "bind", "Source": str(folder), "Target": "/run/io", "ReadOnly": True}
         self.host_config: dict[str, Any] = {"Init": False, "Mounts": [mount]}
         self.entrypoint = ["sh", "-c", _FIFO_INIT, "sh"]
-        self.streams = {"stdin": 1, "stdout": 1, "stream": 1}
+        self.streams = {"stdin": 1, "stream": 1}  # output that nobody read would block the engine
 
     def connect(self, stream: Any) -> None:
         self._stream = stream
