@@ -18,12 +18,14 @@ from referee.bots.source import Source
 from referee.games.registry import GameSpec, load_game
 from referee.play.match import MatchSpec, play_match
 from referee.play.seat import Venue
+from referee.sandbox.interface import usable_cores
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.tasks import gather
 from referee.wire.limits import Limits
 
 REPEATS = 3
+HEADLINE = "Docker, FIFOs"
 _SOURCE = Source({"main.py": RANDOM_BOT.encode()})
 
 
@@ -60,31 +62,34 @@ def main() -> None:
         script = ["-u", str(folder / "two" / "bots" / "bot0.py")]
         as_in_image = [*floor.python_of_image(program.location, folder / "root"), *script]
         two_seats = partial(floor.games_a_second, as_in_image, 2, 12, 1000)
+        # The same rate from a shorter run, for the rows that are nowhere near it.
+        a_leg_a_core = partial(floor.games_a_second, as_in_image, 2, len(usable_cores()), 1000)
 
         def ladder(file: Path, *options: str) -> Callable[[], float]:
             return lambda: from_no_results(file, *options).rate
 
         pairs: dict[str, tuple[Callable[[], float], Callable[[], float]]] = {
-            "Docker, FIFOs": (two_seats, ladder(two)),
+            HEADLINE: (two_seats, ladder(two)),
             "Docker, six seats": (partial(floor.games_a_second, as_in_image, 6, 12, 500), ladder(six)),
             "Process sandbox": (
                 partial(floor.games_a_second, [sys.executable, *script], 2, 12, 1000),
                 ladder(two, "--sandbox", "process"),
             ),
-            "Docker, attach": (two_seats, ladder(attach)),
+            "Docker, attach": (a_leg_a_core, ladder(attach)),
             "Fresh processes for every game": (
-                two_seats,
+                a_leg_a_core,
                 partial(floor.games_a_second, as_in_image, 2, 60, 1),
             ),
             "Fresh containers for every game": (
-                two_seats,
+                a_leg_a_core,
                 partial(trio.run, _fresh_containers_for_every_game, program),
             ),
         }
         chosen = {name: pair for name, pair in pairs.items() if all(word in name for word in sys.argv[1:])}
         runs: dict[str, list[tuple[float, float]]] = {name: [] for name in chosen}
         for _ in range(REPEATS):
-            for name, (bare, ours) in chosen.items():
+            for name in [*chosen, *chosen.keys() & {HEADLINE}]:  # which gets twice the repeats
+                bare, ours = chosen[name]
                 runs[name].append((bare(), ours()))
     rows = []
     for name, results in runs.items():

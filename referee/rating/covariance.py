@@ -1,5 +1,7 @@
 """How far the strengths would move if the games were played again: a cluster-robust sandwich."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from referee.rating.fit import Fit, laplacian
@@ -8,28 +10,37 @@ from referee.rating.outcomes import Block, Floats, Ints, Outcomes
 # The variance of one even game. A bot that lost everything shows no scatter, but is not known exactly.
 _LEAST_SCATTER = 0.25
 _MOST_LEVERAGE = 0.9
+_SEATS_IN_A_BATCH = 400_000
 
 
 def covariance_and_units(outcomes: Outcomes, fit: Fit) -> tuple[Floats, Ints]:
     """The covariance of the strengths, and in how many independent units each bot played."""
     count = len(outcomes.bots)
-    blocks = _renumbered(outcomes.blocks)
-    unit, bot, surprise, pull = _sum_by_unit_and_bot(blocks, fit)
-    sizes = np.bincount(unit)
-    # A unit's leverage is its share in the fit of its own bots. The fit hides that share of its scatter,
-    # so what shows is scaled up, and the model's own variance stands in for the rest.
-    leverage = np.minimum(np.bincount(unit, pull) / np.maximum(sizes - 1, 1), 1)
-    surprise /= np.sqrt(1 - np.minimum(leverage, _MOST_LEVERAGE))[unit]
-    scatter = _outer_products(bot, surprise, sizes, count)
-    scatter += laplacian(_model_variance(blocks, fit, leverage) + _LEAST_SCATTER * fit.prior_shares)
-    return fit.inverse @ scatter @ fit.inverse, np.bincount(bot, minlength=count)
+    scatter, units = laplacian(_LEAST_SCATTER * fit.prior_shares), np.zeros(count, np.int64)
+    for blocks in _batches(outcomes.blocks):
+        unit, bot, surprise, pull = _sum_by_unit_and_bot(blocks, fit)
+        sizes = np.bincount(unit)
+        # A unit's leverage is its share in the fit of its own bots. The fit hides that share of its scatter,
+        # so what shows is scaled up, and the model's own variance stands in for the rest.
+        leverage = np.minimum(np.bincount(unit, pull) / np.maximum(sizes - 1, 1), 1)
+        surprise /= np.sqrt(1 - np.minimum(leverage, _MOST_LEVERAGE))[unit]
+        scatter += _outer_products(bot, surprise, sizes, count)
+        scatter += laplacian(_model_variance(blocks, fit, leverage))
+        units += np.bincount(bot, minlength=count)
+    return fit.inverse @ scatter @ fit.inverse, units
 
 
-def _renumbered(blocks: tuple[Block, ...]) -> list[Block]:
-    """The same games, with units numbered from 0."""
-    _, units = np.unique(np.concatenate([block.clusters for block in blocks]), return_inverse=True)
-    parts = np.split(units, np.cumsum([len(block.clusters) for block in blocks])[:-1])
-    return [Block(block.bots, block.ranks, part) for block, part in zip(blocks, parts, strict=True)]
+def _batches(blocks: tuple[Block, ...]) -> Iterator[list[Block]]:
+    """The same games, some whole units at a time to save memory, with each batch's units numbered from 0."""
+    labels = np.unique(np.concatenate([block.clusters for block in blocks]))
+    batches = min(len(labels), 1 + sum(block.bots.size for block in blocks) // _SEATS_IN_A_BATCH)
+    for batch in np.array_split(labels, batches):
+        chosen = ((block, (batch[0] <= block.clusters) & (block.clusters <= batch[-1])) for block in blocks)
+        yield [
+            Block(block.bots[games], block.ranks[games], np.searchsorted(batch, block.clusters[games]))
+            for block, games in chosen
+            if games.any()
+        ]
 
 
 def _sum_by_unit_and_bot(blocks: list[Block], fit: Fit) -> tuple[Ints, Ints, Floats, Floats]:

@@ -189,3 +189,12 @@ def test_the_t_distribution_agrees_with_scipy(degrees):
     assert t_95(degrees) == pytest.approx(stats.t.ppf(0.975, degrees), abs=1e-6)
     for value in (-3, 0, 0.4, 2, 50):
         assert t_cdf(value, degrees) == pytest.approx(stats.t.cdf(value, degrees), abs=1e-9)
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_working_in_batches_changes_no_interval(players, monkeypatch):
+    outcomes = round_robin(np.random.default_rng(1), ELOS, players, 10)
+    whole = rate(outcomes).rows
+    monkeypatch.setattr("referee.rating.covariance._SEATS_IN_A_BATCH", 50)
+    for one, other in zip(whole, rate(outcomes).rows, strict=True):
+        assert (other.low, other.high, other.units) == pytest.approx((one.low, one.high, one.units), abs=1e-4)
