@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from referee.cli import common, practice
+from referee.cli import bot_options, common
 from referee.errors import InputError
 from referee.text import escaped_json
 
@@ -50,8 +50,8 @@ class _CompareCommand(click.Command):
     "--max-games", type=click.IntRange(1), default=20_000, metavar="N", help="Stop here. Default: 20000."
 )
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text", show_default=True)
-@practice.ladder_option
-@practice.seed_option
+@bot_options.ladder_option
+@bot_options.seed_option
 @common.sandbox_option
 @common.jobs_option
 def compare(
@@ -72,9 +72,9 @@ def compare(
     Each is a folder, a source file or an archive, or a house bot's name.
     """
     from referee.ladder import compare as comparing
-    from referee.ladder.practice import entering, load_terms, practice_key
     from referee.ladder.runner import local_runner
-    from referee.report.practice import comparison_data, comparison_text, look_text
+    from referee.ladder.terms import entering, friendly_key, load_terms
+    from referee.report.feedback import comparison_data, comparison_text, look_text
     from referee.settings import to_json
 
     if math.isnan(margin + error_rate):
@@ -91,7 +91,7 @@ def compare(
     async def run() -> comparing.Comparison:
         with entering([new, old, *against], ladder) as entrants:
             async with local_runner(ladder.sandbox, sandbox, entrants, jobs, common.notify) as runner:
-                return await comparing.compare(ladder, entrants, runner, practice_key(seed), question, show)
+                return await comparing.compare(ladder, entrants, runner, friendly_key(seed), question, show)
 
     result = common.run_until_signal(run)
     click.echo(escaped_json(to_json(comparison_data(result))) if style == "json" else comparison_text(result))

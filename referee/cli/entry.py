@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from referee.cli import common, practice
+from referee.cli import bot_options, common
 from referee.errors import InputError, Rejected
 from referee.text import printable
 
@@ -59,7 +59,7 @@ def _kit(language: str) -> Path:
 
 @click.command()
 @click.argument("bot")
-@practice.ladder_option
+@bot_options.ladder_option
 @common.sandbox_option
 def check(bot: str, ladder_file: Path | None, sandbox: "SandboxKind | None") -> int:
     """Check that a bot is fit to enter, and explain what is wrong.
@@ -69,8 +69,8 @@ def check(bot: str, ladder_file: Path | None, sandbox: "SandboxKind | None") -> 
     from contextlib import ExitStack
 
     from referee.entry.check import Step, check_bot
-    from referee.ladder.practice import entering, load_terms, open_venue
-    from referee.report.practice import step_text
+    from referee.ladder.terms import entering, load_terms, open_venue
+    from referee.report.feedback import step_text
 
     ladder = load_terms(ladder_file)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from referee.cli import common, practice
+from referee.cli import bot_options, common
 from referee.errors import InputError
 from referee.text import printable
 
@@ -18,8 +18,8 @@ bots_argument = click.argument("bots", metavar="BOT...", nargs=-1, required=True
 
 @click.command()
 @bots_argument
-@practice.ladder_option
-@practice.seed_option
+@bot_options.ladder_option
+@bot_options.seed_option
 @click.option(
     "--deals",
     type=click.IntRange(1, 1_000_000),
@@ -55,9 +55,9 @@ def match(
 
     from referee.cli.progress import ProgressBar
     from referee.ladder.friendly import Friendly, play_friendly
-    from referee.ladder.practice import entering, load_terms, open_venue, practice_key
+    from referee.ladder.terms import entering, friendly_key, load_terms, open_venue
     from referee.report.export import as_jsonl
-    from referee.report.practice import match_text
+    from referee.report.feedback import match_text
     from referee.report.taps import Taps
 
     if len(bots) < 2:
@@ -74,7 +74,7 @@ def match(
             async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
                 venue = attrs.evolve(venue, clocked=not no_clock)
                 return await play_friendly(
-                    ladder, entrants, venue, practice_key(seed), range(deals), ProgressBar(), taps.attach
+                    ladder, entrants, venue, friendly_key(seed), range(deals), ProgressBar(), taps.attach
                 )
 
     friendly = common.run_until_signal(run)
@@ -96,8 +96,8 @@ def _require_replaceable(path: Path) -> None:
 
 @click.command()
 @bots_argument
-@practice.ladder_option
-@practice.seed_option
+@bot_options.ladder_option
+@bot_options.seed_option
 @click.option("--seat", type=click.IntRange(0), default=0, metavar="N", help="Yours, from 0. Default: 0.")
 @common.sandbox_option
 def play(
@@ -112,7 +112,7 @@ def play(
     Each BOT takes one of the other seats. You have no clock.
     """
     from referee.ladder.friendly import play_with_guest
-    from referee.ladder.practice import entering, load_terms, open_venue, practice_key
+    from referee.ladder.terms import entering, friendly_key, load_terms, open_venue
     from referee.report.person import Left, Person
 
     if seat > len(bots):
@@ -125,7 +125,7 @@ def play(
             names.insert(seat, "Human")
             async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
                 person = Person(venue.game, names)
-                faults = await play_with_guest(ladder, entrants, venue, practice_key(seed), person, seat)
+                faults = await play_with_guest(ladder, entrants, venue, friendly_key(seed), person, seat)
         for number, explanation in faults.items():
             click.echo(f"\n{names[number]} forfeited: {explanation}")
 

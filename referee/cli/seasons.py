@@ -111,7 +111,7 @@ def verify(audit: Path, published: str | None, export: Path | None, run_game_cod
     """Derive every deal of a closed season again, replay every game and refit the ratings."""
     from referee.games.registry import load_game
     from referee.ladder.config import blaming
-    from referee.report.lines import read_lines
+    from referee.ladder.lines import read_lines
     from referee.report.tables import render
     from referee.report.verify import Verifier, parse_header
 

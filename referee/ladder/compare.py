@@ -9,8 +9,8 @@ from attrs import field, frozen
 from referee.entry.entrant import Entrant
 from referee.errors import InputError
 from referee.ladder.config import Ladder
-from referee.ladder.practice import naming_failure
 from referee.ladder.runner import Runner
+from referee.ladder.terms import naming_failure
 from referee.play.match import MatchResult, MatchSpec
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
 from referee.rating.outcomes import Floats

@@ -10,10 +10,10 @@ from referee.errors import Rejected
 from referee.games.chance import derive
 from referee.ladder.config import Ladder
 from referee.ladder.plan import Table
-from referee.ladder.practice import build_all, naming_failure
 from referee.ladder.records import GameRecord, match_records
 from referee.ladder.run import conditions_of
 from referee.ladder.season import Conditions, Match
+from referee.ladder.terms import build_all, naming_failure
 from referee.play import keys
 from referee.play.game import Player, play_game
 from referee.play.match import MatchResult, MatchSpec, play_match

@@ -1,8 +1,6 @@
 """Finds one game, in a results folder or in an export, with the earlier games of its leg."""
 
-import codecs
 import hashlib
-import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -15,6 +13,7 @@ from referee.errors import InputError
 from referee.games import Game
 from referee.games.registry import GameSpec, load_game
 from referee.ladder.config import blaming, game_spec_for
+from referee.ladder.lines import read_lines
 from referee.ladder.records import GameRecord, match_records, parse_record
 from referee.ladder.season import Season
 from referee.ladder.store.results import Store
@@ -63,25 +62,19 @@ def find_stored(store: Store, season: Season, wanted: GameId | None) -> Found:
 def find_exported(path: Path, wanted: GameId | None) -> Found:
     """Reads it once, so it may be a pipe, and parses only the lines that can matter."""
     with blaming(path):
-        try:
-            with path.open("rb") as file:
-                utf16 = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-                text = io.TextIOWrapper(file, "utf-16" if utf16 else "utf-8-sig", errors="replace")
-                records = _records(text, wanted.match if wanted else "")
-                return _pick(records, wanted) if wanted else _only(records)
-        except OSError as error:
-            raise InputError(f"{error.strerror}. Give a ladder file, or a file of exported games.") from None
+        records = _records(read_lines(path), wanted.match.encode() if wanted else b"")
+        return _pick(records, wanted) if wanted else _only(records)
 
 
-def _records(lines: Iterator[str], needle: str) -> Iterator[GameRecord]:
+def _records(lines: Iterator[bytes], needle: bytes) -> Iterator[GameRecord]:
     first = True  # always parsed, so that a wrong kind of file is named as such
     for number, line in enumerate(lines, 1):
         if line.strip() and (first or needle in line):
             # A lone brace begins one game that a tool such as jq has spread over many lines.
-            whole = "".join(chain([line], lines)) if first and line.strip() == "{" else line
+            whole = b"".join(chain([line], lines)) if first and line.strip() == b"{" else line
             first = False
             try:
-                yield parse_record(whole.encode())
+                yield parse_record(whole)
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
 

@@ -20,7 +20,7 @@ from referee.sandbox.spec import Program, SandboxSpec
 from referee.tasks import gather
 from referee.wire.limits import Limits
 
-_FIFO_TRIAL_SECONDS = 20
+_FIFO_TRIAL_SECONDS = 5  # Docker Desktop mounts the folder, but nothing ever comes through
 
 
 class DockerSandbox(Sandbox):

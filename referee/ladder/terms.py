@@ -39,7 +39,7 @@ def load_terms(file: Path | None, seats: int | None = None) -> Ladder:
     return ladder
 
 
-def practice_key(seed: str | None) -> bytes:
+def friendly_key(seed: str | None) -> bytes:
     """Unlike a ladder's, these deals stay the same when a bot changes."""
     return secrets.token_bytes(KEY_BYTES) if seed is None else derive(os.fsencode(seed), "practice")
 

@@ -21,5 +21,5 @@ def read_lines(path: Path) -> Iterator[bytes]:
                     yield line.removeprefix(codecs.BOM_UTF8)
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(
-            f"cannot be read: {getattr(error, 'strerror', None) or error}. Check the file."
+            f"{getattr(error, 'strerror', None) or error}. Check the path and the file."
         ) from None
