@@ -12,12 +12,16 @@ class ProgressBar:
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
         self._began = self._shown_at = 0.0
+        self._ended = False
 
     def __call__(self, done: int, total: int) -> None:
         now = time.monotonic()
         if not self._began:
             self._began, self._shown_at = now, 0.0 if self._live else now
+        if self._ended:  # a worker can report its last game before the match is saved
+            return
         if done == total:
+            self._ended = True
             self._show(f"Played {total:,} games in {duration(now - self._began)}.", end="\n")
         elif now - self._shown_at >= (0.1 if self._live else 15):
             self._shown_at, filled = now, _WIDTH * done // total
