@@ -221,16 +221,21 @@ def test_an_upload_cannot_name_itself_or_raise_its_limits(server):
     assert "house: unknown key" in upload["steps"][0]["detail"]
 
 
-def test_the_server_outlives_a_malformed_request(server):
+def test_a_malformed_request_does_not_end_another_connection(server):
     client = h2.connection.H2Connection()
     client.initiate_connection()
     client.send_headers(1, {":method": "GET", ":scheme": "http", ":authority": "a", ":path": "/\xe9"}.items())
-    for request in (b"\xff\xfe nonsense\r\n\r\n", client.data_to_send()):
-        with socket.create_connection(("127.0.0.1", server.port)) as connection, suppress(ConnectionError):
-            connection.sendall(request)
-            while connection.recv(4096):
-                pass
-        assert server.ask("/standings.json").status == 200
+    with server.connect() as bystander:
+        for request in (b"\xff\xfe nonsense\r\n\r\n", client.data_to_send()):
+            bystander.request("GET", "/standings.json")
+            assert json.load(bystander.getresponse())["standings"] is not None
+            with socket.create_connection(("127.0.0.1", server.port)) as rogue, suppress(ConnectionError):
+                rogue.sendall(request)
+                while rogue.recv(4096):
+                    pass
+        eventually(lambda: "A connection failed" in server.log, seconds=20)
+        bystander.request("GET", "/standings.json")
+        assert bystander.getresponse().status == 200
 
 
 def test_submit_needs_no_server_extra_and_serve_says_what_to_install(server, tmp_path):

@@ -9,8 +9,11 @@ from typing import Any
 
 import attrs
 import trio
+from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
-from hypercorn.trio import serve
+from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.trio.worker_context import WorkerContext
+from hypercorn.typing import ConnectionState
 
 from referee.errors import RefereeError
 from referee.ladder.config import Ladder, blaming
@@ -59,17 +62,18 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int, n
 
 
 async def _answer(app: Any, listener: socket.socket, notify: Notify) -> None:
-    while True:
-        config = Config()
-        config.bind = [f"fd://{os.dup(listener.fileno())}"]
-        config.backlog = socket.SOMAXCONN
-        config.include_server_header = False
-        config.loglevel = "WARNING"
+    """Hypercorn's own accept loop would let one malformed request end every team's connection."""
+    config, context = Config(), WorkerContext(max_requests=None)
+    config.include_server_header = False
+    config.loglevel = "WARNING"
+
+    async def converse(stream: Any) -> None:
         try:
-            await serve(app, config)
-        except Exception as error:  # Hypercorn lets some malformed requests end all its connections.
-            notify(f"The web server failed ({type(error).__name__}), and carries on.")
-            await trio.sleep(0.1)
+            await TCPServer(ASGIWrapper(app), config, context, ConnectionState({}), stream).run()
+        except Exception as error:
+            notify(f"A connection failed ({type(error).__name__}), and was closed.")
+
+    await trio.serve_listeners(converse, [trio.SocketListener(trio.socket.from_stdlib_socket(listener))])
 
 
 def _listen(host: str, port: int) -> socket.socket:
