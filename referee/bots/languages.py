@@ -16,6 +16,10 @@ from referee.text import printable
 MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
 PROGRAM = ("./.bot",)
 
+# Go and Rust ship their libraries as source, and compiling them would be nearly all of every build.
+_PRECOMPILED = "/opt/precompiled"
+_COPY_PRECOMPILED = f'if [ -d {_PRECOMPILED} ]; then cp -Rp {_PRECOMPILED}/* "$TMPDIR"; fi\n'
+
 
 @attrs.frozen(kw_only=True)
 class Language:
@@ -26,6 +30,7 @@ class Language:
     main_pattern: str | None = None  # Marks an entry point. None: any file can be run.
     image: str | None = None  # None: the Debian 13 base.
     packages: tuple[str, ...] = ()
+    warm_up: str = ""  # Runs once, when the packages are added, and may leave files in _PRECOMPILED.
     setup: str = ""  # Comes before every build, a bot's own too.
     build: str | None = None
     projects: tuple[tuple[str, str], ...] = ()  # A top-level file, and the build to use if it is there.
@@ -79,8 +84,17 @@ grep -qw serde_json {sources} && echo 'serde_json = "1"'
 grep -qw rand {sources} && echo 'rand = "*"'
 } >Cargo.toml
 """
+# Twice, because asking for derive changes how serde and all above it are compiled.
+_RUST_WARM_UP = f"""cargo new --vcs none /tmp/warm-up && cd /tmp/warm-up && {_DEBIAN_CRATES}
+export CARGO_TARGET_DIR={_PRECOMPILED}/target
+printf 'serde_json = "1"\\nrand = "*"\\n' >>Cargo.toml && cargo build --release
+echo 'serde = {{ version = "1", features = ["derive"] }}' >>Cargo.toml && cargo build --release
+rm -r /tmp/warm-up"""
 
 _GO = "go build -buildvcs=false -o .bot"
+_GO_SETTINGS = "export CGO_ENABLED=0 GOPROXY=off GOTOOLCHAIN=local\n"
+_GO_WARM_UP = f"""{_GO_SETTINGS}GOCACHE={_PRECOMPILED}/go go build \\
+  bufio container/heap context encoding/json log maps math/rand math/rand/v2 slices sort"""
 
 _CLASS_PATH = ".classes:.:src/main/resources:lib/*:/usr/share/java/gson.jar"
 _JVM = (
@@ -161,7 +175,8 @@ _ROWS = (
         extensions=(".go",),
         main_pattern=r"(?m)^func main[ \t]*\(",
         packages=("golang-go",),
-        setup="export CGO_ENABLED=0 GOPROXY=off GOTOOLCHAIN=local\n",
+        warm_up=_GO_WARM_UP,
+        setup=f'{_COPY_PRECOMPILED}{_GO_SETTINGS}export GOCACHE="$TMPDIR/go"\n',
         build=f"{_GO} {{siblings}}",
         projects=(("go.mod", f"{_GO} {{folder}}"),),
         run=PROGRAM,
@@ -178,7 +193,8 @@ _ROWS = (
             *("cargo", "rustc", "gcc", "libc6-dev", "librust-rand-dev"),
             *("librust-serde-dev", "librust-serde-derive-dev", "librust-serde-json-dev"),
         ),
-        setup=_DEBIAN_CRATES,
+        warm_up=_RUST_WARM_UP,
+        setup=_COPY_PRECOMPILED + _DEBIAN_CRATES,
         build=_CARGO_MANIFEST + _CARGO,
         projects=(("Cargo.toml", _CARGO),),
         run=PROGRAM,

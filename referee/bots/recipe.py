@@ -27,6 +27,7 @@ class Recipe:
     build: str | None
     run: tuple[str, ...]
     dockerfile: str | None = None
+    warm_up: str = ""
 
 
 def recipe_for(source: Source, languages: Mapping[str, Language]) -> Recipe:
@@ -47,7 +48,7 @@ def recipe_for(source: Source, languages: Mapping[str, Language]) -> Recipe:
     run = _own_run(manifest.run) if manifest.run else project.argv(language.run)
     if manifest.build is None and language.run == PROGRAM and run[0] == "./bot" and "bot" not in source.files:
         run = (*PROGRAM, *run[1:])
-    return Recipe(language.name, language.image, language.packages, build, run)
+    return Recipe(language.name, language.image, language.packages, build, run, warm_up=language.warm_up)
 
 
 def _dockerfile_text(data: bytes) -> str:

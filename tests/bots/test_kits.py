@@ -1,6 +1,8 @@
 """Each language's usual layouts, made from its kit, are built and asked for a move in real containers."""
 
 import json
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -162,3 +164,18 @@ async def test_a_kit_plays_a_game_that_it_does_not_know(docker_sandbox, name):
 async def test_a_failed_build_gives_the_compilers_message(docker_sandbox, tmp_path, files, message):
     with pytest.raises(Rejected, match=message):
         await built(docker_sandbox, zipped(tmp_path / "bot", files))
+
+
+@pytest.mark.parametrize(
+    ("name", "build", "compiled"),
+    [
+        ("go", "go build -v", r"(?m)^[\w/]+$"),
+        ("rust", "cargo build --release --target-dir $TMPDIR/target", r"Compiling (\w+)"),
+    ],
+)
+async def test_a_kits_libraries_are_compiled_already(docker_sandbox, tmp_path, name, build, compiled):
+    folder = shutil.copytree(KITS / name, tmp_path / "bot")
+    (folder / "bot.toml").write_text(f'build = "{build}; false"')  # only a failed build shows its output
+    with pytest.raises(Rejected) as failure:
+        await built(docker_sandbox, folder)
+    assert re.findall(compiled, str(failure.value)) == ["bot"]

@@ -42,7 +42,7 @@ class Builder:
     spec: SandboxSpec
 
     async def from_language(self, source: Source, recipe: Recipe) -> Program:
-        parent = await self.images.language(recipe.language, recipe.image, recipe.packages)
+        parent = await self.images.language(recipe.language, recipe)
         key = _key(source.digest, recipe.build, parent["Id"])
         async with home.exclusively(key):
             if not (image := await self.engine.find_image(_tag(key))):
@@ -90,7 +90,7 @@ class Builder:
         if ours == "base":
             image = await self.images.base()
         elif ours and (language := self.spec.languages.get(ours)):
-            image = await self.images.language(ours, language.image, language.packages)
+            image = await self.images.language(ours, language)
         else:
             try:
                 with trio.fail_after(BUILD_SECONDS):

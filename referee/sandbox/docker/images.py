@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 
 import trio
 
+from referee.bots.languages import Language
+from referee.bots.recipe import Recipe
 from referee.bots.source import Source
 from referee.errors import HostError, NoImage
 from referee.sandbox import home
@@ -46,19 +49,22 @@ class Images:
         self._base_image = base_image
         self._scratch = scratch
         self._notify = notify
-        self._known: dict[tuple[str | None, tuple[str, ...]], dict[str, Any]] = {}
+        self._known: dict[object, dict[str, Any]] = {}
 
-    async def language(self, name: str, image: str | None, packages: tuple[str, ...]) -> dict[str, Any]:
-        """The engine's description of `image`, or of the base image, with these packages added."""
-        if (image, packages) not in self._known:
+    async def language(self, name: str, needs: Language | Recipe) -> dict[str, Any]:
+        """The engine's description of the image named, or of the base image, with the packages added."""
+        key = needs.image, needs.packages, needs.warm_up
+        if key not in self._known:
             try:
-                parent = await (self.named(image) if image else self.base())
+                parent = await (self.named(needs.image) if needs.image else self.base())
             except Refused as error:
                 raise NoImage(f"{error}\nCheck languages.{name}.image and docker.base_image.") from None
-            self._known[image, packages] = (
-                await self._extend(name, parent["Id"], packages) if packages else parent
+            self._known[key] = (
+                await self._extend(name, parent["Id"], needs.packages, needs.warm_up)
+                if needs.packages
+                else parent
             )
-        return self._known[image, packages]
+        return self._known[key]
 
     async def base(self) -> dict[str, Any]:
         if self._base_image:
@@ -140,8 +146,11 @@ class Images:
         )
         archive.unlink()
 
-    async def _extend(self, name: str, parent: str, packages: Sequence[str]) -> dict[str, Any]:
+    async def _extend(self, name: str, parent: str, packages: Sequence[str], warm_up: str) -> dict[str, Any]:
         dockerfile = _LANGUAGE_DOCKERFILE.format(parent=parent)
+        if warm_up:  # It only saves time, and may fail with an organiser's own list of packages.
+            script = f"({warm_up}) || true"
+            dockerfile += f"RUN {json.dumps(['sh', '-c', script])}\n"
         key = hashlib.sha256(repr((dockerfile, sorted(packages))).encode()).hexdigest()[:16]
         tag = f"referee/language:{key}"
         async with home.exclusively(key):

@@ -48,7 +48,7 @@ class DockerSandbox(Sandbox):
         await self._images.base()
         for recipe in recipes:
             if recipe.dockerfile is None:
-                await self._images.language(recipe.language, recipe.image, recipe.packages)
+                await self._images.language(recipe.language, recipe)
 
     async def base_program(self, script: str) -> Program:
         """A shell script on the base image, on the transport that bots get."""
@@ -77,7 +77,7 @@ class DockerSandbox(Sandbox):
     async def build(self, source: Source, recipe: Recipe) -> Program:
         if recipe.dockerfile is None:
             program = await self._builder.from_language(source, recipe)
-            parent = await self._images.language(recipe.language, recipe.image, recipe.packages)
+            parent = await self._images.language(recipe.language, recipe)
             fifos = await self._fifos_work(program_of(parent, ()))
             return attrs.evolve(program, fifos=fifos, built_on=parent["Id"])
         program = await self._builder.from_dockerfile(source, recipe.dockerfile)
