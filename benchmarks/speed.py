@@ -52,6 +52,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, program = Path(scratch), trio.run(_built)
         two = write_ladder(folder / "two", [RANDOM_BOT] * 4, "deals = 1000")
+        long = write_ladder(folder / "long", [RANDOM_BOT] * 4, "deals = 5000")
         attach = write_ladder(
             folder / "attach", [RANDOM_BOT] * 4, 'deals = 1000\n[docker]\ntransport = "attach"'
         )
@@ -70,6 +71,7 @@ def main() -> None:
 
         pairs: dict[str, tuple[Callable[[], float], Callable[[], float]]] = {
             HEADLINE: (two_seats, ladder(two)),
+            "Docker, long legs": (partial(floor.games_a_second, as_in_image, 2, 12, 5000), ladder(long)),
             "Docker, six seats": (partial(floor.games_a_second, as_in_image, 6, 12, 500), ladder(six)),
             "Process sandbox": (
                 partial(floor.games_a_second, [sys.executable, *script], 2, 12, 1000),
