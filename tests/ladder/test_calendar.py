@@ -1,7 +1,7 @@
 """Deadlines, freezes, teams and the practice queue, with no server."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -105,6 +105,17 @@ def test_a_deadline_freezes_the_last_passing_upload_before_it_for_good(tmp_path)
     moved = ladder_with(tmp_path, season("One"), house=["random"])
     assert frozen(moved, "One") == {"ants": ants.digest, "bees": bees.digest}
     assert calendar.season_after(moved, datetime.now(UTC)) is None
+
+
+@pytest.mark.parametrize("clock", [1798192598.6028378, 1798192598.6028383])
+def test_an_upload_is_judged_by_the_time_on_its_receipt(tmp_path, monkeypatch, clock):
+    ladder = ladder_with(tmp_path)
+    roster.add_teams(ladder, ["ants"])
+    monkeypatch.setattr("time.time", lambda: clock)
+    received = upload(ladder, "ants", "on the stroke").received
+    with open_teams(ladder.folder) as teams:
+        assert list(teams.current(received)) == []
+        assert list(teams.current(received + timedelta(microseconds=1))) == ["ants"]
 
 
 def test_the_ladder_command_plays_uploads_and_a_hidden_season_stays_hidden(tmp_path):

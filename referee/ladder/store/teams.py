@@ -139,10 +139,11 @@ class Teams:
     def receive(self, team: str) -> Upload:
         """The time is taken under the lock, so a freeze sees every upload that is dated before it."""
         with self.alone():
+            now = round(time.time(), 6)  # exactly what the receipt will say
             [(version,)] = self._db.execute(
                 "INSERT INTO uploads SELECT ?1, coalesce(max(version), 0) + 1, ?2, NULL, ?3, '[]'"
                 " FROM uploads WHERE team = ?1 RETURNING version",
-                (team, time.time(), State.UNPACKING),
+                (team, now, State.UNPACKING),
             )
             return self._uploads("team = ? AND version = ?", team, version)[0]
 
