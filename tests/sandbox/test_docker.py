@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
@@ -283,3 +284,12 @@ async def test_output_that_bypasses_the_fifos_cannot_block_the_engine(docker_san
     built = attrs.evolve(await program(docker_sandbox, "honest"), fifos=True)
     async with docker_sandbox.launch(built, LIMITS, 0) as running:
         assert (await running.end(15)).status == 7
+
+
+async def test_a_bot_that_starts_after_its_lifeline_has_ended_is_still_killed(docker_sandbox, monkeypatch):
+    built = await program(docker_sandbox, "will_not_leave")
+    watcher, bot = transports._FIFO_INIT.split(" & ")
+    dawdle = "n=0; while [ $n -lt 100000 ]; do n=$((n+1)); done"  # no process, so nothing to kill yet
+    monkeypatch.setattr(transports, "_FIFO_INIT", f"exec </dev/null; {watcher} & {dawdle}; {bot}")
+    async with docker_sandbox.launch(attrs.evolve(built, fifos=True), LIMITS, 0) as running:
+        assert (await running.end(15)).status == 128 + signal.SIGKILL

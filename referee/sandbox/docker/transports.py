@@ -14,8 +14,9 @@ from referee.sandbox.pipes import Pipes
 
 # As PID 1 this shell reaps orphans and passes on the bot's exit status. Its own stdin is the attach
 # stream, which serves as a lifeline: when the referee dies it ends, and the watcher kills everything.
+# It goes on until the container ends, since the bot may not have started yet.
 _FIFO_INIT = (
-    "exec 3<&0 >/dev/null 2>&1; (read x <&3; kill -9 -1) &"
+    "exec 3<&0 >/dev/null 2>&1; (read x <&3; while :; do kill -9 -1; done) &"
     ' (exec "$@" 2>/run/io/e >/run/io/o </run/io/i 3<&-); exit $?'
 )
 
