@@ -68,10 +68,14 @@ def children_of(pid):
     return []
 
 
+def command_of(pid):
+    with contextlib.suppress(OSError):  # it has exited
+        return Path(f"/proc/{pid}/cmdline").read_bytes()
+    return b""
+
+
 def workers_of(run):
-    return [
-        pid for pid in children_of(run.pid) if b"ladder.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
-    ]
+    return [pid for pid in children_of(run.pid) if b"ladder.worker" in command_of(pid)]
 
 
 def started_playing(run):

@@ -53,10 +53,11 @@ def test_two_seasons_from_an_empty_field_to_a_verified_audit(tmp_path):
         bees = server.upload(tokens["bees"], gated(tmp_path / "gate"))
         heats = season("Heats", at=datetime.now(UTC))
         configure(tmp_path, heats, season("Final", 7200, **final), deals=3)
-        late = server.enter(tokens["ants"], bot("said in secret"))
-        assert (late["state"], late["season"]) == ("passed", "Final")
+        late = server.upload(tokens["ants"], bot("said in secret"))
         eventually(lambda: "Season Heats waits" in server.log)
         (tmp_path / "gate").touch()
+        late = server.verdict(tokens["ants"], late["version"])
+        assert (late["state"], late["season"]) == ("passed", "Final")
         eventually(lambda: "Season Heats is played" in server.log)
         frozen = {(upload["team"], upload["digest"]) for upload in (ants, bees, cats)}
         assert digests(file, "--season", "Heats") == frozen
