@@ -126,7 +126,10 @@ def games(file, *options):
 
 
 def alive(pid):
-    return Path(f"/proc/{pid}").exists() and "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
 
 
 def test_a_worker_killed_mid_run_changes_no_game_and_leaves_no_container(

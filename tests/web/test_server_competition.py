@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -105,8 +106,11 @@ def assert_hidden(server, label, token):
 
 
 def children_of(process):
-    tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
-    return [Path("/proc", pid, "cmdline") for task in tasks for pid in task.read_text().split()]
+    pids = []
+    for task in Path(f"/proc/{process.pid}/task").iterdir():
+        with suppress(OSError):  # the thread has ended
+            pids += (task / "children").read_text().split()
+    return [Path("/proc", pid, "cmdline") for pid in pids]
 
 
 def is_running(command_line):
