@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 from referee.shipped import house_bots
 
@@ -44,3 +46,19 @@ def exported(file, *options):
 
 def row_of(standings, bot):
     return next(row for row in standings["standings"] if row["bot"] == bot)
+
+
+def children_of(pid):
+    children = []
+    with suppress(OSError):  # the process has ended
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):  # the thread has ended
+                children += map(int, (task / "children").read_text().split())
+    return children
+
+
+def command_of(pid):
+    """Empty once it has exited."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_bytes()
+    return b""

@@ -19,7 +19,7 @@ from referee.ladder.runner import retrying
 from referee.ladder.store.results import open_store
 from referee.sandbox import home
 from referee.settings import to_json
-from tests.ladders import COMMAND, SHORT_GAME, exported, play, referee, write_ladder
+from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.zoo.keeper import write_bot
 
 
@@ -56,22 +56,6 @@ def wait_until(condition):
             return found
         time.sleep(0.01)
     pytest.fail("it never happened")
-
-
-def children_of(pid):
-    with contextlib.suppress(OSError):
-        return [
-            int(child)
-            for file in Path(f"/proc/{pid}/task").glob("*/children")
-            for child in file.read_text().split()
-        ]
-    return []
-
-
-def command_of(pid):
-    with contextlib.suppress(OSError):  # it has exited
-        return Path(f"/proc/{pid}/cmdline").read_bytes()
-    return b""
 
 
 def workers_of(run):

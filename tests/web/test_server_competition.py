@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from referee.ladder.config import load_ladder
 from referee.ladder.store.results import open_store
 from referee.web.site.addresses import season_folder
 from referee.web.site.pages import Site
-from tests.ladders import SHORT_GAME, exported, referee, write_ladder
+from tests.ladders import SHORT_GAME, children_of, command_of, exported, referee, write_ladder
 from tests.web.servers import BROKEN, PATIENT, add_teams, bot, eventually, season, serving
 
 
@@ -105,21 +104,6 @@ def assert_hidden(server, label, token):
         assert not any(secret in answer.text for secret in secrets), path
 
 
-def children_of(process):
-    pids = []
-    for task in Path(f"/proc/{process.pid}/task").iterdir():
-        with suppress(OSError):  # the thread has ended
-            pids += (task / "children").read_text().split()
-    return [Path("/proc", pid, "cmdline") for pid in pids]
-
-
-def is_running(command_line):
-    try:
-        return bool(command_line.read_bytes())
-    except OSError:
-        return False
-
-
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="finds processes through /proc")
 def test_a_receipt_and_a_season_survive_kill_9(tmp_path):
     file = configure(tmp_path, season("One"), "[server]\npractice = false\n", house=["random", "tips"])
@@ -130,13 +114,15 @@ def test_a_receipt_and_a_season_survive_kill_9(tmp_path):
         receipt = server.upload(token, gated(gate).replace(b"do\n", holding))
         eventually(gate.with_suffix(".reached").exists)
         gate.with_suffix(".reached").unlink()
-        checker = next(child for child in children_of(server.process) if b"\0checker\0" in child.read_bytes())
-        os.kill(int(checker.parent.name), signal.SIGTERM)
+        checker = next(
+            child for child in children_of(server.process.pid) if b"\0checker\0" in command_of(child)
+        )
+        os.kill(checker, signal.SIGTERM)
         eventually(gate.with_suffix(".reached").exists)  # it was started again
-        children = children_of(server.process)
+        children = children_of(server.process.pid)
         server.process.kill()
     assert len(children) == 2
-    eventually(lambda: not any(map(is_running, children)))
+    eventually(lambda: not any(map(command_of, children)))
 
     def matches_saved():
         with open_store(file.with_suffix(".results")) as store:
@@ -155,9 +141,9 @@ def test_a_receipt_and_a_season_survive_kill_9(tmp_path):
         assert matches_saved() is None
         configure(tmp_path, season("One", 0), "[server]\npractice = false\n", house=["random", "tips"])
         eventually(matches_saved)
-        children = children_of(server.process)
+        children = children_of(server.process.pid)
         server.process.kill()
-    eventually(lambda: not any(map(is_running, children)))
+    eventually(lambda: not any(map(command_of, children)))
     before = matches_saved()
     assert len(before) == 1
 
