@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import trio
 
-from referee.ladder.config import Ladder, load_ladder
-from referee.ladder.field import find_bots, read_field
-from referee.ladder.run import Run
+from referee.ladder.entrants import find_bots, read_field
+from referee.ladder.file import Ladder, load_ladder
+from referee.ladder.season_player import SeasonPlayer
 from referee.ladder.store.results import open_store
 from referee.ladder.tournament import Options, open_runner, play_ladder
 from referee.play.match import MatchResult
@@ -75,7 +75,7 @@ async def _fill(ladder: Ladder, played: Sequence[MatchResult]) -> None:
     with open_store(ladder.folder, write=True) as store:
         field = read_field(ladder, find_bots(ladder, _ignore), ladder.shelf)
         async with open_runner(ladder, _OPTIONS, field.entrants, _ignore) as runner:
-            season = await Run(ladder, field, store, runner, _ignore).prepare(None)
+            season = await SeasonPlayer(ladder, field, store, runner, _ignore).prepare(None)
         strengths = {entry.bot: rng.gauss(0, 0.7) for entry in season.plan.entries}
         with store.snapshot():  # one transaction, instead of a sync to disk for each match
             for match in season.matches():

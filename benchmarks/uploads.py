@@ -19,8 +19,8 @@ from typing import Any, TypeVar
 
 from referee.bots.intake import read_submission
 from referee.bots.source import Source
-from referee.ladder.config import load_ladder
-from referee.ladder.roster import add_teams
+from referee.ladder.file import load_ladder
+from referee.ladder.teams import add_teams
 from referee.shipped import KITS, house_bots
 from referee.web.server.client import Client, Receipt
 

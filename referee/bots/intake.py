@@ -12,7 +12,7 @@ from referee.bots.listing import (
     MIB,
     REPACK,
     SLIM_DOWN,
-    Entry,
+    ListedFile,
     list_archive,
     list_file,
     list_folder,
@@ -37,7 +37,7 @@ _SCRIPTS = (*_SOURCES, ".h", ".hh", ".hpp", ".mk", ".awk", ".jq", ".lua", ".php"
 _COMMAND_FILES = {"bot.toml", "dockerfile", *(name.lower() for name in MAKEFILES)}
 _PROJECT_FILES = {*_COMMAND_FILES, "cargo.toml", "go.mod", "go.sum", "package.json"}
 
-_Tree = dict[str, Entry]
+_Tree = dict[str, ListedFile]
 
 
 def read_submission(path: Path) -> Source:
@@ -81,7 +81,7 @@ def _shown(name: str) -> str:
     return printable(shortened(name, 200))
 
 
-def _entries(path: Path) -> Iterable[Entry]:
+def _entries(path: Path) -> Iterable[ListedFile]:
     name = _file_name(path)
     if path.is_dir():
         # Listed as an archive of it would be. The name survives only if it is a Python package's.
@@ -99,7 +99,7 @@ def _entries(path: Path) -> Iterable[Entry]:
     return [file]
 
 
-def _tree(entries: Iterable[Entry]) -> _Tree:
+def _tree(entries: Iterable[ListedFile]) -> _Tree:
     """Entries by normal path, without litter, and in the order in which they are cheapest to read."""
     tree: _Tree = {}
     for entry in entries:
@@ -153,7 +153,7 @@ def _is_python_package(tree: _Tree, folder: str) -> bool:
     return any(imports.search(_plain_text(entry.read())) for entry in modules)
 
 
-def _check_size(entries: list[Entry]) -> None:
+def _check_size(entries: list[ListedFile]) -> None:
     if len(entries) > MAX_FILES:
         raise Rejected(f"it has {len(entries):,} files, and the limit is {MAX_FILES:,}. {SLIM_DOWN}")
     if sum(entry.size for entry in entries) > MAX_UNPACKED_BYTES:
@@ -190,7 +190,7 @@ def _check_path(path: str, tree: _Tree) -> None:
             raise Rejected(f"{_shown(path)} is both a folder and a file or link. {REPACK}")
 
 
-def _listed_name(entry: Entry) -> str:
+def _listed_name(entry: ListedFile) -> str:
     return posixpath.normpath(entry.name.replace("\\", "/"))
 
 

@@ -29,7 +29,7 @@ REPACK = "Pack the bot's folder again as a plain .zip or .tar.gz."
 
 
 @attrs.frozen
-class Entry:
+class ListedFile:
     """Anything but a folder. A link's `read` gives its target, relative to the link's folder."""
 
     name: str
@@ -46,13 +46,13 @@ def unicode_name(raw: bytes, legacy: str = "latin-1") -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def list_file(path: Path, name: str) -> Entry:
+def list_file(path: Path, name: str) -> ListedFile:
     status = path.stat()
     kind: Literal["file", "special"] = "file" if stat.S_ISREG(status.st_mode) else "special"
-    return Entry(name, kind, status.st_size, partial(_read_file, path, status.st_size))
+    return ListedFile(name, kind, status.st_size, partial(_read_file, path, status.st_size))
 
 
-def list_folder(root: Path, name: str, skip: Callable[[str], bool]) -> Iterator[Entry]:
+def list_folder(root: Path, name: str, skip: Callable[[str], bool]) -> Iterator[ListedFile]:
     """Names begin with `name`. Links are never followed, and whatever `skip` names is never opened."""
     pending, seen = [(root, name)], 0
     while pending:
@@ -66,14 +66,14 @@ def list_folder(root: Path, name: str, skip: Callable[[str], bool]) -> Iterator[
                 path, below = Path(child.path), f"{prefix}/{unicode_name(os.fsencode(child.name))}"
                 if child.is_symlink():
                     target = os.path.relpath(os.path.realpath(path), os.path.realpath(folder))
-                    yield Entry(below, "link", 0, partial(os.fsencode, target))
+                    yield ListedFile(below, "link", 0, partial(os.fsencode, target))
                 elif child.is_dir():
                     pending.append((path, below))
                 else:
                     yield list_file(path, below)
 
 
-def list_archive(archive: Entry) -> Iterator[Entry]:
+def list_archive(archive: ListedFile) -> Iterator[ListedFile]:
     """Goes by content, since browsers and people rename archives."""
     if archive.size > MAX_ARCHIVE_BYTES:
         raise Rejected(f"the archive is larger than {MAX_ARCHIVE_BYTES // MIB} MiB. {SLIM_DOWN}")
@@ -101,7 +101,7 @@ def _check_count(entries: int) -> None:
         raise Rejected(f"it holds more than {MAX_LISTED_ENTRIES:,} files and folders. {SLIM_DOWN}")
 
 
-def _list_zip(data: bytes) -> Iterator[Entry]:
+def _list_zip(data: bytes) -> Iterator[ListedFile]:
     # Counted first, because zipfile parses the whole directory before it shows any of it.
     _check_count(data.count(b"PK\x01\x02"))
     archive = zipfile.ZipFile(io.BytesIO(data))
@@ -113,9 +113,9 @@ def _list_zip(data: bytes) -> Iterator[Entry]:
             continue
         read = partial(_read_zipped, archive, member)
         if mode == stat.S_IFLNK and member.file_size <= _MAX_TAR_HEADER_BYTES:
-            yield Entry(name, "link", 0, read)
+            yield ListedFile(name, "link", 0, read)
         else:
-            yield Entry(name, "file" if mode in (0, stat.S_IFREG) else "special", member.file_size, read)
+            yield ListedFile(name, "file" if mode in (0, stat.S_IFREG) else "special", member.file_size, read)
 
 
 def _read_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
@@ -157,7 +157,7 @@ class _BoundedTar:
         return True
 
 
-def _list_tar(stream: io.BufferedIOBase) -> Iterator[Entry]:
+def _list_tar(stream: io.BufferedIOBase) -> Iterator[ListedFile]:
     bounded = _BoundedTar(stream)
     tar = tarfile.TarFile(fileobj=bounded, encoding="utf-8")  # type: ignore[arg-type]
     for count, member in enumerate(tar, 1):
@@ -171,10 +171,10 @@ def _list_tar(stream: io.BufferedIOBase) -> Iterator[Entry]:
             depth = len([part for part in name.split("/") if part not in ("", ".")]) - 1
             target = b"../" * depth + target
         if member.issym() or member.islnk():
-            yield Entry(name, "link", 0, partial(bytes, target))
+            yield ListedFile(name, "link", 0, partial(bytes, target))
         elif not member.isdir():
             read = partial(_read_tarred, tar, member)
-            yield Entry(name, "file" if member.isreg() else "special", member.size, read)
+            yield ListedFile(name, "file" if member.isreg() else "special", member.size, read)
     # tarfile takes a damaged header for the end. Reading on also makes gzip verify its checksum.
     bounded.listing = False
     if stream.read(MIB).strip(b"\0"):

@@ -13,7 +13,7 @@ from referee.errors import Interrupted
 from referee.text import printable_lines
 
 if TYPE_CHECKING:
-    from referee.ladder.config import Ladder
+    from referee.ladder.file import Ladder
     from referee.ladder.season import Season
     from referee.ladder.store.results import Store
 
@@ -83,7 +83,7 @@ def run_until_signal(work: Callable[[], Awaitable[T]], farewell: str = "Interrup
 def reading_season(
     file: Path, data: Path | None, label: str | None
 ) -> Iterator["tuple[Ladder, Store, Season]"]:
-    from referee.ladder.config import load_ladder
+    from referee.ladder.file import load_ladder
     from referee.ladder.store.results import open_store
 
     ladder = load_ladder(file, data)

@@ -71,11 +71,11 @@ def compare(
 
     Each is a folder, a source file or an archive, or a house bot's name.
     """
-    from referee.ladder import compare as comparing
-    from referee.ladder.runner import local_runner
-    from referee.ladder.terms import entering, friendly_key, load_terms
-    from referee.report.feedback import comparison_data, comparison_text, look_text
+    from referee.runners.local import local_runner
     from referee.settings import to_json
+    from referee.workbench import compare as comparing
+    from referee.workbench.output import comparison_data, comparison_text, look_text
+    from referee.workbench.setup import entering, friendly_key, load_terms
 
     if math.isnan(margin + error_rate):
         raise InputError("--margin and --error-rate must be numbers.")

@@ -14,7 +14,7 @@ from referee.cli import common
 )
 def doctor(file: Path | None) -> int:
     """Try each limit in a real container, and report the transport and the clock."""
-    from referee.ladder.config import load_ladder
+    from referee.ladder.file import load_ladder
     from referee.sandbox.docker.doctor import examine_engine
     from referee.sandbox.spec import SandboxSpec
 

@@ -68,9 +68,9 @@ def check(bot: str, ladder_file: Path | None, sandbox: "SandboxKind | None") -> 
     """
     from contextlib import ExitStack
 
-    from referee.entry.check import Step, check_bot
-    from referee.ladder.terms import entering, load_terms, open_venue
-    from referee.report.feedback import step_text
+    from referee.admission.check import Step, check_bot
+    from referee.workbench.output import step_text
+    from referee.workbench.setup import entering, load_terms, open_venue
 
     ladder = load_terms(ladder_file)
 

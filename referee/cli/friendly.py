@@ -54,11 +54,11 @@ def match(
     import attrs
 
     from referee.cli.progress import ProgressBar
-    from referee.ladder.friendly import Friendly, play_friendly
-    from referee.ladder.terms import entering, friendly_key, load_terms, open_venue
     from referee.report.export import as_jsonl
-    from referee.report.feedback import match_text
-    from referee.report.taps import Taps
+    from referee.workbench.match import Friendly, play_friendly
+    from referee.workbench.output import match_text
+    from referee.workbench.setup import entering, friendly_key, load_terms, open_venue
+    from referee.workbench.traffic import Traffic
 
     if len(bots) < 2:
         raise InputError("A match needs two bots or more. Add an opponent, such as the house bot random.")
@@ -69,7 +69,9 @@ def match(
     async def run() -> Friendly:
         with (
             entering(bots, ladder) as entrants,
-            closing(Taps([bot.name for bot in entrants], common.notify, stderr, traffic, no_clock)) as taps,
+            closing(
+                Traffic([bot.name for bot in entrants], common.notify, stderr, traffic, no_clock)
+            ) as taps,
         ):
             async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
                 venue = attrs.evolve(venue, clocked=not no_clock)
@@ -111,9 +113,9 @@ def play(
 
     Each BOT takes one of the other seats. You have no clock.
     """
-    from referee.ladder.friendly import play_with_guest
-    from referee.ladder.terms import entering, friendly_key, load_terms, open_venue
-    from referee.report.person import Left, Person
+    from referee.workbench.human_player import HumanPlayer, Left
+    from referee.workbench.match import play_with_guest
+    from referee.workbench.setup import entering, friendly_key, load_terms, open_venue
 
     if seat > len(bots):
         raise InputError(f"--seat: is {seat}. Use 0 to {len(bots)}, or name more bots.")
@@ -124,7 +126,7 @@ def play(
             names = [printable(entrant.name) for entrant in entrants]
             names.insert(seat, "Human")
             async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
-                person = Person(venue.game, names)
+                person = HumanPlayer(venue.game, names)
                 faults = await play_with_guest(ladder, entrants, venue, friendly_key(seed), person, seat)
         for number, explanation in faults.items():
             click.echo(f"\n{names[number]} forfeited: {explanation}")

@@ -28,8 +28,8 @@ def test_game(game: str, players: int | None, games: int) -> None:
     """
     import attrs
 
-    from referee.ladder.config import game_spec_for, load_ladder
-    from referee.play.conformance import examine
+    from referee.games.conformance import examine
+    from referee.ladder.file import game_spec_for, load_ladder
 
     spec = load_ladder(Path(game)).game_spec if game.endswith(".toml") else game_spec_for(game, 2, {}, Path())
     verdicts = examine(attrs.evolve(spec, players=players or spec.players), games)

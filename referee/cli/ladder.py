@@ -41,7 +41,7 @@ def ladder(
 ) -> None:
     """Play what is missing from a ladder, and print its standings."""
     from referee.cli.progress import ProgressBar
-    from referee.ladder.config import load_ladder
+    from referee.ladder.file import load_ladder
     from referee.ladder.tournament import Options, play_ladder, preview_ladder
     from referee.report.tables import render
 

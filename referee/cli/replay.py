@@ -35,21 +35,21 @@ def replay(
     FILE is a ladder file (.toml), or games from `referee export` or `referee match --save`. GAME_ID is
     MATCH-DEAL-LEG, where the start of MATCH is enough. A file of one game needs none.
     """
-    from referee.ladder import lookup
-    from referee.play.replay import Mismatch
-    from referee.report.narration import narrate
-    from referee.report.seat_input import seat_input, seat_named
+    from referee.play.resimulation import Mismatch
+    from referee.replay import find
+    from referee.replay.narration import narrate
+    from referee.replay.seat_input import seat_input, seat_named
 
-    wanted = None if game_id is None else lookup.parse_game_id(game_id)
+    wanted = None if game_id is None else find.parse_game_id(game_id)
     if file.suffix.lower() == ".toml" or data or label:
         if game_file:
             raise InputError("--game is for exports: a ladder's results hold their game. Leave it out.")
         with common.reading_season(file, data, label) as (_, store, season):
-            found, spec = lookup.find_stored(store, season, wanted), season.conditions.game
+            found, spec = find.find_stored(store, season, wanted), season.conditions.game
     else:
-        found = lookup.find_exported(file, wanted)
-        spec = lookup.exported_spec(found.record, game_file)
-    game = lookup.game_of(found.record, spec)
+        found = find.find_exported(file, wanted)
+        spec = find.exported_spec(found.record, game_file)
+    game = find.game_of(found.record, spec)
     try:
         if seat is None:
             click.echo(narrate(game, found.record))

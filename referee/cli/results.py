@@ -36,7 +36,7 @@ def standings(file: Path, style: str, data: Path | None, label: str | None, cros
 @click.option("--format", "style", type=click.Choice(["jsonl", "csv"]), default="jsonl", show_default=True)
 def export(file: Path, data: Path | None, label: str | None, style: str) -> None:
     """Print the games behind the standings."""
-    from referee.ladder.records import season_records
+    from referee.ladder.game_record import season_records
     from referee.report.export import as_csv, as_jsonl
 
     with common.reading_season(file, data, label) as (_, store, season):

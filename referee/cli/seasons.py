@@ -12,7 +12,7 @@ from referee.errors import InputError, RefereeError
 from referee.text import counted, printable
 
 if TYPE_CHECKING:
-    from referee.ladder.config import Ladder
+    from referee.ladder.file import Ladder
     from referee.ladder.season import Season
     from referee.ladder.store.results import Store
 
@@ -48,7 +48,7 @@ def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, 
     with _meant_season(file, data, label) as (ladder, _, season):
         pass
     with open_store(ladder.folder, write=True) as store:
-        (rulings.order_replay if remedy == "replay" else rulings.disqualify)(store, season, subject, reason)
+        (rulings.order_rematch if remedy == "replay" else rulings.disqualify)(store, season, subject, reason)
     option = f" --season '{season.label}'" if season.label else ""
     common.notify(f"Recorded. `referee ladder {file}{option}`, or a running server, plays what is now owed.")
 
@@ -61,10 +61,10 @@ def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, 
 @click.option("--unfinished", is_flag=True, help="Close it although games are still to be played.")
 def close(file: Path, data: Path | None, label: str | None, out: Path | None, unfinished: bool) -> None:
     """End a season for good, and write its audit file."""
+    from referee.audit.file import audit_lines
     from referee.ladder.standings import read_standings
     from referee.ladder.store.database import sole_writer
     from referee.ladder.store.results import open_store
-    from referee.report.audit import audit_lines
 
     with _meant_season(file, data, label) as (ladder, store, season):
         if season.label is None:
@@ -109,11 +109,11 @@ def close(file: Path, data: Path | None, label: str | None, out: Path | None, un
 )
 def verify(audit: Path, published: str | None, export: Path | None, run_game_code: bool) -> int:
     """Derive every deal of a closed season again, replay every game and refit the ratings."""
+    from referee.audit.verify import Verifier, parse_header
     from referee.games.registry import load_game
-    from referee.ladder.config import blaming
-    from referee.ladder.lines import read_lines
+    from referee.ladder.file import blaming
+    from referee.replay.lines import read_lines
     from referee.report.tables import render
-    from referee.report.verify import Verifier, parse_header
 
     with blaming(audit):
         lines = read_lines(audit)

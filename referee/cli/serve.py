@@ -37,7 +37,7 @@ def serve(
 
     if not all(map(find_spec, ("starlette", "hypercorn", "python_multipart"))):
         raise RefereeError("Serving needs the server extra. Install it: pip install 'referee[server]'")
-    from referee.ladder.config import load_ladder
+    from referee.ladder.file import load_ladder
     from referee.ladder.tournament import Options
     from referee.web.server.serving import serve_ladder
 
@@ -54,10 +54,10 @@ def serve(
 @common.data_option
 def release(file: Path, label: str, data: Path | None) -> None:
     """Publish a hidden season."""
-    from referee.ladder import calendar
-    from referee.ladder.config import load_ladder
+    from referee.ladder import deadlines
+    from referee.ladder.file import load_ladder
 
-    calendar.release(load_ladder(file, data), label)
+    deadlines.release(load_ladder(file, data), label)
     common.notify(f"The season {label} is released.")
 
 
@@ -67,7 +67,7 @@ def release(file: Path, label: str, data: Path | None) -> None:
 @common.data_option
 def backup(file: Path, out: Path, data: Path | None) -> None:
     """Copy the results, teams and uploads as of one moment, also while they are in use."""
-    from referee.ladder.config import load_ladder
+    from referee.ladder.file import load_ladder
     from referee.ladder.store.backup import back_up
 
     back_up(load_ladder(file, data), out)

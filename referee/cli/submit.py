@@ -84,7 +84,7 @@ def _print_receipt(receipt: "Receipt", ladder: str) -> None:
 
 
 def _follow_check(client: "Client", receipt: "Receipt") -> "Receipt":
-    from referee.report.feedback import step_text
+    from referee.workbench.output import step_text
 
     shown, heard = 0, time.monotonic()
     while True:

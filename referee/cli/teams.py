@@ -30,8 +30,8 @@ def teams() -> None:
 @common.data_option
 def add(file: Path, names: tuple[str, ...], source: Path | None, data: Path | None) -> None:
     """Add teams, and print their tokens as CSV."""
-    from referee.ladder.config import load_ladder
-    from referee.ladder.roster import add_teams, read_names
+    from referee.ladder.file import load_ladder
+    from referee.ladder.teams import add_teams, read_names
 
     ladder = load_ladder(file, data)
     if source:
@@ -75,10 +75,10 @@ def revoke(file: Path, names: tuple[str, ...], data: Path | None) -> None:
 @common.data_option
 def reject(file: Path, name: str, version: int, reason: str, data: Path | None) -> None:
     """Fail one upload, so that the team's earlier version counts."""
-    from referee.ladder import roster
-    from referee.ladder.config import load_ladder
+    from referee.ladder.file import load_ladder
+    from referee.ladder.teams import reject_upload
 
-    roster.reject(load_ladder(file, data), name, version, reason)
+    reject_upload(load_ladder(file, data), name, version, reason)
     common.notify(f"Version {version} has failed. A season that is frozen with it keeps it.")
 
 
@@ -93,8 +93,8 @@ def list_teams(file: Path, missing: bool, style: str, data: Path | None) -> None
     """Show each team's bot and its latest upload."""
     from tabulate import tabulate
 
-    from referee.ladder.config import load_ladder
-    from referee.ladder.roster import team_rows
+    from referee.ladder.file import load_ladder
+    from referee.ladder.teams import team_rows
     from referee.settings import to_json
     from referee.text import escaped_json
 
@@ -129,7 +129,7 @@ def list_teams(file: Path, missing: bool, style: str, data: Path | None) -> None
 
 @contextmanager
 def _changing(file: Path, data: Path | None) -> Iterator["Teams"]:
-    from referee.ladder.config import load_ladder
+    from referee.ladder.file import load_ladder
     from referee.ladder.store.teams import open_teams
 
     with open_teams(load_ladder(file, data).folder, write=True) as stored, stored.alone():

@@ -1,4 +1,4 @@
-"""The public API: what an organiser's own game is written against."""
+"""Games: their interface, loading and tests. The names exported here are the public Python API."""
 
 from referee.games.chance import Chance, Deal
 from referee.games.interface import Game, State

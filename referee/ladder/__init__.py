@@ -1,1 +1,1 @@
-"""A round robin: its settings, its schedule, its stored results and the workers that play it."""
+"""A competition: its ladder file, entrants, plan, seasons and stored results."""

@@ -8,7 +8,7 @@ from referee.settings import suggestion
 from referee.text import printable
 
 
-def order_replay(store: Store, season: Season, match_id: str, reason: str) -> Ruling:
+def order_rematch(store: Store, season: Season, match_id: str, reason: str) -> Ruling:
     """`match_id` may be the start of a match's id, or the id of one of its games."""
     start, parts = match_id.partition("-")[0], store.parts(season)
     found = [match.id for match in season.matches() if match.id.startswith(start) and match.id in parts]

@@ -7,10 +7,10 @@ import attrs
 import numpy as np
 from attrs import field, frozen
 
-from referee.ladder.config import Anchor, Ladder
+from referee.ladder.file import Anchor, Ladder
 from referee.ladder.plan import Excluded
-from referee.ladder.run import still_owed
 from referee.ladder.season import Match, Season
+from referee.ladder.season_player import still_owed
 from referee.ladder.store.results import Part, Store
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
 from referee.rating.elo import Rating, games_and_wins, rate

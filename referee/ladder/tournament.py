@@ -8,18 +8,18 @@ from pathlib import Path
 import attrs
 import trio
 
+from referee.bots.entrant import Entrant
 from referee.bots.intake import bot_name
-from referee.entry.entrant import Entrant
-from referee.ladder.calendar import frozen_field
-from referee.ladder.config import Ladder
-from referee.ladder.field import Field, find_bots, find_uploads, read_field, require_enough
-from referee.ladder.run import Progress, Run
-from referee.ladder.runner import Runner, local_runner
+from referee.ladder.deadlines import frozen_field
+from referee.ladder.entrants import Field, find_bots, find_uploads, read_field, require_enough
+from referee.ladder.file import Ladder
 from referee.ladder.season import require_usable
+from referee.ladder.season_player import Progress, SeasonPlayer
 from referee.ladder.standings import Standings, read_standings
 from referee.ladder.store.database import sole_writer
 from referee.ladder.store.results import open_store
-from referee.sandbox.interface import Notify
+from referee.notices import Notify
+from referee.runners.local import Runner, local_runner
 from referee.sandbox.spec import SandboxKind
 
 
@@ -37,7 +37,7 @@ async def play_ladder(ladder: Ladder, options: Options, notify: Notify, progress
     with sole_writer(ladder.folder), _not_practising(ladder), open_store(ladder.folder, write=True) as store:
         field = frozen_field(ladder, store, options.label, notify) or await _read(ladder, paths, ladder.shelf)
         async with open_runner(ladder, options, field.entrants, notify) as runner:
-            run = Run(ladder, field, store, runner, notify)
+            run = SeasonPlayer(ladder, field, store, runner, notify)
             season = await run.prepare(options.label, options.recheck)
             played = await run.play(season, run.announce(season), progress)
         # Read again, for any ruling made meanwhile.
@@ -50,7 +50,7 @@ async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> No
         frozen = frozen_field(ladder, store, options.label, notify, save=False)
         field = frozen or await _read(ladder, paths, Path(shelf))
         async with open_runner(ladder, options, field.entrants, notify) as runner:
-            await Run(ladder, field, store, runner, notify).preview(options.label)
+            await SeasonPlayer(ladder, field, store, runner, notify).preview(options.label)
 
 
 def open_runner(
@@ -58,7 +58,7 @@ def open_runner(
 ) -> AbstractAsyncContextManager[Runner]:
     if options.cluster is None:
         return local_runner(ladder.sandbox, options.sandbox, entrants, options.jobs, notify)
-    from referee.ladder.cluster import cluster_runner
+    from referee.runners.cluster import cluster_runner
 
     return cluster_runner(options.cluster, ladder.sandbox, options.sandbox, entrants, options.jobs, notify)
 

@@ -26,7 +26,7 @@ class Listeners:
 
 
 @attrs.define
-class _Conduct:
+class _FaultHistory:
     last_forfeit: Forfeit | None = None
     in_a_row: int = 0
     restart_ms: float = 0.0
@@ -36,7 +36,7 @@ async def play_leg(
     venue: Venue, programs: Sequence[Program], match_key: bytes, leg: int, deals: range, listeners: Listeners
 ) -> None:
     """`programs` is by seat. Returns only when nothing of any bot is left."""
-    conduct = [_Conduct() for _ in programs]
+    conduct = [_FaultHistory() for _ in programs]
 
     async def bring_to_table(deal: int, number: int) -> Forfeit | None:
         seat, record = seats[number], conduct[number]

@@ -1,1 +1,1 @@
-"""Results for people and for other programs: tables, replays as text, and exports."""
+"""Results as tables and files: standings, exports, logs, and results that others bring."""

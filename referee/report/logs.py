@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from referee.ladder.records import game_id
+from referee.ladder.game_record import game_id
 from referee.ladder.season import Match, Season
 from referee.ladder.store.results import Store
 from referee.play.match import BotReport, FaultReport

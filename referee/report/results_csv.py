@@ -49,7 +49,7 @@ class _BadLine(Exception):
 
 
 @frozen
-class _Header:
+class _TitleRow:
     line: int
     separator: str
     titles: list[str]
@@ -109,9 +109,9 @@ def _titles(cells: list[str]) -> list[str]:
     return [cell.replace("\ufeff", "").strip().strip('"').lower() for cell in cells]
 
 
-def _find_header(lines: Iterator[str]) -> _Header:
+def _find_header(lines: Iterator[str]) -> _TitleRow:
     candidates = [
-        _Header(number, separator, _titles(next(csv.reader([text[:10_000]], delimiter=separator))))
+        _TitleRow(number, separator, _titles(next(csv.reader([text[:10_000]], delimiter=separator))))
         for number, text in enumerate(islice(lines, _MOST_TITLE_LINES), 1)
         for separator in _SEPARATORS
     ]
@@ -132,7 +132,7 @@ def _find_header(lines: Iterator[str]) -> _Header:
     return header
 
 
-def _records(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str]]]:
+def _records(lines: Iterator[str], header: _TitleRow) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line and its cells: one for each title, then an empty one for absent columns."""
     width = len(header.titles)
     line = header.line + 1
@@ -163,7 +163,7 @@ def _records(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[
         raise _BadLine(line, "a cell is far too long. Look for a quote that is never closed.") from None
 
 
-def _read_rows(lines: Iterator[str], header: _Header) -> _Rows:
+def _read_rows(lines: Iterator[str], header: _TitleRow) -> _Rows:
     rows = _Rows()
     pick = itemgetter(*(header.titles.index(title) if title in header.titles else -1 for title in _COLUMNS))
     match_numbers, deal_numbers = {"": 0}, {"": 0}

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager
 
 import trio
@@ -15,8 +15,6 @@ from referee.sandbox.meter import Meter
 from referee.sandbox.pipes import Pipes
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
-
-Notify = Callable[[str], None]
 
 BUILD_SECONDS = 120
 BUILD_MEMORY_MB = 2048

@@ -7,8 +7,9 @@ import attrs
 
 from referee.bots.recipe import Recipe
 from referee.errors import HostError, NoImage, RefereeError
+from referee.notices import Notify
 from referee.sandbox import home
-from referee.sandbox.interface import Notify, Sandbox
+from referee.sandbox.interface import Sandbox
 from referee.sandbox.process import ProcessSandbox
 from referee.sandbox.spec import SandboxKind, SandboxSpec
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from referee.games import conformance
+from referee.games.conformance import examine
 from referee.games.registry import GameSpec, registered_games
-from referee.play import conformance
-from referee.play.conformance import examine
 from tests.games.test_plugins import AUCTION, changed
 from tests.ladders import referee
 

@@ -11,7 +11,7 @@ import pytest
 
 from referee.shipped import SAMPLE_BOTS, house_bots
 from tests.ladders import SHORT_GAME, exported, play, referee, row_of, write_ladder
-from tests.zoo.keeper import write_bot
+from tests.play.zoo.keeper import write_bot
 
 NO_DOCKER = os.environ | {"DOCKER_HOST": "unix:///nonexistent/docker.sock"}
 

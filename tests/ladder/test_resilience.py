@@ -14,13 +14,13 @@ from pathlib import Path
 import pytest
 
 from referee.errors import HostError, RefereeError
-from referee.ladder.records import season_records
-from referee.ladder.runner import retrying
+from referee.ladder.game_record import season_records
 from referee.ladder.store.results import open_store
+from referee.runners.local import retrying
 from referee.sandbox import home
 from referee.settings import to_json
 from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
-from tests.zoo.keeper import write_bot
+from tests.play.zoo.keeper import write_bot
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def wait_until(condition):
 
 
 def workers_of(run):
-    return [pid for pid in children_of(run.pid) if b"ladder.worker" in command_of(pid)]
+    return [pid for pid in children_of(run.pid) if b"runners.match_process" in command_of(pid)]
 
 
 def started_playing(run):

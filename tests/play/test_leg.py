@@ -10,11 +10,11 @@ from referee.games.registry import GameSpec
 from referee.play import keys
 from referee.play.match import MatchSpec, play_match
 from referee.play.packing import unpack_games
-from referee.play.replay import replay
+from referee.play.resimulation import resimulate
 from referee.sandbox.docker import container
 from referee.wire.limits import Limits
+from tests.play.zoo.keeper import LIMITS, SHORT_RULES, containers_of, leg_of, program, venue
 from tests.wire.schemas import check_message
-from tests.zoo.keeper import LIMITS, SHORT_RULES, containers_of, leg_of, program, venue
 
 as_processes = pytest.mark.parametrize("sandbox_spec", ["process"], indirect=True)
 on_fifos = pytest.mark.parametrize("sandbox_spec", ["fifo"], indirect=True)
@@ -52,7 +52,7 @@ async def test_random_moves_fill_an_empty_seat_and_the_game_replays(sandbox):
     assert [(forfeit.seat, forfeit.move) for forfeit in game.forfeits] == [(1, 3)]
     assert tap.messages(0, "game_over")[0]["forfeited"] == [1]
     assert tap.messages(1, "game_over") == []
-    *_, end = replay((await venue(sandbox, 3)).game, keys.deal_key(b"zoo", 0), game)
+    *_, end = resimulate((await venue(sandbox, 3)).game, keys.deal_key(b"zoo", 0), game)
     assert end.result() == game
 
 

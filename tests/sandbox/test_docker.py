@@ -22,8 +22,8 @@ from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.wire.limits import Limits
 from tests.conftest import SPECS, missing
 from tests.ladders import referee
+from tests.play.zoo.keeper import LIMITS, containers_of, leg_of, program
 from tests.sandbox.relay import EngineRelay
-from tests.zoo.keeper import LIMITS, containers_of, leg_of, program
 
 
 async def build(sandbox, files):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.entry.entrant import read_shelved
+from referee.bots.entrant import read_shelved
 from tests.ladders import exported, referee
 
 

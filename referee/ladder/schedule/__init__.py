@@ -10,7 +10,7 @@ import numpy as np
 
 from referee.errors import InputError
 from referee.games.chance import derive
-from referee.ladder.schedule.arrange import Table, seated, spread
+from referee.ladder.schedule.arrange import NumberedTable, seated, spread
 from referee.ladder.schedule.cover import cover
 from referee.ladder.schedule.improve import improved
 from referee.rating.outcomes import Ints
@@ -71,12 +71,12 @@ def _sides(names: Sequence[str], players: int, owners: Mapping[str, str]) -> lis
     ]
 
 
-def _numbered(names: Sequence[str], tables: Iterable[tuple[str, ...]]) -> list[Table]:
+def _numbered(names: Sequence[str], tables: Iterable[tuple[str, ...]]) -> list[NumberedTable]:
     numbers = {name: bot for bot, name in enumerate(names)}
     return [[numbers[name] for name in table if name in numbers] for table in tables]
 
 
-def _need(sides: Sequence[int], meetings: int, tables: Sequence[Table]) -> Ints:
+def _need(sides: Sequence[int], meetings: int, tables: Sequence[NumberedTable]) -> Ints:
     """[bots, bots]: the meetings still owed, negative where a pair has met more often than it must."""
     count = len(sides)
     cells = [first * count + second for table in tables for first, second in combinations(table, 2)]
@@ -104,7 +104,7 @@ def _check_size(tables: int) -> None:
         )
 
 
-def _rounds_of_pairs(need: Ints) -> list[Table]:
+def _rounds_of_pairs(need: Ints) -> list[NumberedTable]:
     """Pairs whose numbers have the same sum modulo the count share no bot, so they make a round."""
     pairs = np.argwhere(np.triu(need > 0))
     pairs = pairs[np.argsort(pairs.sum(axis=1) % len(need), kind="stable")]
@@ -113,8 +113,8 @@ def _rounds_of_pairs(need: Ints) -> list[Table]:
 
 
 def _every_combination(
-    sides: Sequence[int], players: int, meetings: int, old: Sequence[Table]
-) -> list[Table]:
+    sides: Sequence[int], players: int, meetings: int, old: Sequence[NumberedTable]
+) -> list[NumberedTable]:
     teams: dict[int, list[int]] = {}
     for bot, side in enumerate(sides):
         teams.setdefault(side, []).append(bot)

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-Table = list[int]
+NumberedTable = list[int]
 
 _WINDOW = 256
 
 
-def spread(tables: Sequence[Table]) -> list[Table]:
+def spread(tables: Sequence[NumberedTable]) -> list[NumberedTable]:
     """Of the tables next in line, always the one whose bots have played least, so any start is even."""
     if not tables:
         return []
@@ -29,11 +29,11 @@ def spread(tables: Sequence[Table]) -> list[Table]:
     return ordered
 
 
-def seated(tables: Sequence[Table], old: Sequence[Table], count: int) -> list[Table]:
+def seated(tables: Sequence[NumberedTable], old: Sequence[NumberedTable], count: int) -> list[NumberedTable]:
     """Seats each table so that bots follow those whom they have followed least. A match turns the circle."""
     follows = [[0] * count for _ in range(count)]
 
-    def record(circle: Table) -> Table:
+    def record(circle: NumberedTable) -> NumberedTable:
         for left, right in pairwise(circle + circle[:1]):
             follows[left][right] += 1
         return circle
@@ -43,7 +43,7 @@ def seated(tables: Sequence[Table], old: Sequence[Table], count: int) -> list[Ta
     return [record(_circle(table, follows)) for table in tables]
 
 
-def _circle(table: Table, follows: list[list[int]]) -> Table:
+def _circle(table: NumberedTable, follows: list[list[int]]) -> NumberedTable:
     """Each bot takes the best gap among those before it, and then each may move once."""
     circle = table[:2]
     for bot in table[2:] + table:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from referee.games.chance import Chance, derive
-from referee.ladder.schedule.arrange import Table
+from referee.ladder.schedule.arrange import NumberedTable
 from referee.rating.outcomes import Ints
 
 # One number ranks the candidates for a seat: by pairs served, then by meetings owed to the bots already
@@ -15,14 +15,14 @@ _OWED = 1 << 30
 _BARRED = -(1 << 62)
 
 
-def cover(need: Ints, games: Ints, sides: Sequence[int], players: int) -> list[Table]:
+def cover(need: Ints, games: Ints, sides: Sequence[int], players: int) -> list[NumberedTable]:
     count = len(sides)
     owed = np.maximum(need, 0).astype(np.int64)
     worth = (owed > 0) * _SERVED + owed * _OWED
     debts = owed.sum(axis=1) * count  # in steps of `count`, which leaves room for the lot
     priority = debts - games * count
     allies = [np.flatnonzero(np.equal(sides, side)) for side in sides]
-    tables: list[Table] = []
+    tables: list[NumberedTable] = []
     while (greatest := int(debts.max())) > 0:
         # New lots for each round of meetings. Otherwise every round would have the same tables, whose
         # results are not independent, and the intervals would be too narrow.
@@ -38,7 +38,7 @@ def cover(need: Ints, games: Ints, sides: Sequence[int], players: int) -> list[T
     return tables
 
 
-def _table_around(bot: int, merit: Ints, worth: Ints, allies: Sequence[Ints], players: int) -> Table:
+def _table_around(bot: int, merit: Ints, worth: Ints, allies: Sequence[Ints], players: int) -> NumberedTable:
     table = [bot]
     while len(table) < players:
         merit += worth[bot]
@@ -48,7 +48,7 @@ def _table_around(bot: int, merit: Ints, worth: Ints, allies: Sequence[Ints], pl
     return table
 
 
-def _settle(worth: Ints, table: Table) -> int:
+def _settle(worth: Ints, table: NumberedTable) -> int:
     """Takes a table's meetings off one bot's row, and says how many of them were owed."""
     served = 0
     for other in table:

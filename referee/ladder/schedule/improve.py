@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import permutations
 
 from referee.games.chance import Chance
-from referee.ladder.schedule.arrange import Table
+from referee.ladder.schedule.arrange import NumberedTable
 from referee.rating.outcomes import Ints
 
 # Work is counted in seats looked at, never in time, so that every machine stops at the same plan.
@@ -13,15 +13,17 @@ _MOST_WORK = 300_000
 _MOST_TABLES_TO_SHRINK = 2000
 
 
-class _Plan:
+class _Draft:
     """Tables, with the tallies that a change of one seat keeps up to date."""
 
-    def __init__(self, tables: Sequence[Table], need: Ints, games: Ints, sides: Sequence[int]) -> None:
+    def __init__(
+        self, tables: Sequence[NumberedTable], need: Ints, games: Ints, sides: Sequence[int]
+    ) -> None:
         self.sides = sides
         self.need: list[list[int]] = need.tolist()
         self.games: list[int] = games.tolist()
         self.tables = [list(table) for table in tables]
-        self.tables_of: list[dict[int, Table]] = [{} for _ in sides]
+        self.tables_of: list[dict[int, NumberedTable]] = [{} for _ in sides]
         self.unmet: dict[tuple[int, int], None] = {}  # a set that keeps its order
         for number, table in enumerate(self.tables):
             for bot in table:
@@ -40,16 +42,16 @@ class _Plan:
         self.tables[number].append(bot)
         self.tables_of[bot][number] = self.tables[number]
 
-    def admits(self, table: Table, leaver: int, joiner: int) -> bool:
+    def admits(self, table: NumberedTable, leaver: int, joiner: int) -> bool:
         side = self.sides[joiner]
         return all(self.sides[bot] != side for bot in table if bot != leaver)
 
-    def needed(self, table: Table, bot: int) -> int:
+    def needed(self, table: NumberedTable, bot: int) -> int:
         """How many pairs would lack a meeting without this bot at this table."""
         need = self.need[bot]
         return sum([need[other] >= 0 for other in table if other != bot])
 
-    def filled(self) -> list[Table]:
+    def filled(self) -> list[NumberedTable]:
         return [list(table) for table in self.tables if table]
 
     def _tally(self, number: int, bot: int, change: int) -> None:
@@ -63,10 +65,12 @@ class _Plan:
                 self.unmet.pop(pair, None)
 
 
-def improved(tables: list[Table], need: Ints, games: Ints, sides: Sequence[int]) -> list[Table]:
+def improved(
+    tables: list[NumberedTable], need: Ints, games: Ints, sides: Sequence[int]
+) -> list[NumberedTable]:
     if len(tables) <= _MOST_TABLES_TO_SHRINK:
-        tables = _shrunk(_Plan(tables, need, games, sides), _fewest_tables(need, len(tables[0])))
-    return _levelled(_Plan(tables, need, games, sides))
+        tables = _shrunk(_Draft(tables, need, games, sides), _fewest_tables(need, len(tables[0])))
+    return _levelled(_Draft(tables, need, games, sides))
 
 
 def _fewest_tables(need: Ints, players: int) -> int:
@@ -75,7 +79,7 @@ def _fewest_tables(need: Ints, players: int) -> int:
     return int(max(-(-sum(seats) // players), *seats))
 
 
-def _shrunk(plan: _Plan, fewest: int) -> list[Table]:
+def _shrunk(plan: _Draft, fewest: int) -> list[NumberedTable]:
     """Drops the least useful table and repairs the damage, for as long as the repairs succeed."""
     best = plan.filled()
     chance = Chance(b"schedule")
@@ -93,7 +97,7 @@ def _shrunk(plan: _Plan, fewest: int) -> list[Table]:
     return best
 
 
-def _repair(plan: _Plan, chance: Chance, work: int) -> int:
+def _repair(plan: _Draft, chance: Chance, work: int) -> int:
     """Tabu search: seats one bot of an unmet pair with the other at least cost. Gives the work left."""
     frozen_until: dict[tuple[int, int], int] = {}
     step = 0
@@ -126,7 +130,7 @@ def _repair(plan: _Plan, chance: Chance, work: int) -> int:
     return work
 
 
-def _levelled(plan: _Plan) -> list[Table]:
+def _levelled(plan: _Draft) -> list[NumberedTable]:
     """Hands seats that no pair needs to the bots with the fewest games."""
     changed = True
     while changed:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from referee.errors import InputError, RefereeError
-from referee.ladder.config import Ladder
+from referee.ladder.file import Ladder
 from referee.ladder.store import results, teams
 from referee.ladder.store.database import open_database, transaction
 

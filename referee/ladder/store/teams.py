@@ -14,7 +14,7 @@ from pathlib import Path
 import orjson
 from attrs import frozen
 
-from referee.entry.check import Step
+from referee.admission.check import Step
 from referee.errors import InputError
 from referee.ladder.plan import Entry, Excluded
 from referee.ladder.store.database import Schema, open_database, timestamp, transaction
@@ -44,7 +44,7 @@ SCHEMA = Schema(
 _UPLOADS = "SELECT team, version, received, digest, state FROM uploads JOIN teams ON name = team"
 
 
-class State(StrEnum):
+class UploadState(StrEnum):
     UNPACKING = "unpacking"  # its time is taken, but it has no receipt yet
     WAITING = "waiting"
     PASSED = "passed"
@@ -63,7 +63,7 @@ class Upload:
     version: int  # counts from 1 for each team
     received: datetime
     digest: str | None  # None if it could not be unpacked
-    state: State
+    state: UploadState
 
 
 @frozen
@@ -143,11 +143,11 @@ class Teams:
             [(version,)] = self._db.execute(
                 "INSERT INTO uploads SELECT ?1, coalesce(max(version), 0) + 1, ?2, NULL, ?3, '[]'"
                 " FROM uploads WHERE team = ?1 RETURNING version",
-                (team, now, State.UNPACKING),
+                (team, now, UploadState.UNPACKING),
             )
             return self._uploads("team = ? AND version = ?", team, version)[0]
 
-    def advance(self, upload: Upload, state: State, digest: str | None, steps: Sequence[Step]) -> bool:
+    def advance(self, upload: Upload, state: UploadState, digest: str | None, steps: Sequence[Step]) -> bool:
         """False if someone else moved it on from `upload.state` first."""
         changed = self._db.execute(
             "UPDATE uploads SET state = ?, digest = ?, steps = ? WHERE team = ? AND version = ? AND state = ?",
@@ -157,7 +157,7 @@ class Teams:
 
     def forget_unreceipted(self) -> None:
         """For a server that is starting: these are what the last one was unpacking when it died."""
-        self._db.execute("DELETE FROM uploads WHERE state = ?", (State.UNPACKING,))
+        self._db.execute("DELETE FROM uploads WHERE state = ?", (UploadState.UNPACKING,))
 
     def uploads_of(self, team: str) -> list[Upload]:
         """Newest first."""
@@ -171,14 +171,16 @@ class Teams:
 
     def undecided(self) -> list[Upload]:
         """Oldest first. Revoked teams' are left out."""
-        return self._uploads("state IN (?, ?) AND token_hash NOT NULL", State.UNPACKING, State.WAITING)
+        return self._uploads(
+            "state IN (?, ?) AND token_hash NOT NULL", UploadState.UNPACKING, UploadState.WAITING
+        )
 
     def current(self, before: datetime | None = None) -> dict[str, Upload]:
         """Each team's last passing upload, oldest first. Revoked teams have none."""
         uploads = self._uploads(
             "token_hash NOT NULL AND (team, version) IN"
             " (SELECT team, max(version) FROM uploads WHERE state = ? AND received < ? GROUP BY team)",
-            State.PASSED,
+            UploadState.PASSED,
             before.timestamp() if before else float("inf"),
         )
         return {upload.team: upload for upload in uploads}
@@ -208,7 +210,7 @@ class Teams:
     def _uploads(self, where: str, *values: object) -> list[Upload]:
         rows = self._db.execute(f"{_UPLOADS} WHERE {where} ORDER BY uploads.rowid", values)
         return [
-            Upload(team, version, datetime.fromtimestamp(received, UTC), digest, State(state))
+            Upload(team, version, datetime.fromtimestamp(received, UTC), digest, UploadState(state))
             for team, version, received, digest, state in rows
         ]
 

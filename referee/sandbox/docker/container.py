@@ -12,7 +12,7 @@ from attrs import frozen
 
 from referee.errors import HostError
 from referee.sandbox import home
-from referee.sandbox.docker.engine import HOME_LABEL, RUN_LABEL, Api, Engine, Refused, Watch
+from referee.sandbox.docker.engine import HOME_LABEL, RUN_LABEL, Api, Engine, EventFeed, Refused
 from referee.sandbox.docker.transports import AttachTransport, FifoTransport, Transport
 from referee.sandbox.interface import Ending, Running
 from referee.sandbox.meter import CgroupMeter, find_cgroup
@@ -45,7 +45,7 @@ class Containers:
         self._scratch = scratch
         self._runtime = runtime
         self._numbers = itertools.count()
-        self._watch: Watch | None = None
+        self._watch: EventFeed | None = None
         self._watch_lock = trio.Lock()
 
     def new_name(self) -> str:
@@ -95,11 +95,11 @@ class Containers:
                 transport.let_go()
                 await self._engine.remove(name)
 
-    async def _current_watch(self) -> Watch:
+    async def _current_watch(self) -> EventFeed:
         async with self._watch_lock:
             if self._watch is None or self._watch.broken:
                 self._watch = await self._engine.call(
-                    "follow events", lambda api: Watch(api, self._scratch.name)
+                    "follow events", lambda api: EventFeed(api, self._scratch.name)
                 )
             return self._watch
 
@@ -148,7 +148,7 @@ class Containers:
 
 class Container(Running):
     def __init__(
-        self, engine: Engine, watch: Watch, transport: Transport, container_id: str, cgroup: Path | None
+        self, engine: Engine, watch: EventFeed, transport: Transport, container_id: str, cgroup: Path | None
     ) -> None:
         self.id = container_id
         self.pipes = transport.pipes

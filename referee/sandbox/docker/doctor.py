@@ -4,11 +4,11 @@ from functools import partial
 
 from attrs import frozen
 
+from referee.notices import Notify
 from referee.sandbox import home
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.container import Confinement
 from referee.sandbox.docker.sandbox import open_docker
-from referee.sandbox.interface import Notify
 from referee.sandbox.spec import SandboxSpec
 from referee.tasks import gather
 from referee.text import printable

@@ -85,7 +85,7 @@ class Engine:
         return self._threads.api
 
 
-class Watch:
+class EventFeed:
     """Follows the engine's events, to tell a bot that died from one that the host took away."""
 
     def __init__(self, api: Api, run: str) -> None:

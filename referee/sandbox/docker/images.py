@@ -14,10 +14,10 @@ from referee.bots.languages import Language
 from referee.bots.recipe import Recipe
 from referee.bots.source import Source
 from referee.errors import HostError, NoImage
+from referee.notices import Notify
 from referee.sandbox import home
 from referee.sandbox.docker import debootstrap
 from referee.sandbox.docker.engine import Api, Engine, Refused
-from referee.sandbox.interface import Notify
 from referee.sandbox.log import Log
 
 BASE = "referee/base"

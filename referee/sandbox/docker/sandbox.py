@@ -10,12 +10,13 @@ import trio
 from referee.bots.recipe import Recipe
 from referee.bots.source import Source
 from referee.errors import HostError, RefereeError, Rejected
+from referee.notices import Notify
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.builds import Builder, program_of
 from referee.sandbox.docker.container import Confinement, Containers
 from referee.sandbox.docker.engine import Engine, Refused
 from referee.sandbox.docker.images import Images
-from referee.sandbox.interface import Notify, Running, Sandbox, usable_cores
+from referee.sandbox.interface import Running, Sandbox, usable_cores
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.tasks import gather
 from referee.wire.limits import Limits

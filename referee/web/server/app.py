@@ -18,22 +18,22 @@ from starlette.types import ASGIApp
 
 from referee.bots.listing import MIB
 from referee.errors import RefereeError
-from referee.ladder.calendar import season_after
+from referee.ladder.deadlines import season_after
 from referee.ladder.store.teams import SESSION_SECONDS
-from referee.sandbox.interface import Notify
-from referee.web.server import own
-from referee.web.server.desk import (
+from referee.notices import Notify
+from referee.web.server import team_data
+from referee.web.server.middleware import guarded, limited, require_same_origin
+from referee.web.server.site_cache import SiteCache, as_page
+from referee.web.server.uploads import (
     COOKIE,
     UNKNOWN_TOKEN,
-    Desk,
+    UploadReceiver,
     is_api,
     read_body,
     read_form,
     too_large,
     unauthorised,
 )
-from referee.web.server.guard import guarded, limited, require_same_origin
-from referee.web.server.published import Published, as_page
 from referee.web.site.templating import template_environment
 
 T = TypeVar("T")
@@ -42,8 +42,8 @@ _SIGN_IN_BYTES = 2048
 _PARAGRAPHS_A_PAGE = 40
 
 
-def make_app(desk: Desk, published: Published, notify: Notify) -> ASGIApp:
-    views = _Views(desk, published, notify)
+def make_app(receiver: UploadReceiver, site_cache: SiteCache, notify: Notify) -> ASGIApp:
+    views = _Views(receiver, site_cache, notify)
     routes = [
         Route("/api/v1/team", views.team_data),
         Route("/api/v1/uploads", views.upload_body, methods=["POST"]),
@@ -61,9 +61,9 @@ def make_app(desk: Desk, published: Published, notify: Notify) -> ASGIApp:
 
 
 class _Views:
-    def __init__(self, desk: Desk, published: Published, notify: Notify) -> None:
-        self._desk = desk
-        self._published = published
+    def __init__(self, receiver: UploadReceiver, site_cache: SiteCache, notify: Notify) -> None:
+        self._receiver = receiver
+        self._site_cache = site_cache
         self._notify = notify
         self._templates = template_environment()
         assert self._templates.loader
@@ -78,25 +78,25 @@ class _Views:
     async def public_page(self, request: Request) -> Response:
         path = request.path_params["path"]
         path += "index.html" if not path or path.endswith("/") else ""
-        page = _found(self._assets.get(path) or await self._published.page(path))
+        page = _found(self._assets.get(path) or await self._site_cache.page(path))
         headers = {"ETag": page.etag, "Cache-Control": "no-cache"}
         if page.etag in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers=headers)
         return Response(page.content, headers=headers, media_type=page.media_type)
 
     async def team_data(self, request: Request) -> Response:
-        return JSONResponse(await self._own(request, own.team_data))
+        return JSONResponse(await self._own(request, team_data.team_data))
 
     async def version_data(self, request: Request) -> Response:
-        return JSONResponse(_found(await self._own(request, own.upload_data, _version(request))))
+        return JSONResponse(_found(await self._own(request, team_data.upload_data, _version(request))))
 
     async def upload_body(self, request: Request) -> Response:
-        upload = await self._desk.accept(request, read_body)
-        return JSONResponse(await self._own(request, own.upload_data, upload.version), 201)
+        upload = await self._receiver.accept(request, read_body)
+        return JSONResponse(await self._own(request, team_data.upload_data, upload.version), 201)
 
     async def upload_form(self, request: Request) -> Response:
         require_same_origin(request.headers)
-        upload = await self._desk.accept(request, read_form)
+        upload = await self._receiver.accept(request, read_form)
         return RedirectResponse(f"versions/{upload.version}", 303)
 
     async def sign_in(self, request: Request) -> Response:
@@ -104,26 +104,26 @@ class _Views:
         async with limited(request, _SIGN_IN_BYTES, unauthorised(UNKNOWN_TOKEN)).form(max_files=0) as form:
             token = str(form.get("token", "")).strip()
         # A wrong token never gets to queue for the write lock.
-        known = await self._desk.with_teams(lambda teams: teams.with_token(token))
-        key = known and await self._desk.with_teams(lambda teams: teams.sign_in(token), write=True)
+        known = await self._receiver.with_teams(lambda teams: teams.with_token(token))
+        key = known and await self._receiver.with_teams(lambda teams: teams.sign_in(token), write=True)
         if not key:
             raise unauthorised(UNKNOWN_TOKEN)
         return _with_cookie(request, key, SESSION_SECONDS)
 
     async def sign_out(self, request: Request) -> Response:
         require_same_origin(request.headers)
-        await self._desk.team_of(request)
-        await self._desk.with_teams(lambda teams: teams.sign_out(request.cookies[COOKIE]), write=True)
+        await self._receiver.team_of(request)
+        await self._receiver.with_teams(lambda teams: teams.sign_out(request.cookies[COOKIE]), write=True)
         return _with_cookie(request, "", 0)
 
     async def team_page(self, request: Request) -> Response:
-        team, ladder = await self._desk.team_of(request), self._desk.ladder()
+        team, ladder = await self._receiver.team_of(request), self._receiver.ladder()
         limits = ladder.file.server
         return await self._html(
             request,
             "team.html",
             team=team,
-            own=await trio.to_thread.run_sync(own.overview, ladder, team),
+            own=await trio.to_thread.run_sync(team_data.overview, ladder, team),
             next_season=await trio.to_thread.run_sync(season_after, ladder, datetime.now(UTC)),
             limits=limits,
             most_bytes=limits.upload_mb * MIB,
@@ -131,14 +131,14 @@ class _Views:
         )
 
     async def version_page(self, request: Request) -> Response:
-        upload = _found(await self._own(request, own.upload_data, _version(request)))
+        upload = _found(await self._own(request, team_data.upload_data, _version(request)))
         return await self._html(request, "version.html", upload=upload)
 
     async def logs_page(self, request: Request) -> Response:
-        team, folder = await self._desk.team_of(request), f"seasons/{request.path_params['season']}/"
+        team, folder = await self._receiver.team_of(request), f"seasons/{request.path_params['season']}/"
         season, (*paragraphs, summary) = _found(
             await trio.to_thread.run_sync(
-                own.logs, self._desk.ladder(), team, folder, limiter=self._log_readers
+                team_data.logs, self._receiver.ladder(), team, folder, limiter=self._log_readers
             )
         )
         page = _number(request.query_params.get("page", "1")) or 1
@@ -169,13 +169,13 @@ class _Views:
         return response
 
     async def _own(self, request: Request, read: Callable[..., T], *arguments: object) -> T:
-        team = await self._desk.team_of(request)
-        return await trio.to_thread.run_sync(read, self._desk.ladder(), team, *arguments)
+        team = await self._receiver.team_of(request)
+        return await trio.to_thread.run_sync(read, self._receiver.ladder(), team, *arguments)
 
     async def _html(self, request: Request, template: str, **values: Any) -> Response:
         # Links are relative, so that a proxy can put the site below any path.
         root = "../" * (request.scope["raw_path"].count(b"/") - 1)
-        values |= {"site_name": self._desk.ladder().name, "root": root, "live": True}
+        values |= {"site_name": self._receiver.ladder().name, "root": root, "live": True}
         return HTMLResponse(
             await trio.to_thread.run_sync(self._templates.get_template(template).render, values)
         )

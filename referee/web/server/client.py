@@ -11,7 +11,7 @@ import attrs
 import orjson
 from attrs import frozen
 
-from referee.entry.check import Step
+from referee.admission.check import Step
 from referee.errors import HostError, InputError, RefereeError
 from referee.settings import structure
 from referee.text import printable, shortened

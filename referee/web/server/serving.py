@@ -16,19 +16,19 @@ from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
 
 from referee.errors import RefereeError
-from referee.ladder.config import Ladder, blaming
-from referee.ladder.field import find_bots
-from referee.ladder.live.child import keep_running
-from referee.ladder.live.watch import open_watch
+from referee.ladder.entrants import find_bots
+from referee.ladder.file import Ladder, blaming
 from referee.ladder.season import require_usable
 from referee.ladder.store.database import make_folder, sole_writer
 from referee.ladder.tournament import Options
-from referee.sandbox.interface import Notify
+from referee.notices import Notify
 from referee.sandbox.opening import choose_sandbox
 from referee.tasks import task_group
 from referee.web.server.app import make_app
-from referee.web.server.desk import Desk
-from referee.web.server.published import Published
+from referee.web.server.background.supervisor import keep_running
+from referee.web.server.live_contest import open_contest
+from referee.web.server.site_cache import SiteCache
+from referee.web.server.uploads import UploadReceiver
 
 
 async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int, notify: Notify) -> None:
@@ -45,15 +45,15 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int, n
         stack.enter_context(sole_writer(ladder.folder / "server"))
         async with choose_sandbox(ladder.sandbox, options.sandbox, [], False, notify):
             pass  # better to hear now that Docker is missing than at the first upload
-        watch = stack.enter_context(open_watch(ladder, notify))
-        watch.teams.forget_unreceipted()
+        contest = stack.enter_context(open_contest(ladder, notify))
+        contest.teams.forget_unreceipted()
         spool = ladder.folder / "server" / "spool"
         shutil.rmtree(spool, ignore_errors=True)
         make_folder(spool)
-        published = Published(watch, notify)
-        app = make_app(Desk(watch, spool, notify), published, notify)
+        site_cache = SiteCache(contest, notify)
+        app = make_app(UploadReceiver(contest, spool, notify), site_cache, notify)
         async with task_group() as tasks:
-            tasks.start_soon(published.keep_fresh)
+            tasks.start_soon(site_cache.keep_fresh)
             for role in ("checker", "player"):
                 tasks.start_soon(partial(keep_running, role, ladder, options, notify))
             shown = f"[{host}]" if ":" in host else host

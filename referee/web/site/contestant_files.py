@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from referee.ladder.config import Ladder
+from referee.ladder.file import Ladder
 
 SETTINGS = "settings.toml"
 GAME = "game.py"

@@ -7,9 +7,9 @@ from attrs import frozen
 
 from referee.games import Game
 from referee.games.savanna import Savanna
-from referee.ladder.records import GameRecord
+from referee.ladder.game_record import GameRecord
 from referee.play.records import Forfeit
-from referee.play.replay import replay
+from referee.play.resimulation import resimulate
 from referee.text import printable
 from referee.web.site.conduct import CAUSES
 
@@ -50,7 +50,7 @@ def _positions(game: Game, record: GameRecord) -> Iterator[Position]:
     seen, played = [0] * game.players, 0
     movers: list[int] = []
     out: list[int] = []
-    for umpire in replay(game, bytes.fromhex(record.deal_key), record.played()):
+    for umpire in resimulate(game, bytes.fromhex(record.deal_key), record.played()):
         events = [umpire.state.events(seat) for seat in seats]
         yield Position(
             [umpire.state.view(seat) for seat in seats],

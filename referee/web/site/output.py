@@ -8,7 +8,7 @@ import orjson
 from attrs import frozen
 
 from referee.errors import InputError
-from referee.ladder.config import Ladder
+from referee.ladder.file import Ladder
 from referee.settings import structure, to_json
 from referee.web.site.pages import Site
 
@@ -17,7 +17,7 @@ FORMAT = 1
 
 
 @frozen
-class Manifest:
+class SiteManifest:
     format: int
     files: list[str]
 
@@ -99,7 +99,7 @@ def _remove(out: Path, path: str) -> None:
 
 def _read_manifest(out: Path) -> set[str]:
     try:
-        manifest = structure(orjson.loads((out / MANIFEST).read_bytes()), Manifest)
+        manifest = structure(orjson.loads((out / MANIFEST).read_bytes()), SiteManifest)
     except FileNotFoundError:
         return set()
     except (orjson.JSONDecodeError, InputError):
@@ -113,4 +113,4 @@ def _read_manifest(out: Path) -> set[str]:
 
 
 def _save_manifest(out: Path, paths: Iterable[str]) -> None:
-    _replace(out, MANIFEST, to_json(Manifest(FORMAT, sorted(paths))))
+    _replace(out, MANIFEST, to_json(SiteManifest(FORMAT, sorted(paths))))

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from referee.ladder.config import Ladder
+from referee.ladder.file import Ladder
 from referee.ladder.season import Season
 from referee.ladder.standings import Standings
 from referee.ladder.store.results import Store

@@ -9,9 +9,9 @@ from attrs import frozen
 
 from referee.games import Game
 from referee.games.registry import load_game
-from referee.ladder.config import Ladder
+from referee.ladder.file import Ladder
+from referee.ladder.game_record import GameRecord, game_id, match_records
 from referee.ladder.plan import Excluded
-from referee.ladder.records import GameRecord, game_id, match_records
 from referee.ladder.season import Match, Season
 from referee.ladder.standings import Row, Standings, season_standings
 from referee.ladder.store.results import Part, Store

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from referee.errors import RefereeError
-from referee.ladder.records import GameRecord
+from referee.ladder.game_record import GameRecord
 from referee.report import tables
 from referee.web.site import charts, conduct, selection
 from referee.web.site.frames import viewer_data

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from attrs import frozen
 
-from referee.ladder.records import game_id
+from referee.ladder.game_record import game_id
 from referee.web.site.conduct import faults
 from referee.web.site.public import PlayedMatch, PublicSeason
 

@@ -1,0 +1,1 @@
+"""Is this bot fit to enter? Its trial start, and the steps of `referee check`."""

@@ -1,0 +1,1 @@
+"""Closing a season into an audit file, and verifying that file."""

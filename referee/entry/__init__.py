@@ -1,1 +1,0 @@
-"""Taking a bot in, building it and checking it."""

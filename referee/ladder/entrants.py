@@ -1,0 +1,131 @@
+"""Finds the entrants: the bots that a ladder file names, and the teams' uploads."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from attrs import frozen
+
+from referee.bots.entrant import Entrant, read_shelved, shelf_path, take_in
+from referee.bots.intake import bot_name, is_litter
+from referee.bots.recipe import recipe_for
+from referee.errors import InputError, Rejected
+from referee.ladder.file import Ladder, blaming
+from referee.ladder.plan import Entry, Excluded
+from referee.ladder.store.teams import Upload, open_teams
+from referee.notices import Notify
+from referee.settings import suggestion
+from referee.text import counted, printable
+
+
+@frozen
+class Field:
+    entrants: list[Entrant]  # by name
+    excluded: list[Excluded]
+
+
+def find_bots(ladder: Ladder, notify: Notify) -> dict[Path, bool]:
+    """Each bot's path, and whether it is a house bot. Reads no bot and writes nothing."""
+    found: dict[Path, bool] = {}
+    with blaming(ladder.path):
+        for key, patterns in (("house_bots", ladder.file.house_bots), ("bots", ladder.file.bots)):
+            for pattern in patterns:
+                for path in _expand(ladder, key, pattern, notify):
+                    found.setdefault(Path(os.path.abspath(path)), key == "house_bots")
+    return found
+
+
+def find_uploads(ladder: Ladder) -> dict[str, Upload]:
+    """Each team's bot as of now."""
+    with open_teams(ladder.folder) as teams:
+        return teams.current()
+
+
+def require_enough(ladder: Ladder, names: Sequence[str], notify: Notify) -> None:
+    """Holds the rest of the ladder file against the bots' names."""
+    file = ladder.file
+    with blaming(ladder.path):
+        if len(names) < file.players:
+            raise InputError(
+                f"bots: a table has {file.players} seats, but there {'is' if len(names) == 1 else 'are'} only"
+                f" {counted(len(names), 'bot')}. List more under bots or house_bots, or lower players."
+            )
+        if file.anchor and file.anchor.bot not in names:
+            raise InputError(
+                f"anchor.bot: no bot is called {file.anchor.bot}. {suggestion(file.anchor.bot, names)}"
+            )
+    for bot in sorted(set(ladder.owner_of) - set(names)):
+        notify(f"owners: no bot is called {printable(bot)}.")
+
+
+def read_field(
+    ladder: Ladder, paths: dict[Path, bool], shelf: Path, uploads: Mapping[str, Upload] | None = None
+) -> Field:
+    """One bad entry never stops the rest. `uploads` defaults to each team's bot as of now."""
+    uploads = find_uploads(ladder) if uploads is None else uploads
+    uploaded = from_shelf(ladder, (Entry(team, one.digest) for team, one in uploads.items() if one.digest))
+    entrants, excluded = uploaded.entrants, uploaded.excluded
+    for path, house in paths.items():
+        try:
+            if any(
+                secret.resolve().is_relative_to(os.path.realpath(path))
+                for secret in (ladder.path, ladder.folder)
+            ):
+                raise Rejected("It holds the ladder file or the results, which no bot may see. Move it.")
+            entrants.append(take_in(path, shelf, ladder.sandbox.languages, house))
+        except Rejected as reason:
+            excluded.append(Excluded(bot_name(path), str(reason)))
+    return without_namesakes(entrants, excluded)
+
+
+def from_shelf(ladder: Ladder, entries: Iterable[Entry], left_out: Iterable[Excluded] = ()) -> Field:
+    entrants, excluded = [], list(left_out)
+    for entry in entries:
+        archive = shelf_path(ladder.shelf, entry.digest)
+        try:
+            recipe = recipe_for(read_shelved(archive, entry.digest), ladder.sandbox.languages)
+            entrants.append(Entrant(entry.bot, entry.digest, recipe, archive, entry.house))
+        except Rejected as reason:
+            excluded.append(Excluded(entry.bot, str(reason)))
+    return Field(entrants, excluded)
+
+
+def without_namesakes(entrants: Sequence[Entrant], excluded: Sequence[Excluded]) -> Field:
+    """A house bot keeps its name against any entry."""
+    house = {entrant.name for entrant in entrants if entrant.house}
+    impostors = [
+        Excluded(entrant.name, "An entry has the name of this house bot. Rename the entry.")
+        for entrant in entrants
+        if entrant.name in house and not entrant.house
+    ]
+    entrants = [entrant for entrant in entrants if entrant.house or entrant.name not in house]
+    uses = Counter(entrant.name for entrant in entrants)
+    clashes = [
+        Excluded(name, f"{count} entries share this name. Rename or remove all but one.")
+        for name, count in uses.items()
+        if count > 1
+    ]
+    unique = [entrant for entrant in entrants if uses[entrant.name] == 1]
+    return Field(sorted(unique, key=lambda entrant: entrant.name), [*excluded, *impostors, *clashes])
+
+
+def _expand(ladder: Ladder, key: str, pattern: str, notify: Notify) -> Iterator[Path]:
+    folder = ladder.path.resolve().parent
+    if not pattern.strip() or "\0" in pattern:
+        raise InputError(f"{key}: has an entry that is no path. Remove it.")
+    pattern = os.path.expanduser(pattern)
+    if os.path.lexists(folder / pattern):
+        yield folder / pattern
+        return
+    if glob.escape(pattern) == pattern:
+        raise InputError(
+            f"{key}: {printable(pattern)} does not exist in {folder}. Paths are relative to the ladder file."
+        )
+    ours = {ladder.path.resolve(), ladder.folder.resolve()}
+    matches = [folder / match for match in sorted(glob.glob(pattern, root_dir=folder))]
+    bots = [path for path in matches if not is_litter(path) and Path(os.path.realpath(path)) not in ours]
+    if not bots:
+        notify(f"{key}: {printable(pattern)} matches nothing.")
+    yield from bots

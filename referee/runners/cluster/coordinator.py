@@ -1,0 +1,197 @@
+"""A Runner that gives its work to Dask. It needs no Docker."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+
+import attrs
+import trio
+
+from referee.bots.entrant import Entrant
+from referee.errors import HostError, RefereeError
+from referee.games.registry import GameSpec, load_game
+from referee.notices import Notify
+from referee.play.match import MatchResult, MatchSpec
+from referee.runners.cluster import remote
+from referee.runners.cluster.dask_client import DaskClient, open_client
+from referee.runners.cluster.jobs import (
+    Admission,
+    Answer,
+    Bot,
+    Build,
+    Job,
+    Missing,
+    Outcome,
+    Play,
+    Trial,
+    Unfit,
+    Work,
+)
+from referee.runners.cluster.workers import Workers
+from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
+from referee.tasks import gather, task_group
+from referee.wire.limits import Limits
+
+_CALLS_PER_CORE = 2
+_FAREWELL_SECONDS = 10
+
+
+class ClusterRunner:
+    """Takes more calls than there are cores, so that a worker that joins has work at once.
+
+    Only one task for each core is ever with Dask. Each call returns one result, however often Dask
+    ran its task, and only the caller saves it.
+    """
+
+    def __init__(self, client: DaskClient, workers: Workers, admission: Job, jobs: int | None) -> None:
+        self.kind = admission.sandbox.kind
+        self.slots = self.cores = 1  # `cores` is how many matches are played at once just now
+        self._jobs = jobs
+        self._client = client
+        self._workers = workers
+        self._admission = admission
+        self._in_flight = trio.CapacityLimiter(self.cores)
+        self._listeners: dict[str, Callable[[int], None]] = {}
+        self._sending: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)
+        self._game: tuple[GameSpec, str] | None = None
+        self._sent_at: dict[tuple[str, str], float] = {}
+
+    async def build(self, entrant: Entrant) -> Program:
+        program = await self._have_done(Build(), [entrant])
+        assert isinstance(program, Program)
+        return program
+
+    async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
+        await self._have_done(Trial(game, self._version_of(game), limits), [entrant])
+
+    async def play(
+        self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
+    ) -> MatchResult:
+        result = await self._have_done(Play(spec, self._version_of(spec.game)), entrants, on_progress)
+        assert isinstance(result, MatchResult)
+        return result
+
+    def fit_workers(self) -> None:
+        cores = max(1, sum(self._workers.cores.values()))
+        self.slots = self._jobs or _CALLS_PER_CORE * cores
+        self._in_flight.total_tokens = self.cores = min(self.slots, cores)
+
+    async def follow_workers(self) -> None:
+        while True:
+            self.fit_workers()
+            await self._workers.changed()
+
+    def hear_progress(self, report: tuple[str, int]) -> None:
+        key, games = report
+        if key in self._listeners:
+            self._listeners[key](games)
+
+    def _version_of(self, game: GameSpec) -> str:
+        if self._game is None or self._game[0] != game:
+            self._game = game, load_game(game).version
+        return self._game[1]
+
+    async def _have_done(
+        self, work: Work, entrants: Sequence[Entrant], on_progress: Callable[[int], None] = lambda _: None
+    ) -> Outcome:
+        bots = tuple(Bot(each.name, each.digest, each.recipe, each.house) for each in entrants)
+        job, supplied = attrs.evolve(self._admission, work=work, bots=bots), ""
+        async with self._in_flight:
+            while True:
+                usable, asked_at = await self._workers.usable(), trio.current_time()
+                answer = await self._attempt(job, [supplied] if supplied in usable else usable, on_progress)
+                match answer:
+                    case None:
+                        continue
+                    case Answer(worker, Unfit(reason)):
+                        self._workers.refuse(worker, reason)
+                    case Answer(worker, Missing(digests)):
+                        await self._supply(worker, [e for e in entrants if e.digest in digests], asked_at)
+                        supplied = worker
+                    case Answer(worker, HostError() as error):
+                        self._workers.shun(worker)
+                        raise HostError(f"On the worker {worker}: {error}")
+                    case Answer(_, RefereeError() as error):
+                        raise error
+                    case _:
+                        return answer.outcome
+
+    async def _attempt(
+        self, job: Job, workers: list[str], on_progress: Callable[[int], None]
+    ) -> Answer | None:
+        """None if all of `workers` have gone, when Dask would keep the task waiting for ever."""
+        # A key of its own, or Dask would answer a retry with the failure that it already has.
+        key, answer = f"{type(job.work).__name__.lower()}-{secrets.token_hex(16)}", None
+
+        async def give_up_once_deserted() -> None:
+            while not self._workers.cores.keys().isdisjoint(workers):
+                await self._workers.changed()
+            tasks.cancel_scope.cancel()
+
+        self._listeners[key] = on_progress
+        try:
+            async with task_group() as tasks:
+                tasks.start_soon(give_up_once_deserted)
+                answer = await self._client.submit(job, key, workers)
+                tasks.cancel_scope.cancel()
+        finally:
+            del self._listeners[key]
+        return answer
+
+    async def _supply(self, worker: str, entrants: Sequence[Entrant], asked_at: float) -> None:
+        async with self._sending[worker]:
+            for entrant in entrants:
+                if self._sent_at.get((worker, entrant.digest), asked_at) > asked_at:
+                    continue  # another of its jobs has brought it meanwhile
+                source = await trio.to_thread.run_sync(entrant.source)
+                try:
+                    await self._client.run_on(worker, remote.receive_bot, source)
+                except HostError as error:
+                    self._workers.shun(worker)
+                    raise HostError(f"Cannot send a bot to the worker {worker}: {error}") from None
+                self._sent_at[worker, entrant.digest] = trio.current_time()
+
+
+@asynccontextmanager
+async def open_cluster(
+    address: str,
+    spec: SandboxSpec,
+    asked: SandboxKind | None,
+    entrants: Sequence[Entrant],
+    jobs: int | None,
+    notify: Notify,
+) -> AsyncIterator[ClusterRunner]:
+    if asked == "process":
+        notify(
+            "Bots run on the workers as plain processes, with no isolation and no memory or process limit."
+        )
+    recipes = {
+        (each.recipe.language, each.recipe.image, each.recipe.packages): each.recipe for each in entrants
+    }
+    admission = Job(
+        f"referee-{secrets.token_hex(8)}",
+        attrs.evolve(spec, kind=asked or "docker"),
+        Admission(tuple(recipes.values()), trusted=all(each.house for each in entrants)),
+        (),
+    )
+    async with open_client(address) as client:
+        workers = Workers(client, admission, notify)
+        runner = ClusterRunner(client, workers, admission, jobs)
+
+        async def end_run(worker: str) -> None:
+            with suppress(HostError):  # it has gone, or never ran the referee
+                await client.run_on(worker, remote.end_run, admission.run)
+
+        try:
+            async with task_group() as tasks:
+                tasks.start_soon(workers.watch, tasks)
+                tasks.start_soon(runner.follow_workers)
+                await client.listen(admission.run, runner.hear_progress)
+                await workers.settled()
+                runner.fit_workers()
+                yield runner
+                tasks.cancel_scope.cancel()
+        finally:
+            with trio.move_on_after(_FAREWELL_SECONDS, shield=True):
+                await gather(end_run, workers.present, len(workers.present))

@@ -1,0 +1,95 @@
+"""Gives each waiting upload its verdict."""
+
+import itertools
+
+import trio
+
+from referee.admission.check import Step, check_bot
+from referee.ladder.entrants import from_shelf
+from referee.ladder.file import Ladder
+from referee.ladder.plan import Entry
+from referee.ladder.store.teams import Upload, UploadState
+from referee.ladder.tournament import Options
+from referee.notices import Notify
+from referee.sandbox.interface import Sandbox
+from referee.sandbox.opening import choose_sandbox
+from referee.tasks import task_group
+from referee.web.server.live_contest import POLL_SECONDS, LiveContest
+
+_RETRY_SECONDS = 20
+_LEAST_AT_ONCE = 2  # so that one slow build never holds up everybody
+
+
+class Checker:
+    """Teams take turns, each with one upload at a time. All state that matters is in the database."""
+
+    def __init__(self, contest: LiveContest, options: Options, notify: Notify) -> None:
+        self._contest = contest
+        self._options = options
+        self._notify = notify
+        self._turns = itertools.count()
+        self._last_turn: dict[str, int] = {}
+        self._busy: set[str] = set()
+        self._retry_at: dict[Upload, float] = {}
+
+    async def run(self) -> None:
+        while True:
+            if self._next():
+                await self._work_off(self._contest.ladder())
+            await trio.sleep(POLL_SECONDS)
+
+    def _next(self) -> Upload | None:
+        ready = (
+            upload
+            for upload in self._contest.teams.undecided()
+            if upload.state is UploadState.WAITING
+            and upload.team not in self._busy
+            and self._retry_at.get(upload, float("-inf")) <= trio.current_time()
+        )
+        return min(ready, key=lambda upload: self._last_turn.get(upload.team, -1), default=None)
+
+    async def _work_off(self, ladder: Ladder) -> None:
+        """Until nothing waits, or the ladder file changes."""
+        async with (
+            choose_sandbox(ladder.sandbox, self._options.sandbox, [], False, self._notify) as sandbox,
+            task_group() as tasks,
+        ):
+            cores = await sandbox.cores()
+            at_once = max(_LEAST_AT_ONCE, self._options.jobs or len(cores))
+            free = list(itertools.islice(itertools.cycle(cores), at_once))
+
+            async def check(upload: Upload, core: int) -> None:
+                try:
+                    await self._check(ladder, upload, sandbox, core)
+                except Exception as error:  # One upload must not stop the others', whatever went wrong.
+                    self._put_off(upload, error)
+                self._busy.remove(upload.team)
+                free.append(core)
+
+            while self._contest.ladder() is ladder and ((upload := self._next()) or self._busy):
+                if upload and free:
+                    self._busy.add(upload.team)
+                    self._last_turn[upload.team] = next(self._turns)
+                    tasks.start_soon(check, upload, free.pop())
+                else:
+                    await trio.sleep(POLL_SECONDS / 2)
+
+    def _put_off(self, upload: Upload, error: Exception) -> None:
+        if upload not in self._retry_at:
+            self._notify(
+                f"Could not check version {upload.version} of {upload.team}: {str(error) or repr(error)}\n"
+                "The bot is not blamed, and the check is tried again. `referee teams reject` ends it."
+            )
+        self._retry_at[upload] = trio.current_time() + _RETRY_SECONDS
+
+    async def _check(self, ladder: Ladder, upload: Upload, sandbox: Sandbox, core: int) -> None:
+        assert upload.digest
+        field = await trio.to_thread.run_sync(from_shelf, ladder, [Entry(upload.team, upload.digest)])
+        steps = [Step("files", False, left.reason) for left in field.excluded]
+        for entrant in field.entrants:
+            async for step in check_bot(entrant, ladder.game_spec, ladder.file.limits, sandbox, core):
+                steps.append(step)
+                self._contest.teams.advance(upload, UploadState.WAITING, upload.digest, steps)
+        verdict = UploadState.PASSED if all(step.passed for step in steps) else UploadState.FAILED
+        if self._contest.teams.advance(upload, verdict, upload.digest, steps):
+            self._notify(f"Version {upload.version} of {upload.team} {verdict} its check.")

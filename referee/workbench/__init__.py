@@ -1,0 +1,1 @@
+"""A contestant's own games, outside any ladder: `match`, `compare` and `play`."""

@@ -1,0 +1,111 @@
+"""What a contestant's commands share: terms with or without a ladder file, and bots given by path or name."""
+
+import os
+import secrets
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import attrs
+
+from referee.admission.trial import try_starting
+from referee.bots.entrant import Entrant, take_in
+from referee.bots.intake import bot_name
+from referee.errors import InputError, Rejected
+from referee.games.chance import KEY_BYTES, derive
+from referee.games.registry import load_game
+from referee.ladder.file import Ladder, LadderFile, ladder_from, load_ladder
+from referee.notices import Notify
+from referee.play.diagnosis import build_advice
+from referee.play.seat import Venue
+from referee.runners.local import LocalRunner
+from referee.sandbox import home
+from referee.sandbox.opening import choose_sandbox
+from referee.sandbox.spec import Program, SandboxKind
+from referee.shipped import house_bots
+from referee.text import printable
+
+
+def load_terms(file: Path | None, seats: int | None = None) -> Ladder:
+    """The ladder file, whose bots play no part, or else the defaults. `seats` is the table's size."""
+    if file is None:
+        return ladder_from(LadderFile("savanna", players=seats or 2), Path("practice.toml"))
+    ladder = load_ladder(file)
+    if seats not in (None, ladder.file.players):
+        raise InputError(
+            f"{file} has {ladder.file.players} seats at a table, and you have filled {seats}."
+            " Name a bot for each seat; the same one may come twice."
+        )
+    return ladder
+
+
+def friendly_key(seed: str | None) -> bytes:
+    """Unlike a ladder's, these deals stay the same when a bot changes."""
+    return secrets.token_bytes(KEY_BYTES) if seed is None else derive(os.fsencode(seed), "practice")
+
+
+@contextmanager
+def entering(bots: Sequence[str], ladder: Ladder) -> Iterator[list[Entrant]]:
+    """Each with a name of its own. Only a house bot given by its name is trusted."""
+    found = [_find(bot) for bot in bots]
+    with home.lease() as shelf:
+        entrants: list[Entrant] = []
+        for bot, (path, house) in zip(bots, found, strict=True):
+            try:
+                entrant = take_in(path, shelf, ladder.sandbox.languages, house)
+            except Rejected as reason:
+                raise Rejected(f"{printable(bot)}: {reason}") from None
+            # Two versions are often in folders of one name, and then their paths tell them apart.
+            namesakes = {other for other, _ in found if bot_name(other) == entrant.name}
+            stem = printable(os.path.normpath(bot)) if len(namesakes) > 1 else entrant.name
+            name, copy = stem, 1
+            while any(other.name == name for other in entrants):
+                copy += 1
+                name = f"{stem}#{copy}"
+            entrants.append(attrs.evolve(entrant, name=name))
+        yield entrants
+
+
+def _find(bot: str) -> tuple[Path, bool]:
+    if os.path.lexists(bot):
+        return Path(bot), False
+    if bot in house_bots():
+        return house_bots()[bot], True
+    raise InputError(
+        f"There is no bot at {printable(bot) or 'an empty path'}. Give a folder, a source file or an archive,"
+        f" or a house bot's name: {', '.join(house_bots())}."
+    )
+
+
+@contextmanager
+def naming_failure(entrant: Entrant, ladder: Ladder) -> Iterator[None]:
+    """Says which bot did not build or start."""
+    try:
+        yield
+    except Rejected as reason:
+        advice = build_advice(str(reason), ladder.sandbox.languages.get(entrant.recipe.language))
+        raise Rejected("\n".join([f"{printable(entrant.name)} cannot play. {reason}", *advice])) from None
+
+
+@asynccontextmanager
+async def open_venue(
+    ladder: Ladder, entrants: Sequence[Entrant], asked: SandboxKind | None, notify: Notify
+) -> AsyncIterator[Venue]:
+    recipes, trusted = [entrant.recipe for entrant in entrants], all(entrant.house for entrant in entrants)
+    async with choose_sandbox(ladder.sandbox, asked, recipes, trusted, notify) as sandbox:
+        # Any core, so that two commands at once are unlikely to share one.
+        core = secrets.choice(await sandbox.cores())
+        yield Venue(load_game(ladder.game_spec), ladder.file.limits, sandbox, core)
+
+
+async def build_all(entrants: Sequence[Entrant], ladder: Ladder, venue: Venue, trial: bool) -> list[Program]:
+    """With `trial`, a bot that cannot start says so once, and does not forfeit game after game."""
+    builder = LocalRunner(venue.sandbox, [venue.core])
+    programs: list[Program] = []
+    for entrant in entrants:
+        with naming_failure(entrant, ladder):
+            program = await builder.build(entrant)
+            if trial and not entrant.house and program not in programs:
+                await try_starting(program, venue)
+        programs.append(program)
+    return programs

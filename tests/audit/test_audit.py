@@ -1,0 +1,178 @@
+import hashlib
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from tests.ladders import SHORT_GAME, exported, play, referee, write_ladder
+from tests.play.zoo.keeper import write_bot
+
+
+@pytest.fixture(scope="module")
+def season(tmp_path_factory):
+    """A closed season with both kinds of ruling, and what was published along the way."""
+    folder = tmp_path_factory.mktemp("season")
+    file = write_ladder(
+        folder, ["random", "tips", "hasty"], SHORT_GAME, bots=[write_bot(folder / "bad", "nul")]
+    )
+    first = play(file, "--season", "spring")
+    early = referee("export", file).stdout
+    (folder / "early.jsonl").write_text(early)
+    protested = next(game for game in exported(file) if set(game["bots"]) == {"tips", "bad"})
+    referee("rule", file, "replay", protested["id"], "--reason", "The host was overloaded.")
+    referee("rule", file, "disqualify", "hasty", "--reason", "Copied code.")
+    refusal = referee("close", file, status=1).stderr
+    final = play(file, "--season", "spring")
+    public = early + json.dumps([first, final]) + referee("logs", file, "tips").stdout
+    referee("close", file)
+    lines = [json.loads(line) for line in (folder / "ladder-spring.audit.jsonl").read_text().splitlines()]
+    return SimpleNamespace(
+        folder=folder,
+        file=file,
+        first=first,
+        final=final,
+        protested=protested,
+        refusal=refusal,
+        public=public,
+        lines=lines,
+    )
+
+
+def problems_in(season, tmp_path, change, *options):
+    header, *games = json.loads(json.dumps(season.lines))
+    change(header, games)
+    audit = tmp_path / "audit.jsonl"
+    audit.write_text("".join(json.dumps(line) + "\n" for line in [header, *games]))
+    return referee("verify", audit, *options, status=1).stdout
+
+
+def counting_game(games):
+    return next(game for game in games if set(game["bots"]) == {"random", "tips"})
+
+
+def test_an_honest_audit_verifies_from_the_file_alone(season, tmp_path):
+    audit = shutil.copy(season.folder / "ladder-spring.audit.jsonl", tmp_path)
+    early = season.folder / "early.jsonl"
+    output = referee("verify", audit, "--hash", season.first["secret_hash"], "--export", early).stdout
+    assert "Verified: 28 games" in output
+    assert "the 12 that count" in output and "Copied code." in output
+    assert "Set aside: 3 matches, since hasty was disqualified." in output
+
+
+def test_the_hash_is_shown_from_the_start_and_the_secret_only_at_the_close(season):
+    secret = season.lines[0]["secret"]
+    assert hashlib.sha256(bytes.fromhex(secret)).hexdigest() == season.first["secret_hash"]
+    assert secret not in season.public
+
+
+def test_a_replayed_match_gets_new_deals_and_a_disqualified_bot_leaves_the_table(season):
+    final, games = season.final, exported(season.file)
+    assert (final["played"], final["games"]) == (4, 12)
+    assert season.protested["deal_key"] not in {game["deal_key"] for game in games}
+    assert final["excluded"] == [{"bot": "hasty", "reason": "Disqualified: Copied code."}]
+    assert [ruling["reason"] for ruling in final["rulings"]] == ["The host was overloaded.", "Copied code."]
+
+
+def test_an_unfinished_season_is_not_closed_by_accident(season):
+    assert "--unfinished" in season.refusal
+
+
+def test_a_closed_season_can_be_read_but_not_changed(season):
+    assert "(closed)" in referee("standings", season.file, "--season", "spring").stdout
+    assert (
+        "is closed"
+        in referee("ladder", season.file, "--season", "spring", "--sandbox", "process", status=2).stderr
+    )
+    assert "is closed" in referee("rule", season.file, "disqualify", "tips", "--reason", "x", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "complaint"),
+    [
+        ("scores", [40, 0], "does not replay: its scores differ"),
+        ("actions", ["bid 99"], "does not replay: seat 0 has no legal action"),
+        ("deal_key", "00" * 32, "does not follow from the secret and the plan in its deal_key"),
+        ("seeds", [1, 2], "does not follow from the secret and the plan in its seeds"),
+        ("match", "0" * 16, "belongs to no match"),
+    ],
+)
+def test_a_changed_game_is_named(season, tmp_path, field, value, complaint):
+    output = problems_in(season, tmp_path, lambda _, games: counting_game(games).update({field: value}))
+    assert f"Game {counting_game(season.lines[1:])['id']} {complaint}" in output
+
+
+def test_a_missing_or_repeated_game_is_named(season, tmp_path):
+    def change(header, games):
+        games[0] = games[1]
+
+    output = problems_in(season, tmp_path, change)
+    assert f"Game {season.lines[1]['id']} is missing" in output
+    assert f"Game {season.lines[2]['id']} is there twice" in output
+
+
+def test_a_match_cut_short_where_it_suits_is_found_out(season, tmp_path):
+    def change(header, _):
+        for holder in (header["plan"], *header["matches"]):
+            holder["deals"] = 1
+
+    assert "was played, but is cut from its match" in problems_in(season, tmp_path, change)
+
+
+def test_a_ruling_is_never_made_on_a_season_that_may_not_be_meant(tmp_path):
+    file = write_ladder(tmp_path, ["random", "tips"], SHORT_GAME)
+    play(file, "--season", "spring"), play(file)
+    ruling = ("rule", file, "disqualify", "tips", "--reason", "Late.")
+    assert "--season: spring" in referee(*ruling, status=2).stderr
+    referee(*ruling, "--season", "")
+    assert "Late." in referee("standings", file).stdout
+    assert "Late." not in referee("standings", file, "--season", "spring").stdout
+
+
+def test_a_changed_rating_is_named(season, tmp_path):
+    output = problems_in(season, tmp_path, lambda header, _: header["standings"][0].update(elo=2900.0))
+    assert f"The standings give {season.lines[0]['standings'][0]['bot']} elo 2900.0" in output
+
+
+def test_another_secret_is_found_out(season, tmp_path):
+    def change(header, _):
+        header.update(secret="11" * 32, secret_hash=hashlib.sha256(b"\x11" * 32).hexdigest())
+
+    output = problems_in(season, tmp_path, change, "--hash", season.first["secret_hash"])
+    assert "not the published" in output
+    assert "does not follow from the secret" in output
+
+
+def test_a_table_dropped_from_the_plan_or_a_ruling_from_the_record_is_found_out(season, tmp_path):
+    def change(header, _):
+        header["plan"]["tables"] = [
+            table for table in header["plan"]["tables"] if set(table["bots"]) != {"random", "tips"}
+        ]
+        del header["rulings"][0]
+
+    output = problems_in(season, tmp_path, change)
+    assert "random and tips meet fewer than 1 time" in output
+    assert "does not count, and no ruling says why" in output
+
+
+def test_an_earlier_export_exposes_a_rewrite_that_is_consistent_in_itself(season, tmp_path):
+    def change(_, games):
+        counting_game(games)["time_left"] = [[0, 2, 500]]
+
+    output = problems_in(season, tmp_path, change, "--export", season.folder / "early.jsonl")
+    assert output.splitlines() == [
+        f"Game {counting_game(season.lines[1:])['id']} has changed since the earlier export.",
+        "Not verified: 1 problem.",
+    ]
+
+
+def test_code_in_an_audit_runs_only_when_allowed(season, tmp_path):
+    header = json.loads(json.dumps(season.lines[0]))
+    header["conditions"]["game"].update(name="game.py", source=f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (tmp_path / "audit").write_text(json.dumps(header))
+    assert "--run-game-code" in referee("verify", tmp_path / "audit", status=2).stderr
+    assert not (tmp_path / "ran").exists()
+
+
+def test_other_files_are_refused(season):
+    assert "not an audit file" in referee("verify", season.folder / "early.jsonl", status=2).stderr

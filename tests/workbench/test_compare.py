@@ -1,0 +1,84 @@
+import json
+from collections import Counter
+
+import pytest
+
+from referee.play.match import MatchResult
+from referee.play.packing import GamePacker
+from referee.play.records import Played
+from referee.workbench.compare import advantages, batches, tables_for
+from tests.ladders import referee
+from tests.workbench.bots import PROCESS, choosing, terms
+
+
+def compared(*arguments):
+    return json.loads(referee("compare", *arguments, "--seed", 1, "--format", "json", *PROCESS).stdout)
+
+
+def one_deal(legs, margin=False):
+    packer = GamePacker(keep_scores=margin)
+    for scores, ranks in legs:
+        packer.add(Played([], scores, ranks, [], []))
+    return MatchResult(*packer.finish(), [], 0, True)
+
+
+def test_a_stronger_bot_is_found_early_with_its_interval_and_error_rates():
+    shown = referee("compare", "tips", "gentle", "--seed", 1, *PROCESS).stdout
+    assert shown.startswith("Better: tips is stronger than gentle.\nDifference: +")
+    assert "95% confidence" in shown
+    assert 'at most 2.5% for a false "better"' in shown
+    result = compared("gentle", "tips", "--jobs", 1)
+    assert result["decision"] == "worse"
+    assert result["low"] < result["elo"] < result["high"] < 0
+    assert result["games"] == 2 * result["deals"] <= 200
+
+
+def test_against_a_field_both_get_the_same_deals_and_the_cap_holds():
+    # Any difference in deals, opponents or their seeds would move the estimate off zero.
+    result = compared("tips", "tips", "--against", "random", "hasty", "--max-games", 87)
+    assert (result["decision"], result["games"], result["deals"], result["elo"]) == ("undecided", 80, 10, 0)
+    assert result["against"] == ["random", "hasty"]
+
+
+def test_equal_bots_are_similar_within_the_margin():
+    assert compared("hasty", "hasty", "--margin", 250)["decision"] == "similar"
+
+
+def test_faults_are_explained_and_namesakes_go_by_their_paths(tmp_path):
+    choosing(tmp_path / "new", "return 'no'")
+    choosing(tmp_path / "old")
+    options = ("--ladder", terms(tmp_path, game="dice.py"), "--max-games", 20, *PROCESS)
+    shown = referee("compare", "new/mine", "old/mine", *options, cwd=tmp_path).stdout
+    assert "new/mine lost games by faults (20 illegal). The first: illegal" in shown
+    assert "old/mine lost" not in shown
+
+
+@pytest.mark.parametrize("players", [2, 3, 4, 5])
+@pytest.mark.parametrize("field", [0, 1, 3, 6])
+def test_the_tables_favour_neither_bot_nor_any_of_the_field(players, field):
+    def seatings(tables):
+        return {table[turn:] + table[:turn] for table in tables for turn in range(players)}
+
+    tables = tables_for(players, field)
+    assert seatings(tables) == seatings(
+        tuple({0: 1, 1: 0}.get(bot, bot) for bot in table) for table in tables
+    )
+    seats = Counter(bot for table in tables for bot in table if bot > 1)
+    assert len(seats) == field
+    assert field < players or len(set(seats.values())) == 1
+
+
+def test_an_advantage_follows_the_bot_round_the_table():
+    # The first bot sits in seat 0, then 2, then 1. It beats both, loses to both, and beats one and ties one.
+    result = one_deal([([], [1, 2, 3]), ([], [1, 2, 3]), ([], [1, 1, 3])])
+    assert advantages((0, 2, 3), result) == pytest.approx([1 / 6])
+    assert advantages((1, 2, 3), result) == pytest.approx([-1 / 6])
+
+
+def test_where_the_margin_counts_a_deal_goes_by_its_totals():
+    legs = [([9, 0], [1, 2]), ([1, 0], [1, 2])]
+    assert (advantages((0, 1), one_deal(legs)), advantages((0, 1), one_deal(legs, margin=True))) == (0, 1)
+
+
+def test_batches_cover_each_deal_once():
+    assert [deal for batch in batches(1234) for deal in batch] == list(range(1234))

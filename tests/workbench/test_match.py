@@ -1,0 +1,138 @@
+import json
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from referee.workbench.human_player import actions_meant
+from tests.ladders import COMMAND, SHORT_GAME, referee
+from tests.workbench.bots import PROCESS, changed_kit, choosing, refusal, terms
+
+
+def saved_games(folder, *arguments):
+    done = referee("match", *arguments, *PROCESS, "--save", folder / "games.jsonl")
+    return done, [json.loads(line) for line in (folder / "games.jsonl").read_text().splitlines()]
+
+
+def test_the_table_sums_up_the_games_and_a_bot_may_come_twice(tmp_path):
+    done, games = saved_games(tmp_path, "tips", "tips", "gentle", "--deals", 3)
+    assert len(games) == 9
+    for bot in ("tips", "tips#2", "gentle"):
+        places = [(game["ranks"], game["ranks"][game["bots"].index(bot)]) for game in games]
+        wins = sum(own == 1 == ranks.count(1) for ranks, own in places)
+        score = sum((other > own) + (other >= own) for ranks, own in places for other in ranks) - 9
+        assert re.search(rf"(?m)^{bot} +{wins} +{score / 36:.1%}", done.stdout)
+
+
+def test_a_seed_keeps_the_deals_when_a_bot_changes(tmp_path):
+    def deals(*arguments):
+        return [game["deal_key"] for game in saved_games(tmp_path, *arguments, "--deals", 1)[1]]
+
+    first = deals("tips", "random", "--seed", "a")
+    assert first == deals("hasty", "random", "--seed", "a")
+    assert first != deals("tips", "random", "--seed", "b")
+
+
+def test_live_stderr_is_escaped_and_every_line_names_its_bot(tmp_path):
+    bot = changed_kit(
+        tmp_path, "    main()", r"    sys.stderr.write('a\x1b[2J\nb\n'); main(); sys.stderr.write('c')"
+    )
+    shown = referee("match", bot, "random", "--stderr", "--deals", 1, *PROCESS).stderr
+    assert re.findall(r"(?m)^\[mine\] (.*)", shown) == [r"a\x1b[2J", "b", "c"] * 2
+
+
+def test_no_clock_waits_for_a_bot_that_would_time_out(tmp_path):
+    file = terms(tmp_path, f"[limits]\nmove_ms = 10\nbank_ms = 0\n{SHORT_GAME}")
+    match = (
+        choosing(tmp_path, "time.sleep(0.1 * (choose.calls == 1))"),
+        "random",
+        "--ladder",
+        file,
+        "--deals",
+        1,
+    )
+    assert re.search(r"mine forfeited game \S+ at move 0: timeout", saved_games(tmp_path, *match)[0].stdout)
+    done, games = saved_games(tmp_path, *match, "--no-clock")
+    assert [game["forfeited"] for game in games] == [[], []]
+    assert re.search(r"mine is process \d+", done.stderr)
+
+
+def test_a_bot_that_cannot_start_is_named_once(tmp_path):
+    bot = changed_kit(tmp_path, "import json", "import nowhere")
+    for command in ("match", "compare", "play"):
+        shown = referee(command, bot, "random", *PROCESS, status=1).stderr
+        assert shown.count("mine cannot play. It did not answer hello: crash") == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("match tips", "two bots or more"),
+        ("match tips tipz", "house bot's name: counter"),
+        ("match tips tips tips --ladder terms.toml", "has 2 seats"),
+        ("match tips tips --save terms.toml", "holds no games"),
+        ("match tips tips --save none/games", "cannot write"),
+        ("match tips tips --traffic .", "not empty"),
+        ("play tips --seat 2", "Use 0 to 1"),
+        ("compare tips tips --margin nan", "must be numbers"),
+        ("compare tips tips --max-games 1", "takes 2 games"),
+    ],
+)
+def test_a_wrong_command_says_what_to_do_and_loses_nothing(command, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = terms(tmp_path).read_text()
+    assert words in refusal(*command.split(), *PROCESS)
+    assert (tmp_path / "terms.toml").read_text() == before
+
+
+def test_a_person_sees_their_own_events_and_view_only(tmp_path):
+    file = terms(tmp_path, game="dice.py")
+    shown = referee("play", "random", "--ladder", file, "--seat", 1, *PROCESS, input="what\nKEEP").stdout
+    die = re.search(r"seat 1 rolls (\d)", shown)[1]
+    assert "seat 0 rolls" not in shown
+    assert re.findall(r'"die": (\d)', shown) == [die]
+    assert shown.count("Type one of: keep, fold") == 1
+    assert f"Human scores {die}" in shown
+
+
+def test_a_bots_fault_which_quotes_its_hand_is_explained_after_the_game(tmp_path):
+    moves = "".join(f"{word}\n" for word in [*range(1, 11), "pass"]) * 6
+    bot, file = choosing(tmp_path, "return 'no'"), terms(tmp_path, f"players = 3\n{SHORT_GAME}")
+    shown = referee("play", bot, "tips", "--ladder", file, *PROCESS, input=moves).stdout
+    assert shown.index("Round 2") < shown.index("Result:") < shown.index("Last request")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("1", ["bid 1"]),
+        (" BID  10\r", ["bid 10"]),
+        ("0", []),
+        ("boar", ["eat 1 boar", "eat 2 boar"]),
+        ("bid", ["bid 1", "bid 10"]),
+        ("eat 2", ["eat 2 boar"]),
+    ],
+)
+def test_a_move_is_known_by_its_last_or_first_words(typed, meant):
+    assert actions_meant(typed, ["bid 1", "bid 10", "eat 1 boar", "eat 2 boar"]) == meant
+
+
+@pytest.mark.parametrize(("interrupt", "status"), [(True, 130), (False, 0)])
+def test_leaving_a_game_leaves_no_container_and_no_files(interrupt, status, engine, tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    with subprocess.Popen([*COMMAND, "play", "random"], env=environment, text=True, **pipes) as game:
+        assert any(line.startswith("Moves:") for line in game.stdout)
+        runs = [run.name for run in (tmp_path / "referee/runs").iterdir()]
+
+        def containers():
+            return [found for run in runs for found in engine.api.containers(all=True, filters={"name": run})]
+
+        assert len(containers()) == 1
+        game.send_signal(signal.SIGINT) if interrupt else game.stdin.close()
+        assert game.wait(60) == status
+        assert game.stderr.read().endswith("You left the game.\n")
+    assert containers() == []
+    assert list((tmp_path / "referee/runs").iterdir()) == []
