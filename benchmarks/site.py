@@ -54,7 +54,9 @@ def make_selection_replayable(ladder: Ladder) -> None:
         for match_id in sorted({game.partition("-")[0] for game in selected}):
             match, packer = public.matches[match_id], GamePacker(keep_scores=False)
             for record in public.records(match):
-                packer.add(play_alike(ladder.game, record, rng) if record.id in selected else record.played())
+                packer.add(
+                    play_alike(ladder.setup.game, record, rng) if record.id in selected else record.played()
+                )
             blobs.append((packer.finish()[0], match.parts[0].number))
     with closing(sqlite3.connect(ladder.folder / FILE_NAME)) as database, database:
         database.executemany("UPDATE details SET games = ? WHERE part = ?", blobs)

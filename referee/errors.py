@@ -1,10 +1,18 @@
 """Failures that are told to a person. Each message gives the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class RefereeError(Exception):
     """The referee could not do its job. Never scored against a bot."""
 
     exit_status = 1
+
+    def __str__(self) -> str:
+        """With its notes, which tell of any failure that came at the same time."""
+        return "\n".join([super().__str__(), *getattr(self, "__notes__", ())])
 
 
 class InputError(RefereeError):
@@ -33,3 +41,12 @@ class Interrupted(RefereeError):
     """Stopped by Ctrl-C or SIGTERM, after cleaning up."""
 
     exit_status = 130
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Puts the name of the file before any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,6 +1,5 @@
 """Turns TOML and JSON into attrs classes, exactly: no coercion, no unknown keys, and errors that name the key."""
 
-import codecs
 import difflib
 import json
 import tomllib
@@ -16,6 +15,7 @@ import cattrs.cols
 import orjson
 
 from referee.errors import InputError
+from referee.files import NotText, encoding_of
 from referee.text import shortened
 
 T = TypeVar("T")
@@ -23,12 +23,10 @@ Validator = Callable[[Any, "attrs.Attribute[Any]", Any], None]
 
 
 def parse_toml(data: bytes) -> dict[str, Any]:
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8. Save the file as UTF-8.") from None
+        text = data.decode(encoding_of(data))
+    except NotText as error:
+        raise InputError(f"line {error.line} is not UTF-8. Save the file as UTF-8.") from None
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

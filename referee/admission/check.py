@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from itertools import islice
 
 import attrs
-import trio
 from attrs import field, frozen
 
 from referee.admission.check_session import EXIT_SECONDS, Session, play_session
@@ -16,6 +15,7 @@ from referee.games.registry import GameSpec, load_game
 from referee.play.diagnosis import build_advice, memory_advice
 from referee.play.seat import Venue
 from referee.sandbox.interface import Ending, Sandbox
+from referee.sandbox.programs import Programs
 from referee.text import counted, printable_lines
 from referee.wire.limits import Limits
 
@@ -37,11 +37,9 @@ async def check_bot(
 
     No bot is running while a step is yielded. Raises RefereeError only if the bot is not to blame.
     """
-    if not entrant.house:
-        await sandbox.require_limits()
     language = sandbox.spec.languages.get(entrant.recipe.language)
     try:
-        program = await sandbox.build(await trio.to_thread.run_sync(entrant.source), entrant.recipe)
+        program = await Programs(sandbox).build(entrant)
     except Rejected as reason:
         yield Step("build", False, "\n".join([str(reason), *build_advice(str(reason), language)]))
         return

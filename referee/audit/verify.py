@@ -17,10 +17,10 @@ from referee.ladder.schedule import unmet_pairs
 from referee.ladder.season import Season
 from referee.ladder.standings import Standings, season_standings
 from referee.ladder.store.results import Part
-from referee.play import keys
 from referee.play.packing import GamePacker
 from referee.play.records import Cause, Played
 from referee.play.resimulation import Mismatch, resimulate
+from referee.play.tally import ForfeitTally
 from referee.report.tables import as_data
 from referee.settings import structure, to_json
 from referee.text import counted
@@ -219,18 +219,14 @@ class Verifier:
     def _part(self, match_id: str, deals: int) -> Part | None:
         """The summary that ratings need, if the match is all there."""
         players, packer = self._game.players, GamePacker(self._season.conditions.margin)
-        forfeits: list[Counter[str]] = [Counter() for _ in range(players)]
-        abandoned: list[set[int]] = [set() for _ in range(players)]
+        tally = ForfeitTally(players)
         for leg, deal in product(range(players), range(deals)):
             if (game := self._results.get(game_id(match_id, deal, leg))) is None:
                 return None
             packer.add(game)
-            for forfeit in game.forfeits:
-                place = keys.seating(players, leg)[forfeit.seat]
-                forfeits[place][forfeit.cause.value] += 1
-                abandoned[place] |= {leg} if forfeit.abandoned else set()
+            tally.add(leg, game)
         _, ranks, scores = packer.finish()
-        conduct = [(dict(causes), len(legs)) for causes, legs in zip(forfeits, abandoned, strict=True)]
+        conduct = [tally.of(place) for place in range(players)]
         return Part(0, range(deals), 0.0, True, ranks, scores, conduct) if deals else None
 
 

@@ -1,9 +1,7 @@
 """One version of a bot, set aside so that later edits to its files cannot change it."""
 
 import gzip
-import os
 import tarfile
-import tempfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +13,7 @@ from referee.bots.languages import Language
 from referee.bots.recipe import Recipe, recipe_for
 from referee.bots.source import Source, unpack
 from referee.errors import RefereeError, Rejected
+from referee.files import drafting, sync
 
 MOST_NAME_CHARACTERS = 100
 
@@ -55,12 +54,9 @@ def shelve(source: Source, shelf: Path) -> Path:
     try:
         if not archive.exists():
             shelf.mkdir(exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=shelf, prefix=".") as scratch:
-                with Path(scratch, "new").open("wb") as file:
-                    file.write(gzip.compress(source.pack(), 6, mtime=0))
-                    file.flush()
-                    os.fsync(file.fileno())
-                os.replace(file.name, archive)
+            with drafting(archive) as draft:
+                draft.write_bytes(gzip.compress(source.pack(), 6, mtime=0))
+                sync(draft)
     except OSError as error:
         raise RefereeError(
             f"Cannot save a bot's source in {shelf}: {error.strerror}. Make room there."

@@ -20,6 +20,7 @@ from referee.bots.listing import (
 )
 from referee.bots.source import Source
 from referee.errors import Rejected
+from referee.files import marked_encoding
 from referee.text import printable, shortened
 
 MAX_FILES = 2_000
@@ -235,6 +236,6 @@ def _is_code(path: str, content: bytes) -> bool:
 def _plain_text(content: bytes) -> bytes:
     """No byte-order mark and no CRLF. A script with a binary payload stays as it is."""
     text = content.removeprefix(codecs.BOM_UTF8)
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if marked_encoding(content) == "utf-16":
         text = content.decode("utf-16", errors="replace").encode()
     return content if b"\0" in text else text.replace(b"\r\n", b"\n")

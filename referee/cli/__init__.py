@@ -6,20 +6,59 @@ import sys
 import click
 
 from referee import __version__
-from referee.cli import contestant, doctor, games, init, ladder, results, seasons, serve, site
+from referee.cli import (
+    backup,
+    check,
+    compare,
+    doctor,
+    init,
+    ladder,
+    match,
+    new,
+    play,
+    rate,
+    replay,
+    results,
+    seasons,
+    serve,
+    site,
+    submit,
+    teams,
+    test_game,
+    verify,
+)
 from referee.cli.common import notify
 from referee.errors import Interrupted, RefereeError
 
+_BY_PURPOSE: dict[str, list[click.Command]] = {
+    "Running a ladder": [ladder.ladder, init.init, doctor.doctor],
+    "Reading results": [results.standings, results.logs, replay.replay, results.export, site.site, rate.rate],
+    "Writing a bot": [new.new, check.check, match.match, compare.compare, play.play, submit.submit],
+    "Hosting a competition": [serve.serve, teams.teams, backup.backup],
+    "Deciding a season": [seasons.rule, seasons.release, seasons.close, verify.verify],
+    "Writing a game": [test_game.test_game],
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _GroupedHelp(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Lists the commands by purpose, each with its whole summary."""
+        width = max(map(len, self.commands))
+        for purpose, commands in _BY_PURPOSE.items():
+            with formatter.section(purpose):
+                formatter.write_dl(
+                    [(f"{one.name:{width}}", one.get_short_help_str(sys.maxsize)) for one in commands]
+                )
+
+
+@click.group(
+    cls=_GroupedHelp,
+    commands=[command for commands in _BY_PURPOSE.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__)
 def referee() -> None:
     """Runs a bot tournament: sandboxed entries, a fair clock and an Elo ladder."""
-
-
-for module in (init, ladder, results, seasons, doctor, contestant, games, site, serve):
-    for command in module.COMMANDS:
-        referee.add_command(command)
 
 
 def main() -> None:

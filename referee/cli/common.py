@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from referee.errors import Interrupted
-from referee.text import printable_lines
+from referee.text import escaped_json, printable_lines
 
 if TYPE_CHECKING:
     from referee.ladder.file import Ladder
@@ -28,13 +28,21 @@ data_option = click.option(
     metavar="DIR",
     help="The results folder. Default: FILE's stem plus .results, beside it.",
 )
-season_option = click.option("--season", "label", metavar="LABEL", help="Default: the one played last.")
+season_option = click.option(
+    "--season",
+    "label",
+    metavar="LABEL",
+    help="A season's label, or '' for the open ladder. Default: the one played last.",
+)
 format_option = click.option(
     "--format",
     "style",
     type=click.Choice(["table", "json", "csv", "markdown"]),
     default="table",
     show_default=True,
+)
+cross_table_option = click.option(
+    "--cross-table", is_flag=True, help="Show every bot's score against every other."
 )
 sandbox_option = click.option(
     "--sandbox",
@@ -53,6 +61,12 @@ cluster_option = click.option(
 def notify(message: str) -> None:
     clear_progress_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
     print(clear_progress_bar + printable_lines(message), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    from referee.settings import to_json
+
+    click.echo(escaped_json(to_json(value)))
 
 
 def run_until_signal(work: Callable[[], Awaitable[T]], farewell: str = "Interrupted.") -> T:

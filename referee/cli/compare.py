@@ -9,7 +9,6 @@ import click
 
 from referee.cli import bot_options, common
 from referee.errors import InputError
-from referee.text import escaped_json
 
 if TYPE_CHECKING:
     from referee.sandbox.spec import SandboxKind
@@ -49,7 +48,8 @@ class _CompareCommand(click.Command):
 @click.option(
     "--max-games", type=click.IntRange(1), default=20_000, metavar="N", help="Stop here. Default: 20000."
 )
-@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@bot_options.format_option
+@bot_options.players_option
 @bot_options.ladder_option
 @bot_options.seed_option
 @common.sandbox_option
@@ -62,6 +62,7 @@ def compare(
     error_rate: float,
     max_games: int,
     style: str,
+    players: int | None,
     ladder_file: Path | None,
     seed: str | None,
     sandbox: "SandboxKind | None",
@@ -72,14 +73,13 @@ def compare(
     Each is a folder, a source file or an archive, or a house bot's name.
     """
     from referee.runners.local import local_runner
-    from referee.settings import to_json
     from referee.workbench import compare as comparing
     from referee.workbench.output import comparison_data, comparison_text, look_text
-    from referee.workbench.setup import entering, friendly_key, load_terms
+    from referee.workbench.setup import entering, friendly_key, load_setup
 
     if math.isnan(margin + error_rate):
         raise InputError("--margin and --error-rate must be numbers.")
-    ladder, question = load_terms(ladder_file), comparing.Question(margin, error_rate, max_games)
+    setup, question = load_setup(ladder_file, players), comparing.Question(margin, error_rate, max_games)
     shown_at = time.monotonic()
 
     def show(look: comparing.Comparison) -> None:
@@ -89,9 +89,12 @@ def compare(
             common.notify(look_text(look))
 
     async def run() -> comparing.Comparison:
-        with entering([new, old, *against], ladder) as entrants:
-            async with local_runner(ladder.sandbox, sandbox, entrants, jobs, common.notify) as runner:
-                return await comparing.compare(ladder, entrants, runner, friendly_key(seed), question, show)
+        with entering([new, old, *against], setup) as entrants:
+            async with local_runner(setup.sandbox, sandbox, entrants, jobs, common.notify) as runner:
+                return await comparing.compare(setup, entrants, runner, friendly_key(seed), question, show)
 
     result = common.run_until_signal(run)
-    click.echo(escaped_json(to_json(comparison_data(result))) if style == "json" else comparison_text(result))
+    if style == "json":
+        common.print_json(comparison_data(result))
+    else:
+        click.echo(comparison_text(result))

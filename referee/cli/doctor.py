@@ -18,7 +18,7 @@ def doctor(file: Path | None) -> int:
     from referee.sandbox.docker.doctor import examine_engine
     from referee.sandbox.spec import SandboxSpec
 
-    spec = load_ladder(file).sandbox if file else SandboxSpec("docker")
+    spec = load_ladder(file).setup.sandbox if file else SandboxSpec("docker")
     report = common.run_until_signal(partial(examine_engine, spec, common.notify))
     for name, fact in report.facts.items():
         click.echo(f"{name + ':':<11}{fact}")
@@ -29,6 +29,3 @@ def doctor(file: Path | None) -> int:
         return 0
     common.notify("Do not run untrusted bots on this engine. Check its cgroup controllers and its runtime.")
     return 1
-
-
-COMMANDS = [doctor]

@@ -45,6 +45,3 @@ def init(folder: Path) -> None:
     common.notify(
         f"Put entries in {folder / 'submissions'}, and run: referee ladder {shlex.quote(str(file))}"
     )
-
-
-COMMANDS = [init]

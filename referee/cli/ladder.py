@@ -17,12 +17,16 @@ if TYPE_CHECKING:
 @click.command()
 @common.ladder_file
 @common.format_option
+@common.cross_table_option
 @common.sandbox_option
 @common.jobs_option
 @common.data_option
 @common.cluster_option
 @click.option(
-    "--season", "label", metavar="LABEL", help="Start or continue a season with a secret of its own."
+    "--season",
+    "label",
+    metavar="LABEL",
+    help="Start or continue a season with a secret of its own. Default: '', the open ladder.",
 )
 @click.option("--dry-run", is_flag=True, help="Say what is kept and what would be played, and stop.")
 @click.option(
@@ -31,6 +35,7 @@ if TYPE_CHECKING:
 def ladder(
     file: Path,
     style: str,
+    cross_table: bool,
     sandbox: "SandboxKind | None",
     jobs: int | None,
     data: Path | None,
@@ -45,7 +50,7 @@ def ladder(
     from referee.ladder.tournament import Options, play_ladder, preview_ladder
     from referee.report.tables import render
 
-    options = Options(label, sandbox, jobs, recheck, cluster)
+    options = Options(label or None, sandbox, jobs, recheck, cluster)
     with redirect_stdout(sys.stderr):  # whatever a game prints stays out of the results
         loaded = load_ladder(file, data)
         if dry_run:
@@ -55,9 +60,6 @@ def ladder(
             partial(play_ladder, loaded, options, common.notify, ProgressBar()),
             "Interrupted. Finished matches are saved: run the same command again to resume.",
         )
-    click.echo(render(standings, style))
+    click.echo(render(standings, style, cross_table))
     if any(row.faults for row in standings.rows):
         common.notify(f"`referee logs {file} BOT` explains a bot's faults.")
-
-
-COMMANDS = [ladder]

@@ -41,7 +41,7 @@ def replay(
     from referee.replay.seat_input import seat_input, seat_named
 
     wanted = None if game_id is None else find.parse_game_id(game_id)
-    if file.suffix.lower() == ".toml" or data or label:
+    if file.suffix.lower() == ".toml" or data or label is not None:
         if game_file:
             raise InputError("--game is for exports: a ladder's results hold their game. Leave it out.")
         with common.reading_season(file, data, label) as (_, store, season):

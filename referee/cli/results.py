@@ -7,11 +7,6 @@ import click
 
 from referee.cli import common
 from referee.errors import InputError
-from referee.text import printable
-
-cross_table_option = click.option(
-    "--cross-table", is_flag=True, help="Show every bot's score against every other."
-)
 
 
 @click.command()
@@ -19,7 +14,7 @@ cross_table_option = click.option(
 @common.format_option
 @common.data_option
 @common.season_option
-@cross_table_option
+@common.cross_table_option
 def standings(file: Path, style: str, data: Path | None, label: str | None, cross_table: bool) -> None:
     """Print the standings without playing."""
     from referee.ladder.standings import read_standings
@@ -59,27 +54,3 @@ def logs(file: Path, bot: str, data: Path | None, label: str | None) -> None:
             raise InputError(f"No bot of this ladder is called {bot}. {suggestion(bot, names)}")
         for paragraph in log_paragraphs(store, season, bot):
             click.echo(paragraph + "\n")
-
-
-@click.command()
-@click.argument("results", type=common.PATH)
-@common.format_option
-@cross_table_option
-def rate(results: Path, style: str, cross_table: bool) -> None:
-    """Rate a CSV file of results from anywhere.
-
-    It has a row for each bot in each game, with the columns game, bot and rank. The columns match and deal,
-    if present, make the intervals honest.
-    """
-    from referee.ladder.standings import Standings, ranked
-    from referee.rating import elo
-    from referee.report.results_csv import read_results
-    from referee.report.tables import render
-
-    outcomes = read_results(results)
-    games = sum(len(block.bots) for block in outcomes.blocks)
-    rows = ranked(elo.rate(outcomes).rows, house=set())
-    click.echo(render(Standings(printable(results.stem), rows, outcomes, games), style, cross_table))
-
-
-COMMANDS = [standings, export, logs, rate]

@@ -1,4 +1,4 @@
-"""Rulings, closing a season and verifying it."""
+"""An organiser's decisions on a season: `rule`, `close` and `release`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from referee.cli import common
-from referee.errors import InputError, RefereeError
-from referee.text import counted, printable
+from referee.errors import InputError
 
 if TYPE_CHECKING:
     from referee.ladder.file import Ladder
@@ -22,11 +21,9 @@ def _meant_season(
     file: Path, data: Path | None, label: str | None
 ) -> Iterator["tuple[Ladder, Store, Season]"]:
     """These commands cannot be undone, and under a server the one played last is often practice."""
-    with common.reading_season(file, data, label or None) as (ladder, store, season):
+    with common.reading_season(file, data, label) as (ladder, store, season):
         running = [other.label for other in store.seasons() if other.label and not other.closed]
-        if label == "":
-            season = next((other for other in store.seasons() if other.label is None), season)
-        if (label is None and season.label is None and running) or (label == "" and season.label):
+        if label is None and season.label is None and running:
             raise InputError(
                 f"Say which season with --season: {', '.join(running)}, or '' for the open ladder."
             )
@@ -35,7 +32,9 @@ def _meant_season(
 
 @click.command()
 @common.ladder_file
-@click.argument("remedy", type=click.Choice(["replay", "disqualify"]))
+@click.argument(
+    "remedy", type=click.Choice(["rematch", "replay", "disqualify"]), metavar="rematch|disqualify"
+)
 @click.argument("subject", metavar="MATCH|BOT")
 @click.option("--reason", required=True, help="For the season's public record.")
 @common.data_option
@@ -48,7 +47,9 @@ def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, 
     with _meant_season(file, data, label) as (ladder, _, season):
         pass
     with open_store(ladder.folder, write=True) as store:
-        (rulings.order_rematch if remedy == "replay" else rulings.disqualify)(store, season, subject, reason)
+        (rulings.disqualify if remedy == "disqualify" else rulings.order_rematch)(
+            store, season, subject, reason
+        )
     option = f" --season '{season.label}'" if season.label else ""
     common.notify(f"Recorded. `referee ladder {file}{option}`, or a running server, plays what is now owed.")
 
@@ -61,10 +62,7 @@ def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, 
 @click.option("--unfinished", is_flag=True, help="Close it although games are still to be played.")
 def close(file: Path, data: Path | None, label: str | None, out: Path | None, unfinished: bool) -> None:
     """End a season for good, and write its audit file."""
-    from referee.audit.file import audit_lines
-    from referee.ladder.standings import read_standings
-    from referee.ladder.store.database import sole_writer
-    from referee.ladder.store.results import open_store
+    from referee.audit.close import close_season
 
     with _meant_season(file, data, label) as (ladder, store, season):
         if season.label is None:
@@ -73,80 +71,18 @@ def close(file: Path, data: Path | None, label: str | None, out: Path | None, un
                 f"Only a season begun with `referee ladder --season LABEL` can be closed.{known}"
             )
     out = out or file.with_name(f"{file.stem}-{season.label}.audit.jsonl")
-    if out.exists():
-        raise InputError(f"{out} exists already. Move it, or choose another name with --out.")
-    with sole_writer(ladder.folder), open_store(ladder.folder, write=True) as store:
-        season = store.season(season.label)
-        if read_standings(ladder, store, season).unfinished and not (unfinished or season.closed):
-            raise RefereeError(
-                f"The season {season.label} is unfinished. Play the rest, or give --unfinished."
-            )
-        partial = out.with_name(f".{out.name}.part")
-        try:
-            with partial.open("wb") as audit:
-                store.close_season(season)
-                audit.writelines(audit_lines(ladder, store, store.season(season.label)))
-            partial.rename(out)
-        except OSError as error:
-            raise RefereeError(
-                f"Cannot write {out}: {error.strerror}. Close it again with another --out."
-            ) from None
-        finally:
-            partial.unlink(missing_ok=True)
+    close_season(ladder, season.label, out, unfinished)
     common.notify(f"The season {season.label} is closed. Publish {out}; `referee verify` checks it.")
 
 
 @click.command()
-@click.argument("audit", type=common.PATH)
-@click.option(
-    "--hash", "published", metavar="HEX", help="The secret's hash, as published at the season's start."
-)
-@click.option(
-    "--export", type=common.PATH, metavar="FILE", help="An export saved earlier, to look for changes."
-)
-@click.option(
-    "--run-game-code", is_flag=True, help="Allow the game file inside the audit to run on this machine."
-)
-def verify(audit: Path, published: str | None, export: Path | None, run_game_code: bool) -> int:
-    """Derive every deal of a closed season again, replay every game and refit the ratings."""
-    from referee.audit.verify import Verifier, parse_header
-    from referee.games.registry import load_game
-    from referee.ladder.file import blaming
-    from referee.replay.lines import read_lines
-    from referee.report.tables import render
+@common.ladder_file
+@click.option("--season", "label", metavar="LABEL", required=True)
+@common.data_option
+def release(file: Path, label: str, data: Path | None) -> None:
+    """Publish a hidden season."""
+    from referee.ladder import deadlines
+    from referee.ladder.file import load_ladder
 
-    with blaming(audit):
-        lines = read_lines(audit)
-        header = parse_header(next(lines, b""))
-        if header.conditions.game.source is not None and not run_game_code:
-            raise InputError(
-                "its game is Python code from the organiser, under conditions.game.source in the first line."
-                " Read it, then allow it to run with --run-game-code."
-            )
-        verifier = Verifier(header, load_game(header.conditions.game))
-        problems = [
-            *verifier.check_header(published),
-            *verifier.check_games(lines),
-            *verifier.check_results(),
-        ]
-    if export:
-        with blaming(export):
-            problems += verifier.check_export(read_lines(export))
-    if problems:
-        click.echo("\n".join(map(printable, problems)))
-        click.echo(f"Not verified: {counted(len(problems), 'problem')}.")
-        return 1
-    click.echo(render(verifier.standings, "table"))
-    click.echo("".join(f"\n{printable(note)}" for note in verifier.set_aside()))
-    games, counting = counted(verifier.games, "game"), verifier.standings.games
-    click.echo(
-        f"Verified: {games} follow from the secret, and the {counting:,} that count give these standings."
-    )
-    if published is None:
-        common.notify(
-            "Compare the secret's hash with the one published at the start, or give it with --hash."
-        )
-    return 0
-
-
-COMMANDS = [rule, close, verify]
+    deadlines.release(load_ladder(file, data), label)
+    common.notify(f"The season {label} is released.")

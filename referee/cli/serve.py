@@ -1,4 +1,4 @@
-"""`referee serve`, and the commands that go with it."""
+"""`referee serve`: a competition over the web."""
 
 from functools import partial
 from pathlib import Path
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from referee.cli import common, submit, teams
-from referee.errors import RefereeError
+from referee.cli import common
 
 if TYPE_CHECKING:
     from referee.sandbox.spec import SandboxKind
@@ -33,10 +32,9 @@ def serve(
     cluster: str | None,
 ) -> None:
     """Serve the results, take teams' uploads, and play each season at its deadline."""
-    from importlib.util import find_spec
+    from referee.extras import require_extra
 
-    if not all(map(find_spec, ("starlette", "hypercorn", "python_multipart"))):
-        raise RefereeError("Serving needs the server extra. Install it: pip install 'referee[server]'")
+    require_extra("server", "Serving")
     from referee.ladder.file import load_ladder
     from referee.ladder.tournament import Options
     from referee.web.server.serving import serve_ladder
@@ -46,32 +44,3 @@ def serve(
         partial(serve_ladder, load_ladder(file, data), options, host, port, common.notify),
         "Stopped. Uploads and finished matches are saved: the same command carries on.",
     )
-
-
-@click.command()
-@common.ladder_file
-@click.option("--season", "label", metavar="LABEL", required=True)
-@common.data_option
-def release(file: Path, label: str, data: Path | None) -> None:
-    """Publish a hidden season."""
-    from referee.ladder import deadlines
-    from referee.ladder.file import load_ladder
-
-    deadlines.release(load_ladder(file, data), label)
-    common.notify(f"The season {label} is released.")
-
-
-@click.command()
-@common.ladder_file
-@click.option("--out", type=common.PATH, metavar="DIR", required=True, help="A new folder.")
-@common.data_option
-def backup(file: Path, out: Path, data: Path | None) -> None:
-    """Copy the results, teams and uploads as of one moment, also while they are in use."""
-    from referee.ladder.file import load_ladder
-    from referee.ladder.store.backup import back_up
-
-    back_up(load_ladder(file, data), out)
-    common.notify(f"Saved in {out}. Give it to any command as --data. It holds the secrets: keep it private.")
-
-
-COMMANDS: list[click.Command] = [serve, submit.submit, teams.teams, release, backup]

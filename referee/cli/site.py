@@ -33,6 +33,3 @@ def site(file: Path, out: Path, data: Path | None) -> None:
     common.notify(
         f"Wrote {counted(written.files, 'file')}, {written.size / 1e6:.1f} MB. Open {out / 'index.html'}"
     )
-
-
-COMMANDS = [site]

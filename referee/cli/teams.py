@@ -95,14 +95,12 @@ def list_teams(file: Path, missing: bool, style: str, data: Path | None) -> None
 
     from referee.ladder.file import load_ladder
     from referee.ladder.teams import team_rows
-    from referee.settings import to_json
-    from referee.text import escaped_json
 
     rows = [
         row for row in team_rows(load_ladder(file, data)) if not missing or not (row.revoked or row.version)
     ]
     if style == "json":
-        click.echo(escaped_json(to_json(rows)))
+        common.print_json(rows)
     elif not rows:
         common.notify(
             "No team lacks a passing entry." if missing else "No teams yet. `referee teams add` adds them."

@@ -1,11 +1,12 @@
 """Finds a game from its plain description."""
 
-from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from attrs import field, frozen
 
-from referee.errors import InputError, RefereeError
+from referee.errors import InputError
+from referee.extras import require_extra
 from referee.games import plugins
 from referee.games.interface import Game
 from referee.games.savanna import Savanna
@@ -46,8 +47,20 @@ def registered_games() -> list[str]:
 
 
 def _openspiel_game(spec: GameSpec) -> Game:
-    if find_spec("pyspiel") is None:
-        raise RefereeError(f"{spec.name} needs OpenSpiel. Install it: pip install 'referee[openspiel]'")
+    require_extra("openspiel", spec.name)
     from referee.games.openspiel import OpenSpielGame
 
     return OpenSpielGame(spec.name, spec.players, spec.rules)
+
+
+def game_spec_for(name: str, players: int, rules: dict[str, Any], folder: Path) -> GameSpec:
+    """Reads the game's file, if it is one, relative to `folder`."""
+    if not name.endswith(".py"):
+        return GameSpec(name, players, rules)
+    try:
+        return GameSpec(Path(name).name, players, rules, (folder / name).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", "it is not UTF-8")
+        raise InputError(
+            f"game: cannot read {folder / name}: {cause}. Give the path of the game's file."
+        ) from None

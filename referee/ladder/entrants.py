@@ -11,12 +11,13 @@ from attrs import frozen
 from referee.bots.entrant import Entrant, read_shelved, shelf_path, take_in
 from referee.bots.intake import bot_name, is_litter
 from referee.bots.recipe import recipe_for
-from referee.errors import InputError, Rejected
-from referee.ladder.file import Ladder, blaming
+from referee.errors import InputError, Rejected, blaming
+from referee.ladder.file import Ladder
 from referee.ladder.plan import Entry, Excluded
 from referee.ladder.store.teams import Upload, open_teams
 from referee.notices import Notify
 from referee.settings import suggestion
+from referee.shipped import house_bots
 from referee.text import counted, printable
 
 
@@ -74,7 +75,7 @@ def read_field(
                 for secret in (ladder.path, ladder.folder)
             ):
                 raise Rejected("It holds the ladder file or the results, which no bot may see. Move it.")
-            entrants.append(take_in(path, shelf, ladder.sandbox.languages, house))
+            entrants.append(take_in(path, shelf, ladder.setup.sandbox.languages, house))
         except Rejected as reason:
             excluded.append(Excluded(bot_name(path), str(reason)))
     return without_namesakes(entrants, excluded)
@@ -85,7 +86,7 @@ def from_shelf(ladder: Ladder, entries: Iterable[Entry], left_out: Iterable[Excl
     for entry in entries:
         archive = shelf_path(ladder.shelf, entry.digest)
         try:
-            recipe = recipe_for(read_shelved(archive, entry.digest), ladder.sandbox.languages)
+            recipe = recipe_for(read_shelved(archive, entry.digest), ladder.setup.sandbox.languages)
             entrants.append(Entrant(entry.bot, entry.digest, recipe, archive, entry.house))
         except Rejected as reason:
             excluded.append(Excluded(entry.bot, str(reason)))
@@ -119,9 +120,14 @@ def _expand(ladder: Ladder, key: str, pattern: str, notify: Notify) -> Iterator[
     if os.path.lexists(folder / pattern):
         yield folder / pattern
         return
+    built_in = house_bots() if key == "house_bots" else {}
+    if pattern in built_in:
+        yield built_in[pattern]
+        return
     if glob.escape(pattern) == pattern:
         raise InputError(
             f"{key}: {printable(pattern)} does not exist in {folder}. Paths are relative to the ladder file."
+            + (f" The built-in bots are {', '.join(built_in)}." if built_in else "")
         )
     ours = {ladder.path.resolve(), ladder.folder.resolve()}
     matches = [folder / match for match in sorted(glob.glob(pattern, root_dir=folder))]

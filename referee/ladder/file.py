@@ -1,19 +1,16 @@
 """The ladder file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-import attrs
 from attrs import field, frozen
 
 from referee.bots.languages import LanguageSettings, with_settings
 from referee.bots.listing import MAX_ARCHIVE_BYTES, MIB
-from referee.errors import InputError
-from referee.games import Game
-from referee.games.registry import GameSpec, load_game
+from referee.errors import InputError, blaming
+from referee.games.registry import game_spec_for
 from referee.ladder.listed_seasons import ListedSeason, require_in_order
+from referee.play.setup import Setup, set_up
 from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.settings import Invalid, between, parse_toml, structure
 from referee.text import printable
@@ -69,9 +66,7 @@ class Ladder:
     path: Path
     folder: Path  # of the results
     file: LadderFile
-    game: Game
-    game_spec: GameSpec  # with every rule filled in
-    sandbox: SandboxSpec
+    setup: Setup
 
     @property
     def name(self) -> str:
@@ -107,33 +102,10 @@ def load_ladder(path: Path, data: Path | None = None) -> Ladder:
             raise InputError(
                 f"{error.strerror}. Give the path of a ladder file; `referee init` writes one."
             ) from None
-        return ladder_from(structure(parse_toml(content), LadderFile), path, data)
-
-
-def ladder_from(file: LadderFile, path: Path, data: Path | None = None) -> Ladder:
-    spec = game_spec_for(file.game, file.players, file.rules, path.parent)
-    game = load_game(spec)
-    sandbox = SandboxSpec("docker", file.docker, with_settings(file.languages))
-    folder = data or path.with_name(f"{path.stem}.results")
-    return Ladder(path, folder, file, game, attrs.evolve(spec, rules=game.rules), sandbox)
-
-
-def game_spec_for(name: str, players: int, rules: dict[str, Any], folder: Path) -> GameSpec:
-    """Reads the game's file, if it is one, relative to `folder`."""
-    if not name.endswith(".py"):
-        return GameSpec(name, players, rules)
-    try:
-        return GameSpec(Path(name).name, players, rules, (folder / name).read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", "it is not UTF-8")
-        raise InputError(
-            f"game: cannot read {folder / name}: {cause}. Give the path of the game's file."
-        ) from None
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        file = structure(parse_toml(content), LadderFile)
+        setup = set_up(
+            game_spec_for(file.game, file.players, file.rules, path.parent),
+            file.limits,
+            SandboxSpec("docker", file.docker, with_settings(file.languages)),
+        )
+    return Ladder(path, data or path.with_name(f"{path.stem}.results"), file, setup)

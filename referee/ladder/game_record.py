@@ -13,6 +13,7 @@ from referee.ladder.store.results import Store
 from referee.play import keys
 from referee.play.packing import unpack_games
 from referee.play.records import Forfeit, Played
+from referee.play.rotation import seating
 from referee.settings import structure
 from referee.wire.limits import Limits
 
@@ -101,7 +102,7 @@ def match_records(conditions: Conditions, match: Match, deals: range, games: byt
 def record_of(
     conditions: Conditions, match: Match, leg: int, deal: int, started_at: Sequence[int], game: Played
 ) -> GameRecord:
-    order = keys.seating(len(match.digests), leg)
+    order = seating(len(match.digests), leg)
     return GameRecord(
         format=FORMAT,
         id=game_id(match.id, deal, leg),

@@ -15,6 +15,7 @@ from referee.errors import InputError
 from referee.games.chance import KEY_BYTES, derive
 from referee.games.registry import GameSpec
 from referee.ladder.plan import Plan, Table
+from referee.play.setup import Setup
 from referee.sandbox.spec import SandboxKind
 from referee.wire.limits import Limits
 
@@ -115,6 +116,12 @@ class Season:
                 while match.id in voided:
                     match = self.match(table, match.digests, match.attempt + 1)
                 yield match
+
+
+def conditions_of(setup: Setup, sandbox: SandboxKind) -> Conditions:
+    runtime = setup.sandbox.docker.runtime if sandbox == "docker" else None
+    margin = setup.game.worst_score is not None
+    return Conditions(setup.game_spec, setup.game.version, setup.limits, sandbox, runtime, margin)
 
 
 def new_secret(seed: str | None, label: str | None) -> bytes:

@@ -9,16 +9,16 @@ import trio
 from attrs import frozen
 
 from referee.bots.entrant import Entrant
-from referee.errors import InputError, NoImage, RefereeError, Rejected
+from referee.errors import InputError, NoImage, RefereeError, Rejected, blaming
 from referee.ladder.entrants import Field
 from referee.ladder.estimate import forecast
-from referee.ladder.file import Ladder, blaming
+from referee.ladder.file import Ladder
 from referee.ladder.plan import Entry, Excluded, Plan, Table, replan
-from referee.ladder.season import Conditions, Match, Season, new_secret
+from referee.ladder.season import Match, Season, conditions_of, new_secret
 from referee.ladder.store.results import Image, Part, Store
 from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
-from referee.runners.local import Runner, retrying
+from referee.runners.interface import Runner, retrying
 from referee.sandbox.spec import SandboxKind
 from referee.tasks import gather
 from referee.text import counted, printable
@@ -81,7 +81,7 @@ class SeasonPlayer:
         deals = [len(debt.deals) for debt in owed]
         self.notify(
             f"{summary} To play: {counted(sum(deals) * players, 'game')} in {counted(len(owed), 'match', 'matches')};"
-            f" {forecast(self.ladder.game, season.conditions, deals, kept, self.runner.cores)}."
+            f" {forecast(self.ladder.setup.game, season.conditions, deals, kept, self.runner.cores)}."
         )
         return owed
 
@@ -183,15 +183,9 @@ class SeasonPlayer:
         ]
 
 
-def conditions_of(ladder: Ladder, sandbox: SandboxKind) -> Conditions:
-    runtime = ladder.file.docker.runtime if sandbox == "docker" else None
-    margin = ladder.game.worst_score is not None
-    return Conditions(ladder.game_spec, ladder.game.version, ladder.file.limits, sandbox, runtime, margin)
-
-
 def find_season(ladder: Ladder, store: Store, label: str | None, sandbox: SandboxKind) -> Season:
     """The season to continue, or a new one, with the number 0, that is not saved yet."""
-    conditions, seed = conditions_of(ladder, sandbox), ladder.file.seed
+    conditions, seed = conditions_of(ladder.setup, sandbox), ladder.file.seed
     secret = new_secret(seed, label)
     if label is None:
         for season in store.open_ladders(None if seed is None else secret):

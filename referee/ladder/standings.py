@@ -13,6 +13,7 @@ from referee.ladder.season import Match, Season
 from referee.ladder.season_player import still_owed
 from referee.ladder.store.results import Part, Store
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
+from referee.play.rotation import seating
 from referee.rating.elo import Rating, games_and_wins, rate
 from referee.rating.outcomes import Block, Outcomes
 
@@ -48,9 +49,12 @@ def read_standings(ladder: Ladder, store: Store, season: Season) -> Standings:
     if season.label not in labels[1:]:
         return standings
     earlier = store.season(labels[labels.index(season.label) - 1])
-    before = {
-        row.rating.bot: row.rank for row in season_standings("", earlier, store.parts(earlier), None).rows
-    }
+    return with_changes(standings, season_standings("", earlier, store.parts(earlier), None))
+
+
+def with_changes(standings: Standings, earlier: Standings) -> Standings:
+    """Fills in the places that each bot has gained since `earlier`."""
+    before = {row.rating.bot: row.rank for row in earlier.rows}
     rows = [
         attrs.evolve(row, change=was - row.rank) if row.rank and (was := before.get(row.rating.bot)) else row
         for row in standings.rows
@@ -137,7 +141,7 @@ def _outcomes(
         np.arange(len(part_of_game)) - (first_deals * players)[part_of_game], deals[part_of_game]
     )
     deal += first_deals[part_of_game]
-    places = (leg[:, None] + np.arange(players)) % players
+    places = np.array([seating(players, number) for number in range(players)])[leg]
     ranks = np.frombuffer(b"".join(part.ranks for _, part in counting), RANK_TYPE).reshape(-1, players)
     # At two seats deals are independent. At more, results depend on who else is at the table.
     games = Block(

@@ -1,7 +1,5 @@
 """The organiser's changes to the teams, and taking in a team's upload."""
 
-import codecs
-import os
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +10,7 @@ from referee.admission.check import Step
 from referee.bots.entrant import MOST_NAME_CHARACTERS, shelve
 from referee.bots.intake import bot_name, read_submission
 from referee.errors import InputError, RefereeError, Rejected
+from referee.files import NotText, encoding_of, sync
 from referee.ladder.entrants import find_bots
 from referee.ladder.file import Ladder
 from referee.ladder.store.teams import Upload, UploadState, name_key, open_teams
@@ -68,10 +67,9 @@ def add_teams(ladder: Ladder, names: Sequence[str]) -> dict[str, str]:
 
 def read_names(data: bytes) -> list[str]:
     """One to a line, as any editor saves them."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
+        text = data.decode(encoding_of(data))
+    except NotText:
         raise InputError(
             "The list of teams is not UTF-8. Save it as UTF-8, with one name to a line."
         ) from None
@@ -98,7 +96,7 @@ def take_upload(ladder: Ladder, upload: Upload, file: Path) -> Upload:
         source = read_submission(file)
         shelve(source, ladder.shelf)
         for folder in (ladder.shelf, ladder.folder):
-            _sync(folder)
+            sync(folder)
         digest = source.digest
     except Rejected as reason:
         steps = [Step("files", False, str(reason))]
@@ -112,14 +110,6 @@ def take_upload(ladder: Ladder, upload: Upload, file: Path) -> Upload:
         with open_teams(ladder.folder, write=True) as teams:
             teams.advance(upload, state, digest, steps)
     return attrs.evolve(upload, state=state, digest=digest)
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _usable(given: str) -> str:

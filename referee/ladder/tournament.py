@@ -19,7 +19,8 @@ from referee.ladder.standings import Standings, read_standings
 from referee.ladder.store.database import sole_writer
 from referee.ladder.store.results import open_store
 from referee.notices import Notify
-from referee.runners.local import Runner, local_runner
+from referee.runners.interface import Runner
+from referee.runners.local import local_runner
 from referee.sandbox.spec import SandboxKind
 
 
@@ -57,10 +58,12 @@ def open_runner(
     ladder: Ladder, options: Options, entrants: Sequence[Entrant], notify: Notify
 ) -> AbstractAsyncContextManager[Runner]:
     if options.cluster is None:
-        return local_runner(ladder.sandbox, options.sandbox, entrants, options.jobs, notify)
+        return local_runner(ladder.setup.sandbox, options.sandbox, entrants, options.jobs, notify)
     from referee.runners.cluster import cluster_runner
 
-    return cluster_runner(options.cluster, ladder.sandbox, options.sandbox, entrants, options.jobs, notify)
+    return cluster_runner(
+        options.cluster, ladder.setup.sandbox, options.sandbox, entrants, options.jobs, notify
+    )
 
 
 async def _read(ladder: Ladder, paths: dict[Path, bool], shelf: Path) -> Field:

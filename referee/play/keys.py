@@ -11,8 +11,3 @@ def deal_key(match_key: bytes, deal: int) -> bytes:
 def bot_seed(match_key: bytes, leg: int, seat: int, deal: int) -> int:
     """For the process that starts in this seat before this deal."""
     return int.from_bytes(derive(match_key, "seed", leg, seat, deal)) % SEED_RANGE
-
-
-def seating(players: int, leg: int) -> list[int]:
-    """By seat, the place in the table's list of the bot that sits there."""
-    return [(seat + leg) % players for seat in range(players)]

@@ -1,18 +1,18 @@
 """A match: from a plain spec to a plain result, with no access to the store."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from attrs import frozen
 
 from referee.games.registry import GameSpec
-from referee.play import keys
 from referee.play.leg import Listeners, play_leg
 from referee.play.packing import GamePacker
 from referee.play.records import Forfeit, Played
+from referee.play.rotation import seating
 from referee.play.seat import Venue
+from referee.play.tally import ForfeitTally
 from referee.sandbox.interface import Running
 from referee.sandbox.log import Log
 from referee.sandbox.spec import Program
@@ -62,8 +62,7 @@ async def play_match(
 ) -> MatchResult:
     """`on_start` and the reports number the bots as `programs` does."""
     began, packer = time.monotonic(), GamePacker(keep_scores=venue.game.worst_score is not None)
-    forfeits: list[Counter[str]] = [Counter() for _ in programs]
-    abandoned: list[set[int]] = [set() for _ in programs]
+    tally = ForfeitTally(len(programs))
     faults: list[list[FaultReport]] = [[] for _ in programs]
     logs = [Log() for _ in programs]
     latest: dict[int, Running] = {}
@@ -85,24 +84,19 @@ async def play_match(
         move = forfeit.move if forfeit.asked else None
         faults[order[forfeit.seat]].append(FaultReport(leg, deal, move, explanation))
 
-    def finished(order: list[int], leg: int, game: Played) -> None:
+    def finished(leg: int, game: Played) -> None:
         packer.add(game)
-        for forfeit in game.forfeits:
-            forfeits[order[forfeit.seat]][forfeit.cause.value] += 1
-            if forfeit.abandoned:
-                abandoned[order[forfeit.seat]].add(leg)
+        tally.add(leg, game)
         if on_game:
             on_game()
 
     # One after another: legs share their deals, so two that were alive together could tell each other.
     for leg in range(len(programs)):
-        order = keys.seating(len(programs), leg)
-        listeners = Listeners(
-            partial(started, order), partial(faulted, order, leg), partial(finished, order, leg)
-        )
+        order = seating(len(programs), leg)
+        listeners = Listeners(partial(started, order), partial(faulted, order, leg), partial(finished, leg))
         await play_leg(venue, [programs[bot] for bot in order], spec.key, leg, spec.deals, listeners)
     reports = []
     for bot in range(len(programs)):
         keep_log(bot)
-        reports.append(BotReport(dict(forfeits[bot]), len(abandoned[bot]), faults[bot], logs[bot].text()))
+        reports.append(BotReport(*tally.of(bot), faults[bot], logs[bot].text()))
     return MatchResult(*packer.finish(), reports, time.monotonic() - began, metered)

@@ -8,7 +8,7 @@ from attrs import frozen
 from referee.errors import InputError
 from referee.rating.covariance import covariance_and_units
 from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
-from referee.rating.outcomes import Floats, Ints, Outcomes, head_to_head
+from referee.rating.outcomes import Floats, Ints, Outcomes, head_to_head, sole_winners
 from referee.rating.student import t_95, t_cdf
 
 __all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "games_and_wins", "head_to_head", "rate"]
@@ -88,9 +88,8 @@ def games_and_wins(outcomes: Outcomes) -> tuple[Ints, Ints]:
     count = len(outcomes.bots)
     games, wins = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for block in outcomes.blocks:
-        first = block.ranks == block.ranks.min(axis=1, keepdims=True)
         games += np.bincount(block.bots.ravel(), minlength=count)
-        wins += np.bincount(block.bots[first & (first.sum(axis=1, keepdims=True) == 1)], minlength=count)
+        wins += np.bincount(block.bots[sole_winners(block.ranks)], minlength=count)
     return games, wins
 
 

@@ -43,3 +43,19 @@ def head_to_head(outcomes: Outcomes) -> tuple[Floats, Ints]:
             np.add.at(points, (others * count + own).ravel(), 1 - taken.ravel())
     table = points.reshape(count, count)
     return table, (table + table.T).astype(np.int64)
+
+
+def sole_winners(ranks: Ints | Floats) -> NDArray[np.bool_]:
+    """Which bots came first and alone. The last axis of `ranks` is a game's bots."""
+    first = ranks == ranks.min(axis=-1, keepdims=True)
+    alone: NDArray[np.bool_] = first & (first.sum(axis=-1, keepdims=True) == 1)
+    return alone
+
+
+def wins_and_scores(ranks: Ints) -> tuple[Ints, Floats]:
+    """For each bot of one table: its sole first places, and the share of opponents that it outranked."""
+    games = ranks.reshape(-1, ranks.shape[-1])
+    count = games.shape[1]
+    table = Block(np.broadcast_to(np.arange(count), games.shape), games, np.arange(len(games)))
+    points, pairings = head_to_head(Outcomes(("",) * count, (table,)))
+    return sole_winners(games).sum(axis=0), points.sum(axis=1) / pairings.sum(axis=1)

@@ -9,10 +9,9 @@ from pathlib import Path
 import attrs
 from attrs import frozen
 
-from referee.errors import InputError
+from referee.errors import InputError, blaming
 from referee.games import Game
-from referee.games.registry import GameSpec, load_game
-from referee.ladder.file import blaming, game_spec_for
+from referee.games.registry import GameSpec, game_spec_for, load_game
 from referee.ladder.game_record import GameRecord, match_records, parse_record
 from referee.ladder.season import Season
 from referee.ladder.store.results import Store

@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from referee.errors import InputError
+from referee.files import marked_encoding
 
 
 def read_lines(path: Path) -> Iterator[bytes]:
     try:
         with path.open("rb") as file:
-            start = file.peek(2)[:2]
-            if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # from PowerShell's >
-                yield from (line.encode() for line in io.TextIOWrapper(file, "utf-16"))
+            start = file.peek(4)
+            if (encoding := marked_encoding(start)) in ("utf-16", "utf-32"):  # from PowerShell's >
+                yield from (line.encode() for line in io.TextIOWrapper(file, encoding))
             else:
-                for line in gzip.open(file) if start == b"\x1f\x8b" else file:  # noqa: SIM115
+                for line in gzip.open(file) if start[:2] == b"\x1f\x8b" else file:  # noqa: SIM115
                     yield line.removeprefix(codecs.BOM_UTF8)
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(

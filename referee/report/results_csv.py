@@ -1,6 +1,5 @@
 """Reads game results from a CSV file, as our export writes it or as a spreadsheet saves it."""
 
-import codecs
 import csv
 import io
 import math
@@ -14,6 +13,7 @@ import numpy as np
 from attrs import Factory, define, frozen
 
 from referee.errors import InputError
+from referee.files import NotText, encoding_of
 from referee.rating.outcomes import Block, Ints, Outcomes
 from referee.text import counted, printable, shortened
 
@@ -22,13 +22,6 @@ _COLUMNS = (*_REQUIRED, "match", "deal")
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 100
 _FORMULA_STARTS = tuple("=+-@'\uff1d\uff0b\uff0d\uff20")  # with their full-width forms, and our own guard
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 
 
 def as_text_cell(name: str) -> str:
@@ -89,16 +82,12 @@ def read_results(path: Path) -> Outcomes:
 
 
 def _encoding(data: bytes) -> str:
-    candidates = [name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)][:1]
-    if not candidates and 0 in data[:2]:
-        candidates = ["utf-16-le" if data[0] else "utf-16-be"]
-    for encoding in candidates or ["utf-8", "cp1252"]:
-        try:
-            data.decode(encoding)
-            return encoding
-        except UnicodeDecodeError as error:
-            line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-    raise _BadLine(line, "this is not text in UTF-8, UTF-16 or Windows-1252. Save the file as CSV in UTF-8.")
+    try:
+        return encoding_of(data, "cp1252")
+    except NotText as error:
+        raise _BadLine(
+            error.line, "this is not text in UTF-8, UTF-16 or Windows-1252. Save the file as CSV in UTF-8."
+        ) from None
 
 
 def _lines(data: bytes, encoding: str) -> Iterator[str]:

@@ -87,14 +87,14 @@ class MatchProcess:
                 )
             except OSError as error:
                 ours.close()
-                raise HostError(f"Cannot start a worker: {error.strerror}.") from None
+                raise HostError(f"Cannot start a match process: {error.strerror}.") from None
         self._channel = _Channel(ours)
         self._unsent: SandboxSpec | None = sandbox
 
     async def play(
         self, spec: MatchSpec, programs: Sequence[Program], on_progress: Callable[[int], None]
     ) -> MatchResult:
-        """`on_progress` gets the games played so far. After any failure, stop this worker."""
+        """`on_progress` gets the games played so far. After any failure, stop this process."""
         try:
             if self._unsent:
                 sandbox, self._unsent = self._unsent, None
@@ -103,7 +103,7 @@ class MatchProcess:
             while isinstance(answer := await self._channel.receive(), int):
                 on_progress(answer)
         except EOFError:
-            raise HostError("A worker process died. The machine may be out of memory.") from None
+            raise HostError("A match process died. The machine may be out of memory.") from None
         if isinstance(answer, MatchResult):
             return answer
         raise answer

@@ -10,7 +10,7 @@ from referee.errors import HostError, NoImage, RefereeError
 from referee.notices import Notify
 from referee.sandbox import home
 from referee.sandbox.interface import Sandbox
-from referee.sandbox.process import ProcessSandbox
+from referee.sandbox.process.sandbox import ProcessSandbox
 from referee.sandbox.spec import SandboxKind, SandboxSpec
 
 _NO_ISOLATION = "as plain processes, with no isolation and no memory or process limit"

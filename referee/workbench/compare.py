@@ -8,12 +8,13 @@ from attrs import field, frozen
 
 from referee.bots.entrant import Entrant
 from referee.errors import InputError
-from referee.ladder.file import Ladder
 from referee.play.match import MatchResult, MatchSpec
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
+from referee.play.rotation import by_place
+from referee.play.setup import Setup
 from referee.rating.outcomes import Floats
 from referee.rating.sequential import Verdict, judge
-from referee.runners.local import Runner
+from referee.runners.interface import Runner
 from referee.tasks import task_group
 from referee.workbench.setup import naming_failure
 
@@ -65,8 +66,8 @@ def advantages(table: Lineup, result: MatchResult) -> Floats:
         np.frombuffer(result.scores, SCORE_TYPE)
         if result.scores
         else -np.frombuffer(result.ranks, RANK_TYPE).astype(float)
-    ).reshape(players, -1, players)
-    merits = np.stack([np.roll(games, leg, axis=1) for leg, games in enumerate(by_seat)])
+    )
+    merits = by_place(by_seat, players)
     if result.scores:  # the margin counts, so a deal is decided by its totals, as on a ladder
         merits = merits.sum(axis=0, keepdims=True).round(9)
     leader = table[0]
@@ -87,7 +88,7 @@ def batches(deals: int) -> Iterator[range]:
 
 
 async def compare(
-    ladder: Ladder,
+    setup: Setup,
     entrants: Sequence[Entrant],
     runner: Runner,
     key: bytes,
@@ -95,15 +96,15 @@ async def compare(
     on_look: Callable[[Comparison], None],
 ) -> Comparison:
     """`entrants` is the new bot, the old one, and the field if there is one."""
-    players, limits, field_size = ladder.file.players, ladder.file.limits, len(entrants) - 2
+    players, limits, field_size = setup.game.players, setup.limits, len(entrants) - 2
     tables = tables_for(players, field_size)
     games_per_deal = len(tables) * players
     if question.most_games < games_per_deal:
         raise InputError(f"--max-games: one deal takes {games_per_deal} games here. Allow at least that.")
     for entrant in entrants:
-        with naming_failure(entrant, ladder):
+        with naming_failure(entrant, setup):
             await (
-                runner.build(entrant) if entrant.house else runner.try_out(entrant, ladder.game_spec, limits)
+                runner.build(entrant) if entrant.house else runner.try_out(entrant, setup.game_spec, limits)
             )
 
     waiting = batches(question.most_games // games_per_deal)
@@ -127,7 +128,7 @@ async def compare(
 
     async def play_batches() -> None:
         for deals in waiting:
-            spec = MatchSpec(ladder.game_spec, limits, key, deals)
+            spec = MatchSpec(setup.game_spec, limits, key, deals)
             # One after another: bots that share deals are never alive together.
             finished[deals.start] = [
                 await runner.play(spec, [entrants[bot] for bot in table], lambda _: None) for table in tables

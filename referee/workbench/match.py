@@ -8,15 +8,14 @@ from attrs import frozen
 from referee.bots.entrant import Entrant
 from referee.errors import Rejected
 from referee.games.chance import derive
-from referee.ladder.file import Ladder
 from referee.ladder.game_record import GameRecord, match_records
 from referee.ladder.plan import Table
-from referee.ladder.season import Conditions, Match
-from referee.ladder.season_player import conditions_of
+from referee.ladder.season import Conditions, Match, conditions_of
 from referee.play import keys
 from referee.play.game import Player, play_game
 from referee.play.match import MatchResult, MatchSpec, play_match
 from referee.play.seat import Faulted, Seat, Venue
+from referee.play.setup import Setup
 from referee.play.umpire import Umpire
 from referee.sandbox.interface import Running
 from referee.tasks import gather, task_group
@@ -35,7 +34,7 @@ class Friendly:
 
 
 async def play_friendly(
-    ladder: Ladder,
+    setup: Setup,
     entrants: Sequence[Entrant],
     venue: Venue,
     key: bytes,
@@ -44,26 +43,26 @@ async def play_friendly(
     on_start: Callable[[int, Running], None],
 ) -> Friendly:
     # Without a clock someone is debugging, and a trial start would trip their breakpoints.
-    programs = await build_all(entrants, ladder, venue, trial=venue.clocked)
+    programs = await build_all(entrants, setup, venue, trial=venue.clocked)
     names, digests = tuple(bot.name for bot in entrants), tuple(bot.digest for bot in entrants)
     match = Match(derive(key, "id", *names, *digests)[:8].hex(), Table(names, 0), digests, 0, key)
-    spec = MatchSpec(ladder.game_spec, venue.limits, key, deals)
+    spec = MatchSpec(setup.game_spec, venue.limits, key, deals)
     games, total = count(1), len(deals) * len(entrants)
     on_progress(0, total)
     result = await play_match(spec, programs, venue, lambda: on_progress(next(games), total), on_start)
-    return Friendly(conditions_of(ladder, venue.sandbox.spec.kind), match, deals, result)
+    return Friendly(conditions_of(setup, venue.sandbox.spec.kind), match, deals, result)
 
 
 async def play_with_guest(
-    ladder: Ladder, entrants: Sequence[Entrant], venue: Venue, key: bytes, guest: Player, guest_seat: int
+    setup: Setup, entrants: Sequence[Entrant], venue: Venue, key: bytes, guest: Player, guest_seat: int
 ) -> dict[int, str]:
     """Explanations of faults by seat. They quote a bot's hand, so they must wait for the end."""
-    programs = await build_all(entrants, ladder, venue, trial=False)
+    programs = await build_all(entrants, setup, venue, trial=False)
     faults: dict[int, str] = {}
     async with task_group() as tasks:
         seats = [Seat(venue, program, tasks) for program in programs]
         for place, (entrant, seat) in enumerate(zip(entrants, seats, strict=True)):
-            with naming_failure(entrant, ladder):
+            with naming_failure(entrant, setup):
                 try:
                     await seat.start(keys.bot_seed(key, 0, place, 0))
                 except Faulted as fault:

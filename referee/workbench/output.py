@@ -2,20 +2,28 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
+import numpy as np
 from tabulate import tabulate
 
 from referee.admission.check import Step
 from referee.ladder.game_record import game_id
+from referee.play.packing import RANK_TYPE, unpack_games
+from referee.play.rotation import by_place, seat_of
+from referee.rating.outcomes import wins_and_scores
 from referee.rating.sequential import MOST_ELO, Verdict
 from referee.report.logs import fault_text
 from referee.text import counted, printable
 from referee.workbench.compare import Comparison
 from referee.workbench.match import Friendly
+
+
+def check_data(bot: str, steps: Sequence[Step]) -> dict[str, Any]:
+    return {"bot": bot, "fit": all(step.passed for step in steps), "steps": list(map(attrs.asdict, steps))}
 
 
 def step_text(step: Step) -> str:
@@ -24,26 +32,40 @@ def step_text(step: Step) -> str:
     return f"{heading}\n{textwrap.indent(textwrap.dedent(rest), ' ' * 8)}" if rest else heading
 
 
+def match_data(friendly: Friendly) -> dict[str, Any]:
+    """The bots come in the order in which they were given."""
+    names, result = friendly.match.table.bots, friendly.result
+    wins, scores = wins_and_scores(by_place(np.frombuffer(result.ranks, RANK_TYPE), len(names)))
+    points = by_place(np.array([game.scores for game in unpack_games(result.games)]), len(names))
+    return {
+        "match": friendly.match.id,
+        "deals": len(friendly.deals),
+        "games": len(friendly.deals) * len(names),
+        "bots": [
+            {
+                "bot": bot,
+                "wins": int(wins[place]),
+                "score": round(float(scores[place]), 4),
+                "mean_score": round(float(points[:, :, place].mean()), 4),
+                "faults": result.bots[place].forfeits,
+            }
+            for place, bot in enumerate(names)
+        ],
+    }
+
+
 def match_text(friendly: Friendly, saved: Path | None) -> str:
-    names = friendly.match.table.bots
-    wins, taken, points = (dict.fromkeys(names, 0.0) for _ in range(3))
-    for record in friendly.records():
-        for bot, rank, score in zip(record.bots, record.ranks, record.scores, strict=True):
-            level = record.ranks.count(rank) - 1
-            wins[bot] += rank == 1 and not level
-            taken[bot] += (sum(rank < other for other in record.ranks) + level / 2) / (len(names) - 1)
-            points[bot] += score
-    games = len(friendly.deals) * len(names)
-    reports = dict(zip(names, friendly.result.bots, strict=True))
+    data = match_data(friendly)
+    games = data["games"]
     rows = [
         (
-            printable(bot),
-            f"{wins[bot]:,.0f}",
-            f"{taken[bot] / games:.1%}",
-            f"{points[bot] / games:.2f}",
-            _causes(reports[bot].forfeits),
+            printable(row["bot"]),
+            f"{row['wins']:,}",
+            f"{row['score']:.1%}",
+            f"{row['mean_score']:.2f}",
+            _causes(row["faults"]),
         )
-        for bot in sorted(names, key=lambda bot: -taken[bot])
+        for row in sorted(data["bots"], key=lambda row: -row["score"])
     ]
     table = tabulate(
         rows,
@@ -66,7 +88,7 @@ def _faults(friendly: Friendly, saved: Path | None) -> Iterator[str]:
                 kinds.add(kind)
                 yield fault_text(bot, match.id, fault)
             if not faulted:
-                seat = (match.table.bots.index(bot) - fault.leg) % len(match.digests)
+                seat = seat_of(match.table.bots.index(bot), len(match.digests), fault.leg)
                 example, faulted = f"{game_id(match.id, fault.deal, fault.leg)} --input {seat}", True
     if saved:
         purpose = "The input that led to the first fault" if faulted else "The first game"

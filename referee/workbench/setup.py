@@ -1,4 +1,4 @@
-"""What a contestant's commands share: terms with or without a ladder file, and bots given by path or name."""
+"""What a contestant's commands share: a set-up with or without a ladder file, and bots given by path or name."""
 
 import os
 import secrets
@@ -13,30 +13,39 @@ from referee.bots.entrant import Entrant, take_in
 from referee.bots.intake import bot_name
 from referee.errors import InputError, Rejected
 from referee.games.chance import KEY_BYTES, derive
-from referee.games.registry import load_game
-from referee.ladder.file import Ladder, LadderFile, ladder_from, load_ladder
+from referee.games.registry import GameSpec
+from referee.ladder.file import load_ladder
 from referee.notices import Notify
 from referee.play.diagnosis import build_advice
 from referee.play.seat import Venue
-from referee.runners.local import LocalRunner
+from referee.play.setup import Setup, set_up
 from referee.sandbox import home
 from referee.sandbox.opening import choose_sandbox
-from referee.sandbox.spec import Program, SandboxKind
+from referee.sandbox.programs import Programs
+from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.shipped import house_bots
 from referee.text import printable
+from referee.wire.limits import Limits
 
 
-def load_terms(file: Path | None, seats: int | None = None) -> Ladder:
-    """The ladder file, whose bots play no part, or else the defaults. `seats` is the table's size."""
+def load_setup(file: Path | None, players: int | None = None) -> Setup:
+    """The ladder file's, or else Savanna with the defaults. `players` replaces the table's size."""
     if file is None:
-        return ladder_from(LadderFile("savanna", players=seats or 2), Path("practice.toml"))
-    ladder = load_ladder(file)
-    if seats not in (None, ladder.file.players):
+        return set_up(GameSpec("savanna", players or 2), Limits(), SandboxSpec("docker"))
+    given = load_ladder(file).setup
+    game = attrs.evolve(given.game_spec, players=players or given.game.players)
+    return set_up(game, given.limits, given.sandbox)
+
+
+def load_setup_seating(file: Path | None, bots: int, players: int | None = None) -> Setup:
+    """For a command that names a bot for each seat."""
+    chosen = load_setup(file, players or (None if file else bots))
+    if chosen.game.players != bots:
         raise InputError(
-            f"{file} has {ladder.file.players} seats at a table, and you have filled {seats}."
-            " Name a bot for each seat; the same one may come twice."
+            f"{'With --players, the game' if players else file} has {chosen.game.players} seats at a table,"
+            f" and you have filled {bots}. Name a bot for each seat; the same one may come twice."
         )
-    return ladder
+    return chosen
 
 
 def friendly_key(seed: str | None) -> bytes:
@@ -45,14 +54,14 @@ def friendly_key(seed: str | None) -> bytes:
 
 
 @contextmanager
-def entering(bots: Sequence[str], ladder: Ladder) -> Iterator[list[Entrant]]:
+def entering(bots: Sequence[str], setup: Setup) -> Iterator[list[Entrant]]:
     """Each with a name of its own. Only a house bot given by its name is trusted."""
     found = [_find(bot) for bot in bots]
     with home.lease() as shelf:
         entrants: list[Entrant] = []
         for bot, (path, house) in zip(bots, found, strict=True):
             try:
-                entrant = take_in(path, shelf, ladder.sandbox.languages, house)
+                entrant = take_in(path, shelf, setup.sandbox.languages, house)
             except Rejected as reason:
                 raise Rejected(f"{printable(bot)}: {reason}") from None
             # Two versions are often in folders of one name, and then their paths tell them apart.
@@ -78,32 +87,32 @@ def _find(bot: str) -> tuple[Path, bool]:
 
 
 @contextmanager
-def naming_failure(entrant: Entrant, ladder: Ladder) -> Iterator[None]:
+def naming_failure(entrant: Entrant, setup: Setup) -> Iterator[None]:
     """Says which bot did not build or start."""
     try:
         yield
     except Rejected as reason:
-        advice = build_advice(str(reason), ladder.sandbox.languages.get(entrant.recipe.language))
+        advice = build_advice(str(reason), setup.sandbox.languages.get(entrant.recipe.language))
         raise Rejected("\n".join([f"{printable(entrant.name)} cannot play. {reason}", *advice])) from None
 
 
 @asynccontextmanager
 async def open_venue(
-    ladder: Ladder, entrants: Sequence[Entrant], asked: SandboxKind | None, notify: Notify
+    setup: Setup, entrants: Sequence[Entrant], asked: SandboxKind | None, notify: Notify
 ) -> AsyncIterator[Venue]:
     recipes, trusted = [entrant.recipe for entrant in entrants], all(entrant.house for entrant in entrants)
-    async with choose_sandbox(ladder.sandbox, asked, recipes, trusted, notify) as sandbox:
+    async with choose_sandbox(setup.sandbox, asked, recipes, trusted, notify) as sandbox:
         # Any core, so that two commands at once are unlikely to share one.
         core = secrets.choice(await sandbox.cores())
-        yield Venue(load_game(ladder.game_spec), ladder.file.limits, sandbox, core)
+        yield Venue(setup.game, setup.limits, sandbox, core)
 
 
-async def build_all(entrants: Sequence[Entrant], ladder: Ladder, venue: Venue, trial: bool) -> list[Program]:
+async def build_all(entrants: Sequence[Entrant], setup: Setup, venue: Venue, trial: bool) -> list[Program]:
     """With `trial`, a bot that cannot start says so once, and does not forfeit game after game."""
-    builder = LocalRunner(venue.sandbox, [venue.core])
+    builder = Programs(venue.sandbox)
     programs: list[Program] = []
     for entrant in entrants:
-        with naming_failure(entrant, ladder):
+        with naming_failure(entrant, setup):
             program = await builder.build(entrant)
             if trial and not entrant.house and program not in programs:
                 await try_starting(program, venue)

@@ -11,7 +11,7 @@ from referee.errors import InputError
 from referee.notices import Notify
 from referee.sandbox.interface import Running
 from referee.sandbox.pipes import Stream
-from referee.sandbox.process import RunningProcess
+from referee.sandbox.process.running import RunningProcess
 from referee.text import decoded, printable
 
 _LONGEST_LINE = 16 * 1024

@@ -11,7 +11,7 @@ from referee.bots.intake import read_submission
 from referee.bots.languages import LANGUAGES
 from referee.bots.recipe import recipe_for
 from referee.errors import Rejected
-from referee.sandbox.interface import run_to_end
+from referee.sandbox.building import run_to_end
 from referee.wire.limits import Limits
 from tests.bots.submissions import zipped
 

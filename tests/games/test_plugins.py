@@ -194,7 +194,7 @@ def test_a_missing_extra_is_named_and_nothing_else_needs_it(tmp_path):
     }.items():
         done = without_extras(*arguments)
         assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-        assert f"pip install 'referee[{extra}]'" in done.stderr
+        assert f"pip install '.[{extra}]'" in done.stderr
 
 
 def test_only_the_adapters_import_the_extras():

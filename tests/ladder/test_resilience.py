@@ -16,7 +16,7 @@ import pytest
 from referee.errors import HostError, RefereeError
 from referee.ladder.game_record import season_records
 from referee.ladder.store.results import open_store
-from referee.runners.local import retrying
+from referee.runners.interface import retrying
 from referee.sandbox import home
 from referee.settings import to_json
 from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
@@ -137,7 +137,7 @@ def test_a_dead_worker_is_never_scored(tmp_path, containers):
         for worker in workers_of(run):
             os.kill(worker, signal.SIGKILL)
         output, notices = run.communicate(timeout=120)
-    assert "A worker process died" in notices
+    assert "A match process died" in notices
     assert [(row["games"], row["faults"]) for row in json.loads(output)["standings"]] == [(10, {})] * 2
     assert containers() == []
 

@@ -12,7 +12,8 @@ from referee.errors import RefereeError
 from referee.runners.cluster.cores import CLEAN_UP_SECONDS, claim_core
 from referee.runners.cluster.jobs import Admission, Admitted, Bot, Build, Job, Missing, Unfit
 from referee.runners.cluster.station import Station, shelf
-from referee.sandbox.process import ProcessSandbox
+from referee.runners.pool import MatchPool
+from referee.sandbox.process.sandbox import ProcessSandbox
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.shipped import house_bots
 from referee.tasks import gather
@@ -72,7 +73,8 @@ class Limitless(ProcessSandbox):
 
 async def test_an_engine_that_ignores_limits_runs_only_house_bots(tmp_path):
     spec = SandboxSpec("process")
-    station = Station(Limitless(spec, tmp_path), [0])
+    sandbox = Limitless(spec, tmp_path)
+    station = Station(sandbox, [0], MatchPool(sandbox))
     entrant = take_in(house_bots()["random"], tmp_path / "elsewhere", LANGUAGES)
 
     async def do(work, house):

@@ -2,11 +2,11 @@
 
 import shutil
 import sqlite3
-import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from referee.errors import InputError, RefereeError
+from referee.files import drafting
 from referee.ladder.file import Ladder
 from referee.ladder.store import results, teams
 from referee.ladder.store.database import open_database, transaction
@@ -20,8 +20,7 @@ def back_up(ladder: Ladder, out: Path) -> None:
         raise InputError(f"There is nothing in {ladder.folder} to back up. Check the file, or give --data.")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
-            copy = Path(scratch, "copy")
+        with drafting(out) as copy:
             copy.mkdir(0o700)
             _copy_databases(ladder.folder, copy)
             # A source is shelved before any row names it, and never changes.
@@ -29,7 +28,6 @@ def back_up(ladder: Ladder, out: Path) -> None:
             for archive in ladder.shelf.glob("*.tar.gz"):
                 shutil.copyfile(archive, copy / ladder.shelf.name / archive.name)
             shutil.copyfile(ladder.path, copy / "ladder.toml")
-            copy.rename(out)
     except OSError as error:
         raise RefereeError(f"Cannot write {out}: {error.strerror}. Choose another folder.") from None
 

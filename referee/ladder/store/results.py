@@ -112,14 +112,14 @@ class Store:
         return self._seasons("true")
 
     def season(self, label: str | None = None) -> Season:
-        """The one with this label, or else the last one played."""
-        if season := (next(self.seasons(), None) if label is None else self.labelled(label)):
+        """What `--season` selects: a label, "" for the open ladder, or None for the one played last."""
+        found = self.seasons() if label is None else self._seasons("label IS ?", label or None)
+        if season := next(found, None):
             return season
         if label is not None and self.labels():
-            raise InputError(
-                f"--season: there is no season called {label}. {suggestion(label, self.labels())}"
-            )
-        which = "results" if label is None else "seasons"
+            wanted = f"season called {label}" if label else "open ladder"
+            raise InputError(f"--season: there is no {wanted}. {suggestion(label, self.labels())}")
+        which = "seasons" if label else "results"
         raise RefereeError(
             f"There are no {which} in {self._folder}. Run `referee ladder` first, or give --data."
         )

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
-from importlib.util import find_spec
 
 from referee.bots.entrant import Entrant
-from referee.errors import RefereeError
+from referee.extras import require_extra
 from referee.notices import Notify
-from referee.runners.local import Runner
+from referee.runners.interface import Runner
 from referee.sandbox.spec import SandboxKind, SandboxSpec
 
 
@@ -19,8 +18,7 @@ def cluster_runner(
     jobs: int | None,
     notify: Notify,
 ) -> AbstractAsyncContextManager[Runner]:
-    if find_spec("distributed") is None:
-        raise RefereeError("--cluster needs Dask. Install it: pip install 'referee[cluster]'")
+    require_extra("cluster", "--cluster")
     from referee.runners.cluster.coordinator import open_cluster
 
     return open_cluster(address, spec, asked, entrants, jobs, notify)

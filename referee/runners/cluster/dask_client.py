@@ -59,7 +59,7 @@ class DaskClient:
             found = f"none that runs ({type(error).__name__}: {error})"
         if found != jobs.version():
             raise RefereeError(
-                f"The scheduler at {self.address} needs version {jobs.version()} of referee[cluster],"
+                f"The scheduler at {self.address} needs version {jobs.version()} of the referee with its cluster extra,"
                 f" and has {found}. Install the same one there, and restart it."
             )
 

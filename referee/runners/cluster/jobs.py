@@ -14,14 +14,17 @@ from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
 
 _ROOT = Path(referee.__file__).parent
-_DECIDING = ("bots", "entry", "games", "ladder/cluster", "play", "sandbox", "wire")
-_CODE = digest_files(_ROOT, (file for package in _DECIDING for file in (_ROOT / package).rglob("*.py")))
+# A list of what is left out, so that a new package counts until someone shows that it need not.
+_NOT_DECIDING = {"_shipped", "audit", "cli", "ladder", "rating", "replay", "report", "web", "workbench"}
+_CODE = digest_files(
+    _ROOT, (file for file in _ROOT.rglob("*.py") if file.relative_to(_ROOT).parts[0] not in _NOT_DECIDING)
+)
 
 
 def version() -> str:
     """Covers the code that decides a match, since many commits share a release number.
 
-    Every other version calls this by name, so it must never move.
+    Other versions call this by name, and refuse a machine on which they cannot.
     """
     return f"{referee.__version__}+{_CODE}"
 

@@ -2,10 +2,8 @@
 
 import secrets
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
-
-import trio
 
 from referee.admission.trial import try_starting
 from referee.bots.entrant import Entrant, shelf_path
@@ -17,13 +15,12 @@ from referee.play.match import MatchResult, MatchSpec
 from referee.play.seat import Venue
 from referee.runners.cluster.cores import claim_core
 from referee.runners.cluster.jobs import Admission, Admitted, Bot, Job, Missing, Outcome, Play, Trial, Unfit
-from referee.runners.local import LocalRunner
-from referee.runners.match_process import MatchProcess
+from referee.runners.pool import MatchPool, open_pool
 from referee.sandbox import home
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import open_sandbox
+from referee.sandbox.programs import Programs
 from referee.sandbox.spec import Program, SandboxSpec
-from referee.tasks import gather
 from referee.text import printable
 
 
@@ -32,11 +29,11 @@ def shelf() -> Path:
 
 
 class Station:
-    def __init__(self, sandbox: Sandbox, cores: Sequence[int]) -> None:
+    def __init__(self, sandbox: Sandbox, cores: Sequence[int], pool: MatchPool) -> None:
         self._sandbox = sandbox
         self._cores = cores
-        self._builder = LocalRunner(sandbox, ())  # which also proves the limits for untrusted bots
-        self._workers: dict[int, MatchProcess] = {}
+        self._pool = pool
+        self._programs = Programs(sandbox)
 
     async def do(self, job: Job, on_progress: Callable[[int], None]) -> Outcome:
         try:
@@ -45,11 +42,6 @@ class Station:
             return error
         except RefereeError as error:  # this machine's own trouble, which no retry will mend
             return Unfit(str(error))
-
-    async def close(self) -> None:
-        with trio.CancelScope(shield=True), suppress(HostError):  # the next run sweeps
-            await gather(MatchProcess.stop, self._workers.values(), len(self._workers))
-            await self._sandbox.sweep()
 
     async def _do(self, job: Job, on_progress: Callable[[int], None]) -> Outcome:
         work = job.work
@@ -75,7 +67,7 @@ class Station:
     async def _build(self, bot: Bot, has_passed: bool) -> Program:
         entrant = Entrant(bot.name, bot.digest, bot.recipe, shelf_path(shelf(), bot.digest), bot.house)
         try:
-            return await self._builder.build(entrant)
+            return await self._programs.build(entrant)
         except Rejected as reason:
             if has_passed:
                 raise HostError(
@@ -87,25 +79,13 @@ class Station:
         self, spec: MatchSpec, programs: Sequence[Program], on_progress: Callable[[int], None]
     ) -> MatchResult:
         async with claim_core(self._cores, derive(spec.key, "id")[:8].hex(), self._sandbox.sweep) as core:
-            if core not in self._workers:
-                self._workers[core] = MatchProcess(self._sandbox.spec, core)
-            try:
-                return await self._workers[core].play(spec, programs, on_progress)
-            except BaseException:
-                await self._workers.pop(core).stop()
-                with trio.CancelScope(shield=True), suppress(HostError):
-                    await self._sandbox.sweep()
-                raise
+            return await self._pool.play(core, spec, programs, on_progress)
 
 
 @asynccontextmanager
 async def open_station(spec: SandboxSpec, notify: Notify) -> AsyncIterator[Station]:
-    async with open_sandbox(spec, notify) as sandbox:
-        station = Station(sandbox, await sandbox.cores())
-        try:
-            yield station
-        finally:
-            await station.close()
+    async with open_sandbox(spec, notify) as sandbox, open_pool(sandbox) as pool:
+        yield Station(sandbox, await sandbox.cores(), pool)
 
 
 def _game_trouble(work: Trial | Play) -> Unfit | None:

@@ -91,7 +91,9 @@ class Workers:
                 self.refuse(worker, verdict.reason)
 
     async def _verdict(self, worker: str) -> Admitted | Unfit:
-        remedy = f"Install version {jobs.version()} of referee[cluster] there, and restart the worker."
+        remedy = (
+            f"Install version {jobs.version()} of the referee with its cluster extra there, and restart it."
+        )
         try:
             version = await self._client.run_on(worker, jobs.version)
         except HostError as error:

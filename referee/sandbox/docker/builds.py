@@ -13,17 +13,18 @@ from referee.bots.recipe import Recipe
 from referee.bots.source import Source
 from referee.errors import Rejected
 from referee.sandbox import home
-from referee.sandbox.docker import dockerfile
-from referee.sandbox.docker.container import Confinement, Containers
-from referee.sandbox.docker.engine import Api, Engine, Refused
-from referee.sandbox.docker.images import IMAGE_LABEL, BuildFailed, Images
-from referee.sandbox.interface import (
+from referee.sandbox.building import (
     BUILD_MEMORY_MB,
     BUILD_OUTPUT_MB,
     BUILD_SECONDS,
     require_built,
     run_to_end,
 )
+from referee.sandbox.docker import dockerfile
+from referee.sandbox.docker.container import Confinement, Containers
+from referee.sandbox.docker.engine import Api, Engine, Refused
+from referee.sandbox.docker.images import IMAGE_LABEL, BuildFailed, Images
+from referee.sandbox.log import Log
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.text import printable
 
@@ -68,6 +69,7 @@ class Builder:
                         Source({**source.files, "Dockerfile": vetted.encode()}),
                         _tag(key),
                         BUILD_SECONDS,
+                        Log(),
                         nocache=True,
                         network_mode="default" if self.spec.docker.build_network else "none",
                         container_limits={

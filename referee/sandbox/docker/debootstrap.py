@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import trio
 
 from referee.errors import HostError
-from referee.text import decoded
+from referee.sandbox.log import Log
+from referee.tasks import task_group
 
 SUITE = "trixie"
 # Bots can read the image, so it keeps nothing of the host's. A mirror's address can hold a password.
@@ -31,7 +33,7 @@ async def host_proxy() -> dict[str, str]:
     return proxy | ({"http_proxy": configured} if configured.startswith("http") else {})
 
 
-async def write_root_archive(scratch: Path) -> Path:
+async def write_root_archive(scratch: Path, log: Log) -> Path:
     program = shutil.which("debootstrap") or shutil.which("debootstrap", path="/usr/sbin")
     if program is None or os.geteuid() != 0:
         raise HostError("making it here needs debootstrap and root. Install debootstrap and run once as root")
@@ -42,9 +44,9 @@ async def write_root_archive(scratch: Path) -> Path:
         *(["./etc/apt/sources.list"] if mirror else []),
     ]
     try:
-        await _run(program, "--variant=minbase", SUITE, str(root), *([mirror] if mirror else []))
+        await _run(log, program, "--variant=minbase", SUITE, str(root), *([mirror] if mirror else []))
         await _run(
-            "tar", "-C", str(root), *(f"--exclude={path}" for path in skipped), "-cf", str(archive), "."
+            log, "tar", "-C", str(root), *(f"--exclude={path}" for path in skipped), "-cf", str(archive), "."
         )
     finally:
         # An interrupted debootstrap may have left /proc mounted in there.
@@ -52,16 +54,22 @@ async def write_root_archive(scratch: Path) -> Path:
     return archive
 
 
-async def _run(*command: str) -> None:
-    done = await trio.run_process(
+async def _run(log: Log, *command: str) -> None:
+    environment = os.environ | await host_proxy()
+    run = partial(
+        trio.run_process,
         command,
-        capture_stdout=True,
+        stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         check=False,
-        env=os.environ | await host_proxy(),
+        env=environment,
     )
-    if done.returncode:
-        raise HostError(f"{command[0]} failed: {decoded(done.stdout[-600:])}\nCheck the host's apt settings")
+    async with task_group() as tasks:
+        process = await tasks.start(run)
+        async for output in process.stdout:
+            log.add(output)
+    if process.returncode:
+        raise HostError(f"{command[0]} failed: {log.text()[-600:]}\nCheck the host's apt settings")
 
 
 async def _ask(*command: str) -> str:

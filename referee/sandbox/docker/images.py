@@ -19,6 +19,7 @@ from referee.sandbox import home
 from referee.sandbox.docker import debootstrap
 from referee.sandbox.docker.engine import Api, Engine, Refused
 from referee.sandbox.log import Log
+from referee.tasks import showing_progress
 
 BASE = "referee/base"
 IMAGE_LABEL = "referee.image"
@@ -83,16 +84,23 @@ class Images:
         if found := await self._engine.find_image(name):
             return found
         self._notify(f"Pulling {name}.")
-        reports = await self._engine.call(
-            f"pull {name}", lambda api: list(api.pull(name, stream=True, decode=True)), abandon=True
-        )
+        reports: list[dict[str, Any]] = []
+
+        def pull(api: Api) -> None:
+            for report in api.pull(name, stream=True, decode=True):
+                reports[:] = [report]
+
+        async with showing_progress(
+            self._notify, f"Pulling {name}", lambda: "".join(r.get("status", "") for r in reports)
+        ):
+            await self._engine.call(f"pull {name}", pull, abandon=True)
         if found := await self._engine.find_image(name):
             return found
         raise Refused(f"Docker could not pull {name}: {reports[-1].get('error') if reports else 'no answer'}")
 
-    async def build(self, context: Source, tag: str, seconds: float, **options: Any) -> None:
+    async def build(self, context: Source, tag: str, seconds: float, log: Log, **options: Any) -> None:
         """Raises BuildFailed with the end of the output."""
-        log, responses = Log(), []
+        responses = []
 
         def build(api: Api) -> bool:
             # docker-py hides the response, and only hanging up makes the engine stop a build.
@@ -133,17 +141,20 @@ class Images:
             "No registry has it, so the base image is made with debootstrap. That takes about a minute."
         )
         try:
-            archive = await debootstrap.write_root_archive(self._scratch)
+            log = Log()
+            async with showing_progress(self._notify, "Making the base image", log.text):
+                archive = await debootstrap.write_root_archive(self._scratch, log)
         except HostError as error:
             raise HostError(
                 f"There is no base image. {unpulled}\nAnd {error}, or name an image under docker.base_image."
             ) from None
         changes = [f"LABEL {IMAGE_LABEL}=base"]
-        await self._engine.call(
-            "import the base image",
-            lambda api: api.import_image(str(archive), BASE, changes=changes),
-            abandon=True,
-        )
+        async with showing_progress(self._notify, "Importing the base image"):
+            await self._engine.call(
+                "import the base image",
+                lambda api: api.import_image(str(archive), BASE, changes=changes),
+                abandon=True,
+            )
         archive.unlink()
 
     async def _extend(self, name: str, parent: str, packages: Sequence[str], warm_up: str) -> dict[str, Any]:
@@ -153,7 +164,11 @@ class Images:
             dockerfile += f"RUN {json.dumps(['sh', '-c', script])}\n"
         key = hashlib.sha256(repr((dockerfile, sorted(packages))).encode()).hexdigest()[:16]
         tag = f"referee/language:{key}"
-        async with home.exclusively(key):
+        log = Log()
+        async with (
+            showing_progress(self._notify, f"Making the {name} image", log.text),
+            home.exclusively(key),
+        ):
             if not await self._engine.find_image(tag):
                 self._notify(f"Making the {name} image, once: {' '.join(packages)}.")
                 arguments = {"MIRROR": await debootstrap.host_mirror() or "", "PACKAGES": " ".join(packages)}
@@ -162,6 +177,7 @@ class Images:
                         Source({"Dockerfile": dockerfile.encode()}),
                         tag,
                         seconds=3600,
+                        log=log,
                         network_mode="host",  # for our own package step only
                         buildargs=arguments | await debootstrap.host_proxy(),
                         labels={IMAGE_LABEL: "language"},

@@ -2,8 +2,8 @@
 
 from attrs import frozen
 
+from referee.sandbox.building import Finished, run_to_end
 from referee.sandbox.docker.container import Confinement, Containers
-from referee.sandbox.interface import Finished, run_to_end
 from referee.sandbox.spec import TMP_MB, Program
 
 _MEMORY_MB = 24

@@ -15,9 +15,9 @@ from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
 
-from referee.errors import RefereeError
+from referee.errors import RefereeError, blaming
 from referee.ladder.entrants import find_bots
-from referee.ladder.file import Ladder, blaming
+from referee.ladder.file import Ladder
 from referee.ladder.season import require_usable
 from referee.ladder.store.database import make_folder, sole_writer
 from referee.ladder.tournament import Options
@@ -43,7 +43,7 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int, n
         listener = stack.enter_context(_listen(host, port))
         make_folder(ladder.folder)
         stack.enter_context(sole_writer(ladder.folder / "server"))
-        async with choose_sandbox(ladder.sandbox, options.sandbox, [], False, notify):
+        async with choose_sandbox(ladder.setup.sandbox, options.sandbox, [], False, notify):
             pass  # better to hear now that Docker is missing than at the first upload
         contest = stack.enter_context(open_contest(ladder, notify))
         contest.teams.forget_unreceipted()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from referee.play.records import Cause, Forfeit
+from referee.rating.outcomes import wins_and_scores
 from referee.web.site.public import PlayedMatch, PublicSeason
 
 CAUSES = {
@@ -46,9 +47,6 @@ def faults(public: PublicSeason, bot: str) -> Iterator[Fault]:
 
 
 def tally(match: PlayedMatch, bot: str) -> Tally:
-    players = len(match.bots)
-    ranks = match.ranks().reshape(-1, players)
-    own, games = ranks[:, match.bots.index(bot), None], len(ranks)
-    beaten, level = (own < ranks).sum(axis=1), int((own == ranks).sum()) - games
-    score = (int(beaten.sum()) + level / 2) / (games * (players - 1))
-    return Tally(match, games, int((beaten == players - 1).sum()), score, match.forfeits(bot))
+    ranks, place = match.ranks(), match.bots.index(bot)
+    wins, scores = wins_and_scores(ranks)
+    return Tally(match, ranks[..., 0].size, int(wins[place]), float(scores[place]), match.forfeits(bot))

@@ -8,6 +8,7 @@ import orjson
 from attrs import frozen
 
 from referee.errors import InputError
+from referee.files import drafting
 from referee.ladder.file import Ladder
 from referee.settings import structure, to_json
 from referee.web.site.pages import Site
@@ -82,11 +83,9 @@ def _is_inside(out: Path, path: str) -> bool:
 
 def _replace(out: Path, path: str, content: bytes) -> None:
     """A host that serves the folder meanwhile never sends half a page."""
-    draft = out / f"{MANIFEST}.new"
-    draft.unlink(missing_ok=True)
-    draft.write_bytes(content)
     (out / path).parent.mkdir(parents=True, exist_ok=True)
-    draft.replace(out / path)
+    with drafting(out / path) as draft:
+        draft.write_bytes(content)
 
 
 def _remove(out: Path, path: str) -> None:

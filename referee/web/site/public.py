@@ -13,9 +13,10 @@ from referee.ladder.file import Ladder
 from referee.ladder.game_record import GameRecord, game_id, match_records
 from referee.ladder.plan import Excluded
 from referee.ladder.season import Match, Season
-from referee.ladder.standings import Row, Standings, season_standings
+from referee.ladder.standings import Row, Standings, season_standings, with_changes
 from referee.ladder.store.results import Part, Store
 from referee.play.packing import RANK_TYPE
+from referee.play.rotation import by_place
 from referee.rating.outcomes import Ints
 from referee.web.site.addresses import season_folder, slug
 
@@ -38,11 +39,8 @@ class PlayedMatch:
 
     def ranks(self) -> Ints:
         """By leg, deal and place in `bots`."""
-        players = len(self.bots)
-        by_seat = [np.frombuffer(part.ranks, RANK_TYPE).reshape(players, -1, players) for part in self.parts]
-        legs = np.arange(players)
-        seats = (legs - legs[:, None]) % players
-        return np.concatenate(by_seat, axis=1)[legs[:, None], :, seats].transpose(0, 2, 1)
+        parts = [by_place(np.frombuffer(part.ranks, RANK_TYPE), len(self.bots)) for part in self.parts]
+        return np.concatenate(parts, axis=1)
 
     def forfeits(self, bot: str) -> int:
         place = self.bots.index(bot)
@@ -71,19 +69,13 @@ class PublicSeason:
     @cached_property
     def standings(self) -> Standings:
         """Changes in rank count from the public season before, so a hidden one leaves no trace."""
-        before = {row.rating.bot: row.rank for row in self._earlier._rated.rows} if self._earlier else {}
-        rows = [
-            attrs.evolve(row, change=was - row.rank)
-            if row.rank and (was := before.get(row.rating.bot))
-            else row
-            for row in self._rated.rows
-        ]
+        standings = with_changes(self._rated, self._earlier._rated) if self._earlier else self._rated
         disqualified = self.season.disqualified
         excluded = [
             Excluded(bot, f"Disqualified: {disqualified[bot]}" if bot in disqualified else LEFT_OUT)
             for bot in dict.fromkeys(left.bot for left in self._rated.excluded)
         ]
-        return attrs.evolve(self._rated, rows=rows, excluded=excluded)
+        return attrs.evolve(standings, excluded=excluded)
 
     @cached_property
     def rows(self) -> dict[str, Row]:

@@ -7,6 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from referee.ladder.game_record import game_id
+from referee.rating.outcomes import sole_winners
 from referee.web.site.conduct import faults
 from referee.web.site.public import PlayedMatch, PublicSeason
 
@@ -43,7 +44,6 @@ def highlights(public: PublicSeason, bot: str) -> dict[str, Pick]:
 
 def _games(match: PlayedMatch, bot: str, won: bool) -> Iterator[Pick]:
     """A shared first place is neither a win nor a loss."""
-    first = match.ranks() == 1
-    own = first[:, :, match.bots.index(bot)]
-    for leg, deal in np.argwhere(own & (first.sum(axis=2) == 1) if won else ~own):
+    ranks, place = match.ranks(), match.bots.index(bot)
+    for leg, deal in np.argwhere((sole_winners(ranks) if won else ranks > 1)[:, :, place]):
         yield Pick(match, int(deal), int(leg))

@@ -254,7 +254,7 @@ def test_submit_needs_no_server_extra_and_serve_says_what_to_install(server, tmp
     assert done.returncode == 1, done.stderr
     assert read_submission(tmp_path).digest in done.stdout
     assert "did not answer hello" in done.stdout and "Your team has no passing entry." in done.stdout
-    assert "pip install 'referee[server]'" in without_the_extra("serve", server.file).stderr
+    assert "pip install '.[server]'" in without_the_extra("serve", server.file).stderr
 
 
 def test_submit_explains_a_wrong_token_a_large_bot_and_a_wrong_address(server, tmp_path):

@@ -84,7 +84,7 @@ def test_a_visitor_goes_from_the_leaderboard_through_a_replay_to_its_result(page
 
 def test_the_table_shows_what_the_rules_produced_in_every_round(page):
     file, site, games = contest()
-    rules, stories = load_ladder(file).game, ""
+    rules, stories = load_ladder(file).setup.game, ""
     for game, html in replays(site, games):
         page.goto(html.as_uri())
         frames = {frame["link"]: frame for frame in page.evaluate(WALK)}

@@ -162,7 +162,7 @@ def test_the_settings_give_a_contestant_the_same_conditions(played, tmp_path):
         shutil.copy(site / download, tmp_path)
     ours, theirs = load_ladder(file), load_ladder(tmp_path / "settings.toml")
     assert (theirs.file.seed, theirs.file.bots, theirs.file.house_bots) == (None, (), ())
-    assert attrs.evolve(theirs.game_spec, name=ours.game_spec.name) == ours.game_spec
+    assert attrs.evolve(theirs.setup.game_spec, name=ours.setup.game_spec.name) == ours.setup.game_spec
     options = ("--ladder", theirs.path, "--sandbox", "process")
     referee("check", house_bots()["random"], *options)
     referee("match", *["random"] * ours.file.players, "--deals", 1, *options)
@@ -173,7 +173,7 @@ def test_the_settings_keep_limits_and_languages(tmp_path):
     with opened(write_ladder(tmp_path, name='"\\\n', extra=extra)) as (ladder, store):
         (tmp_path / "settings.toml").write_bytes(Site(ladder, store, []).render("settings.toml"))
     assert load_ladder(tmp_path / "settings.toml").file == attrs.evolve(
-        ladder.file, house_bots=(), deals=50, rules=ladder.game.rules
+        ladder.file, house_bots=(), deals=50, rules=ladder.setup.game.rules
     )
 
 

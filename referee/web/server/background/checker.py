@@ -51,7 +51,7 @@ class Checker:
     async def _work_off(self, ladder: Ladder) -> None:
         """Until nothing waits, or the ladder file changes."""
         async with (
-            choose_sandbox(ladder.sandbox, self._options.sandbox, [], False, self._notify) as sandbox,
+            choose_sandbox(ladder.setup.sandbox, self._options.sandbox, [], False, self._notify) as sandbox,
             task_group() as tasks,
         ):
             cores = await sandbox.cores()
@@ -87,7 +87,7 @@ class Checker:
         field = await trio.to_thread.run_sync(from_shelf, ladder, [Entry(upload.team, upload.digest)])
         steps = [Step("files", False, left.reason) for left in field.excluded]
         for entrant in field.entrants:
-            async for step in check_bot(entrant, ladder.game_spec, ladder.file.limits, sandbox, core):
+            async for step in check_bot(entrant, ladder.setup.game_spec, ladder.file.limits, sandbox, core):
                 steps.append(step)
                 self._contest.teams.advance(upload, UploadState.WAITING, upload.digest, steps)
         verdict = UploadState.PASSED if all(step.passed for step in steps) else UploadState.FAILED

@@ -11,7 +11,7 @@ from referee.ladder.season import Season
 from referee.ladder.season_player import Owed, SeasonPlayer
 from referee.ladder.store.teams import Upload
 from referee.notices import Notify
-from referee.runners.local import Runner
+from referee.runners.interface import Runner
 from referee.tasks import task_group
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 

@@ -14,6 +14,7 @@ from referee.ladder.season_player import SeasonPlayer, find_season
 from referee.ladder.store.database import sole_writer
 from referee.ladder.tournament import Options, open_runner
 from referee.notices import Notify
+from referee.play.setup import Setup
 from referee.web.server.background.practice import practice_field, practise
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 
@@ -155,5 +156,5 @@ def _as_begun(ladder: Ladder, season: Season) -> Ladder:
         raise RefereeError(
             f"It was begun with version {conditions.game_version} of the game. Install that again, or close it."
         )
-    sandbox = attrs.evolve(ladder.sandbox, docker=docker)
-    return attrs.evolve(ladder, file=file, game=game, game_spec=conditions.game, sandbox=sandbox)
+    sandbox = attrs.evolve(ladder.setup.sandbox, docker=docker)
+    return attrs.evolve(ladder, file=file, setup=Setup(game, conditions.game, conditions.limits, sandbox))

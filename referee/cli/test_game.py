@@ -29,9 +29,14 @@ def test_game(game: str, players: int | None, games: int) -> None:
     import attrs
 
     from referee.games.conformance import examine
-    from referee.ladder.file import game_spec_for, load_ladder
+    from referee.games.registry import game_spec_for
+    from referee.ladder.file import load_ladder
 
-    spec = load_ladder(Path(game)).game_spec if game.endswith(".toml") else game_spec_for(game, 2, {}, Path())
+    spec = (
+        load_ladder(Path(game)).setup.game_spec
+        if game.endswith(".toml")
+        else game_spec_for(game, 2, {}, Path())
+    )
     verdicts = examine(attrs.evolve(spec, players=players or spec.players), games)
     for verdict in verdicts:
         click.echo(f"{'FAIL' if verdict.failure else 'ok':4}  {verdict.claim}")
@@ -39,6 +44,3 @@ def test_game(game: str, players: int | None, games: int) -> None:
             click.echo(f"      {printable(verdict.failure)}")
     if failed := sum(verdict.failure is not None for verdict in verdicts):
         raise RefereeError(f"{printable(spec.name)} failed {counted(failed, 'test')}.")
-
-
-COMMANDS = [test_game]

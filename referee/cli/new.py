@@ -1,16 +1,12 @@
-"""`referee new` and `referee check`: from nothing to a legal entry."""
+"""`referee new`: a starter bot."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from referee.cli import bot_options, common
-from referee.errors import InputError, Rejected
+from referee.cli import common
+from referee.errors import InputError
 from referee.text import printable
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 
 @click.command()
@@ -55,41 +51,3 @@ def _kit(language: str) -> Path:
             " The dockerfile kit suits any language."
         )
     return kits[name]
-
-
-@click.command()
-@click.argument("bot")
-@bot_options.ladder_option
-@common.sandbox_option
-def check(bot: str, ladder_file: Path | None, sandbox: "SandboxKind | None") -> int:
-    """Check that a bot is fit to enter, and explain what is wrong.
-
-    BOT is a folder, a source file or an archive. The exit status is 0 if it is fit, and 1 if not.
-    """
-    from contextlib import ExitStack
-
-    from referee.admission.check import Step, check_bot
-    from referee.workbench.output import step_text
-    from referee.workbench.setup import entering, load_terms, open_venue
-
-    ladder = load_terms(ladder_file)
-
-    async def steps_pass() -> bool:
-        with ExitStack() as stack:
-            try:
-                entrants = stack.enter_context(entering([bot], ladder))
-            except Rejected as reason:
-                click.echo(step_text(Step("files", False, str(reason))))
-                return False
-            fit = True
-            async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
-                async for step in check_bot(
-                    entrants[0], ladder.game_spec, venue.limits, venue.sandbox, venue.core
-                ):
-                    click.echo(step_text(step))
-                    fit &= step.passed
-            return fit
-
-    fit = common.run_until_signal(steps_pass)
-    click.echo(f"\n{printable(bot)} is {'fit' if fit else 'not yet fit'} to enter.")
-    return 0 if fit else 1

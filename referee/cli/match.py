@@ -1,6 +1,7 @@
-"""`referee match` and `referee play`: games with no ladder."""
+"""`referee match`: a quick match with no ladder."""
 
 import os
+from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,16 +9,20 @@ import click
 
 from referee.cli import bot_options, common
 from referee.errors import InputError
-from referee.text import printable
 
 if TYPE_CHECKING:
     from referee.sandbox.spec import SandboxKind
 
-bots_argument = click.argument("bots", metavar="BOT...", nargs=-1, required=True)
-
 
 @click.command()
-@bots_argument
+@bot_options.bots_argument
+@bot_options.format_option
+@click.option(
+    "--players",
+    type=click.IntRange(2, 1000),
+    metavar="N",
+    help="Seats at the table. The opponents are repeated to fill them.",
+)
 @bot_options.ladder_option
 @bot_options.seed_option
 @click.option(
@@ -36,6 +41,8 @@ bots_argument = click.argument("bots", metavar="BOT...", nargs=-1, required=True
 @common.sandbox_option
 def match(
     bots: tuple[str, ...],
+    style: str,
+    players: int | None,
     ladder_file: Path | None,
     seed: str | None,
     deals: int,
@@ -56,34 +63,38 @@ def match(
     from referee.cli.progress import ProgressBar
     from referee.report.export import as_jsonl
     from referee.workbench.match import Friendly, play_friendly
-    from referee.workbench.output import match_text
-    from referee.workbench.setup import entering, friendly_key, load_terms, open_venue
+    from referee.workbench.output import match_data, match_text
+    from referee.workbench.setup import entering, friendly_key, load_setup_seating, open_venue
     from referee.workbench.traffic import Traffic
 
     if len(bots) < 2:
         raise InputError("A match needs two bots or more. Add an opponent, such as the house bot random.")
-    ladder = load_terms(ladder_file, len(bots))
+    bots += tuple(islice(cycle(bots[1:]), max((players or 0) - len(bots), 0)))
+    setup = load_setup_seating(ladder_file, len(bots), players)
     if save:
         _require_replaceable(save)
 
     async def run() -> Friendly:
         with (
-            entering(bots, ladder) as entrants,
+            entering(bots, setup) as entrants,
             closing(
                 Traffic([bot.name for bot in entrants], common.notify, stderr, traffic, no_clock)
             ) as taps,
         ):
-            async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
+            async with open_venue(setup, entrants, sandbox, common.notify) as venue:
                 venue = attrs.evolve(venue, clocked=not no_clock)
                 return await play_friendly(
-                    ladder, entrants, venue, friendly_key(seed), range(deals), ProgressBar(), taps.attach
+                    setup, entrants, venue, friendly_key(seed), range(deals), ProgressBar(), taps.attach
                 )
 
     friendly = common.run_until_signal(run)
     if save:
         with save.open("w", encoding="utf-8") as file:
             file.writelines(as_jsonl(friendly.records()))
-    click.echo(match_text(friendly, save))
+    if style == "json":
+        common.print_json(match_data(friendly))
+    else:
+        click.echo(match_text(friendly, save))
 
 
 def _require_replaceable(path: Path) -> None:
@@ -94,44 +105,3 @@ def _require_replaceable(path: Path) -> None:
         with path.open("rb") as file:
             if file.read(10) not in (b"", b'{"format":'):
                 raise InputError(f"--save: {path} exists, and holds no games. Choose another file.")
-
-
-@click.command()
-@bots_argument
-@bot_options.ladder_option
-@bot_options.seed_option
-@click.option("--seat", type=click.IntRange(0), default=0, metavar="N", help="Yours, from 0. Default: 0.")
-@common.sandbox_option
-def play(
-    bots: tuple[str, ...],
-    ladder_file: Path | None,
-    seed: str | None,
-    seat: int,
-    sandbox: "SandboxKind | None",
-) -> None:
-    """Take a seat yourself, and see only what a bot would.
-
-    Each BOT takes one of the other seats. You have no clock.
-    """
-    from referee.workbench.human_player import HumanPlayer, Left
-    from referee.workbench.match import play_with_guest
-    from referee.workbench.setup import entering, friendly_key, load_terms, open_venue
-
-    if seat > len(bots):
-        raise InputError(f"--seat: is {seat}. Use 0 to {len(bots)}, or name more bots.")
-    ladder = load_terms(ladder_file, len(bots) + 1)
-
-    async def run() -> None:
-        with entering(bots, ladder) as entrants:
-            names = [printable(entrant.name) for entrant in entrants]
-            names.insert(seat, "Human")
-            async with open_venue(ladder, entrants, sandbox, common.notify) as venue:
-                person = HumanPlayer(venue.game, names)
-                faults = await play_with_guest(ladder, entrants, venue, friendly_key(seed), person, seat)
-        for number, explanation in faults.items():
-            click.echo(f"\n{names[number]} forfeited: {explanation}")
-
-    try:
-        common.run_until_signal(run, "You left the game.")
-    except Left:
-        common.notify("You left the game.")

@@ -1,0 +1,30 @@
+"""Ends a season for good, and writes its audit file."""
+
+from pathlib import Path
+
+from referee.audit.file import audit_lines
+from referee.errors import InputError, RefereeError
+from referee.files import drafting
+from referee.ladder.file import Ladder
+from referee.ladder.standings import read_standings
+from referee.ladder.store.database import sole_writer
+from referee.ladder.store.results import open_store
+
+
+def close_season(ladder: Ladder, label: str, out: Path, even_unfinished: bool) -> None:
+    """A season that is closed already has its audit written again."""
+    if out.exists():
+        raise InputError(f"{out} exists already. Move it, or choose another name with --out.")
+    with sole_writer(ladder.folder), open_store(ladder.folder, write=True) as store:
+        season = store.season(label)
+        if read_standings(ladder, store, season).unfinished and not (even_unfinished or season.closed):
+            raise RefereeError(f"The season {label} is unfinished. Play the rest, or give --unfinished.")
+        try:
+            # The file is opened first, so that a wrong path leaves the season open.
+            with drafting(out) as draft, draft.open("wb") as audit:
+                store.close_season(season)
+                audit.writelines(audit_lines(ladder, store, store.season(label)))
+        except OSError as error:
+            raise RefereeError(
+                f"Cannot write {out}: {error.strerror}. Close it again with another --out."
+            ) from None

@@ -1,0 +1,62 @@
+"""`referee check`: is my bot fit to enter?"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from referee.cli import bot_options, common
+from referee.errors import Rejected
+from referee.text import printable
+
+if TYPE_CHECKING:
+    from referee.sandbox.spec import SandboxKind
+
+
+@click.command()
+@click.argument("bot")
+@bot_options.format_option
+@bot_options.players_option
+@bot_options.ladder_option
+@common.sandbox_option
+def check(
+    bot: str, style: str, players: int | None, ladder_file: Path | None, sandbox: "SandboxKind | None"
+) -> int:
+    """Check that a bot is fit to enter, and explain what is wrong.
+
+    BOT is a folder, a source file or an archive. The exit status is 0 if it is fit, and 1 if not.
+    """
+    from contextlib import ExitStack
+
+    from referee.admission.check import Step, check_bot
+    from referee.workbench.output import check_data, step_text
+    from referee.workbench.setup import entering, load_setup, open_venue
+
+    setup = load_setup(ladder_file, players)
+    steps: list[Step] = []
+
+    def record(step: Step) -> None:
+        steps.append(step)
+        if style == "text":
+            click.echo(step_text(step))
+
+    async def take_steps() -> None:
+        with ExitStack() as stack:
+            try:
+                (entrant,) = stack.enter_context(entering([bot], setup))
+            except Rejected as reason:
+                record(Step("files", False, str(reason)))
+                return
+            async with open_venue(setup, [entrant], sandbox, common.notify) as venue:
+                async for step in check_bot(
+                    entrant, setup.game_spec, venue.limits, venue.sandbox, venue.core
+                ):
+                    record(step)
+
+    common.run_until_signal(take_steps)
+    outcome = check_data(bot, steps)
+    if style == "json":
+        common.print_json(outcome)
+    else:
+        click.echo(f"\n{printable(bot)} is {'fit' if outcome['fit'] else 'not yet fit'} to enter.")
+    return 0 if outcome["fit"] else 1

@@ -1,0 +1,62 @@
+"""`referee verify`: checks a closed season from its audit file alone."""
+
+from pathlib import Path
+
+import click
+
+from referee.cli import common
+from referee.errors import InputError
+from referee.text import counted, printable
+
+
+@click.command()
+@click.argument("audit", type=common.PATH)
+@click.option(
+    "--hash", "published", metavar="HEX", help="The secret's hash, as published at the season's start."
+)
+@click.option(
+    "--export", type=common.PATH, metavar="FILE", help="An export saved earlier, to look for changes."
+)
+@click.option(
+    "--run-game-code", is_flag=True, help="Allow the game file inside the audit to run on this machine."
+)
+def verify(audit: Path, published: str | None, export: Path | None, run_game_code: bool) -> int:
+    """Derive every deal of a closed season again, replay every game and refit the ratings."""
+    from referee.audit.verify import Verifier, parse_header
+    from referee.errors import blaming
+    from referee.games.registry import load_game
+    from referee.replay.lines import read_lines
+    from referee.report.tables import render
+
+    with blaming(audit):
+        lines = read_lines(audit)
+        header = parse_header(next(lines, b""))
+        if header.conditions.game.source is not None and not run_game_code:
+            raise InputError(
+                "its game is Python code from the organiser, under conditions.game.source in the first line."
+                " Read it, then allow it to run with --run-game-code."
+            )
+        verifier = Verifier(header, load_game(header.conditions.game))
+        problems = [
+            *verifier.check_header(published),
+            *verifier.check_games(lines),
+            *verifier.check_results(),
+        ]
+    if export:
+        with blaming(export):
+            problems += verifier.check_export(read_lines(export))
+    if problems:
+        click.echo("\n".join(map(printable, problems)))
+        click.echo(f"Not verified: {counted(len(problems), 'problem')}.")
+        return 1
+    click.echo(render(verifier.standings, "table"))
+    click.echo("".join(f"\n{printable(note)}" for note in verifier.set_aside()))
+    games, counting = counted(verifier.games, "game"), verifier.standings.games
+    click.echo(
+        f"Verified: {games} follow from the secret, and the {counting:,} that count give these standings."
+    )
+    if published is None:
+        common.notify(
+            "Compare the secret's hash with the one published at the start, or give it with --hash."
+        )
+    return 0

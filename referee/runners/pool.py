@@ -1,0 +1,73 @@
+"""A machine's match processes, for the local runner and for a cluster's worker alike.
+
+A process is kept for the next match on its core, and is never used again after a failure. The bots of a
+failed match have seen deals that will be played again, so no match starts until they are swept away.
+"""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+
+import trio
+
+from referee.errors import HostError
+from referee.play.match import MatchResult, MatchSpec
+from referee.runners.match_process import MatchProcess
+from referee.sandbox.interface import Sandbox
+from referee.sandbox.spec import Program
+from referee.tasks import gather
+
+
+class MatchPool:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._idle: defaultdict[int, list[MatchProcess]] = defaultdict(list)  # by core
+        self._used_cores: set[int] = set()
+        self._failures = 0
+        self._failures_swept = 0
+
+    def start_one_early(self, cores: Sequence[int]) -> None:
+        """Starts a process for the first of these cores that has never had one."""
+        if (core := next((core for core in cores if core not in self._used_cores), None)) is not None:
+            self._idle[core].append(self._start(core))
+
+    async def play(
+        self, core: int, spec: MatchSpec, programs: Sequence[Program], on_progress: Callable[[int], None]
+    ) -> MatchResult:
+        await self._sweep_after_failures()
+        process = self._idle[core].pop() if self._idle[core] else self._start(core)
+        try:
+            result = await process.play(spec, programs, on_progress)
+        except BaseException:
+            await process.stop()
+            self._failures += 1
+            # At once if it can be, since another worker of this machine may be given the same match.
+            with trio.CancelScope(shield=True), suppress(HostError):
+                await self._sweep_after_failures()
+            raise
+        self._idle[core].append(process)
+        return result
+
+    async def close(self) -> None:
+        idle = [process for processes in self._idle.values() for process in processes]
+        with trio.CancelScope(shield=True), suppress(HostError):  # the engine is down; the next run sweeps
+            await gather(MatchProcess.stop, idle, len(idle))
+            await self._sweep_after_failures()
+
+    def _start(self, core: int) -> MatchProcess:
+        self._used_cores.add(core)
+        return MatchProcess(self._sandbox.spec, core)
+
+    async def _sweep_after_failures(self) -> None:
+        if (failures := self._failures) > self._failures_swept:
+            await self._sandbox.sweep()
+            self._failures_swept = max(failures, self._failures_swept)
+
+
+@asynccontextmanager
+async def open_pool(sandbox: Sandbox) -> AsyncIterator[MatchPool]:
+    pool = MatchPool(sandbox)
+    try:
+        yield pool
+    finally:
+        await pool.close()

@@ -1,0 +1,1 @@
+"""Runs trusted bots as plain processes. It keeps the clock, but isolates and limits nothing."""

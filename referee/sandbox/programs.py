@@ -1,0 +1,24 @@
+"""Builds entrants in a sandbox, each once."""
+
+import trio
+
+from referee.bots.entrant import Entrant
+from referee.bots.recipe import Recipe
+from referee.sandbox.interface import Sandbox
+from referee.sandbox.spec import Program
+
+
+class Programs:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._built: dict[tuple[str, Recipe], Program] = {}
+
+    async def build(self, entrant: Entrant) -> Program:
+        """Raises Rejected if the bot is to blame. No stranger's code runs before the limits are proven."""
+        if not entrant.house:
+            await self._sandbox.require_limits()
+        key = entrant.digest, entrant.recipe
+        if key not in self._built:
+            source = await trio.to_thread.run_sync(entrant.source)
+            self._built[key] = await self._sandbox.build(source, entrant.recipe)
+        return self._built[key]
