@@ -1,4 +1,8 @@
-"""Turns TOML and JSON into attrs classes, exactly: no coercion, no unknown keys, and errors that name the key."""
+"""Turns TOML and JSON into attrs classes and back, with no coercion and with errors that name the key.
+
+What a person wrote goes through `structure`, which refuses an unknown key as a slip. What a referee wrote
+goes through `restore`, which passes over one, so that a stored format can gain fields that have defaults.
+"""
 
 import difflib
 import json
@@ -38,15 +42,42 @@ def parse_toml(data: bytes) -> dict[str, Any]:
 
 def structure(data: object, shape: type[T], table: str = "") -> T:
     """Builds `shape` from parsed TOML or JSON. `table` is the key under which `data` was found."""
-    try:
-        return _converter().structure(data, shape)
-    except (cattrs.BaseValidationError, ValueError) as error:
-        raise InputError("\n".join(_problems(error, table, shape))) from None
+    return _convert(_converter(strict=True), data, shape, table)
+
+
+def restore(data: object, shape: type[T]) -> T:
+    """Like `structure`, but passes over the keys that a later version has added, at any depth."""
+    return _convert(_converter(strict=False), data, shape, "")
 
 
 def to_json(value: object) -> bytes:
-    """The inverse of `structure`, on one line."""
-    return orjson.dumps(value, default=lambda record: attrs.asdict(record, recurse=False))
+    """The inverse of `restore`, on one line."""
+    return orjson.dumps(value, default=fields_of)
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    """An attrs record's fields by name.
+
+    A class whose bytes must not change lists its first fields in `ALWAYS_WRITTEN`. Any other field is then
+    left out while it has its default, so adding one alters no hash, message or export.
+    """
+    always = getattr(record, "ALWAYS_WRITTEN", None)
+    if always is None:
+        return attrs.asdict(record, recurse=False)
+    return attrs.asdict(
+        record, recurse=False, filter=lambda field, value: field.name in always or value != _default_of(field)
+    )
+
+
+def _default_of(field: Any) -> object:
+    return field.default.factory() if hasattr(field.default, "factory") else field.default
+
+
+def _convert(converter: cattrs.Converter, data: object, shape: type[T], table: str) -> T:
+    try:
+        return converter.structure(data, shape)
+    except (cattrs.BaseValidationError, ValueError) as error:
+        raise InputError("\n".join(_problems(error, table, shape))) from None
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
@@ -138,8 +169,8 @@ def _text(value: object, shape: Any) -> object:
 
 
 @cache
-def _converter() -> cattrs.Converter:
-    exact = cattrs.Converter(forbid_extra_keys=True)
+def _converter(strict: bool) -> cattrs.Converter:
+    exact = cattrs.Converter(forbid_extra_keys=strict)
     exact.register_structure_hook(int, _exactly(int, "a whole number, without quotes"))
     exact.register_structure_hook(bool, _exactly(bool, "true or false, without quotes"))
     exact.register_structure_hook(str, _text)

@@ -22,7 +22,7 @@ from referee.play.records import Cause, Played
 from referee.play.resimulation import Mismatch, resimulate
 from referee.play.tally import ForfeitTally
 from referee.report.tables import as_data
-from referee.settings import structure, to_json
+from referee.settings import restore, to_json
 from referee.text import counted
 
 # Ratings are published to a tenth of a point, and the last digit may round the other way elsewhere.
@@ -39,7 +39,7 @@ def parse_header(line: bytes) -> AuditHeader:
         raise InputError("not an audit file. Use one written by `referee close`.")
     if type(data.get("format")) is int and data["format"] > FORMAT:
         raise InputError(f"an audit in format {data['format']}. Upgrade referee to verify it.")
-    header = structure(data, AuditHeader)
+    header = restore(data, AuditHeader)
     players, names = header.conditions.game.players, {entry.bot for entry in header.plan.entries}
     try:
         bytes.fromhex(header.secret)

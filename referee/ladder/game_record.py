@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import attrs
 import orjson
 from attrs import frozen
 
@@ -14,7 +13,7 @@ from referee.play import keys
 from referee.play.packing import unpack_games
 from referee.play.records import Forfeit, Played
 from referee.play.rotation import seating
-from referee.settings import structure
+from referee.settings import restore
 from referee.wire.limits import Limits
 
 FORMAT = 1
@@ -64,7 +63,7 @@ def parse_record(line: bytes) -> GameRecord:
         raise InputError("not a game. Use a file written by `referee export`.")
     if data["format"] > FORMAT:
         raise InputError(f"a game in format {data['format']}. Upgrade referee to read it.")
-    record = structure({key: data[key] for key in attrs.fields_dict(GameRecord) if key in data}, GameRecord)
+    record = restore(data, GameRecord)
     seats = range(len(record.bots))
     by_seat = (record.digests, record.scores, record.ranks, record.seeds, record.started_at)
     try:

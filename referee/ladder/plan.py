@@ -37,6 +37,8 @@ class Plan:
     meetings: int = 0
     mode: Literal["balanced", "all"] = "balanced"
     tables: tuple[Table, ...] = ()
+    rank_by: Literal["elo", "score"] = "elo"
+    method: int = 1  # how intervals are computed; a closed season keeps the one that it was closed with
 
     @property
     def owner_of(self) -> dict[str, str]:

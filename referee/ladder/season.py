@@ -17,6 +17,7 @@ from referee.games.registry import GameSpec
 from referee.ladder.plan import Plan, Table
 from referee.play.setup import Setup
 from referee.sandbox.spec import SandboxKind
+from referee.settings import fields_of
 from referee.wire.limits import Limits
 
 
@@ -34,7 +35,7 @@ class Conditions:
         return None if self.game.source is None else hashlib.sha256(self.game.source.encode()).hexdigest()
 
     @cached_property
-    def terms(self) -> str:
+    def fingerprint(self) -> str:
         """What the deals depend on. The sandbox is no part of it."""
         game = self.game
         terms = [
@@ -43,7 +44,7 @@ class Conditions:
             self.game_digest,
             game.players,
             game.rules,
-            attrs.asdict(self.limits),
+            fields_of(self.limits),
         ]
         return hashlib.sha256(orjson.dumps(terms, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
@@ -102,7 +103,7 @@ class Season:
     def match(self, table: Table, digests: Sequence[str], attempt: int) -> Match:
         # With the digests in the key, published replays tell a new version nothing about its own deals.
         versions = [part for pair in zip(table.bots, digests, strict=True) for part in pair]
-        key = derive(self.secret, "match", self.conditions.terms, table.meeting, attempt, *versions)
+        key = derive(self.secret, "match", self.conditions.fingerprint, table.meeting, attempt, *versions)
         return Match(derive(key, "id")[:8].hex(), table, tuple(digests), attempt, key)
 
     def matches(self) -> Iterator[Match]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import attrs
 import orjson
 
 from referee.errors import GameError
 from referee.games import Game
+from referee.settings import fields_of
 from referee.wire.limits import Limits
 
 PROTOCOL = 1
@@ -23,7 +23,7 @@ def hello(game: Game, limits: Limits, seed: int) -> bytes:
             "game": game.name,
             "players": game.players,
             "rules": game.rules,
-            "limits": attrs.asdict(limits),
+            "limits": fields_of(limits),
             "seed": seed,
         }
     )

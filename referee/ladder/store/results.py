@@ -16,7 +16,7 @@ from referee.ladder.plan import Plan, Table
 from referee.ladder.season import Conditions, Match, Ruling, Season
 from referee.ladder.store.database import Schema, open_database, timestamp, transaction
 from referee.play.match import BotReport, MatchResult
-from referee.settings import structure, suggestion, to_json
+from referee.settings import restore, suggestion, to_json
 
 T = TypeVar("T")
 
@@ -253,4 +253,4 @@ def _packed(value: object) -> bytes:
 
 
 def _unpacked(blob: bytes, shape: type[T]) -> T:
-    return structure(orjson.loads(zlib.decompress(blob)), shape)
+    return restore(orjson.loads(zlib.decompress(blob)), shape)

@@ -18,7 +18,7 @@ from referee.admission.check import Step
 from referee.errors import InputError
 from referee.ladder.plan import Entry, Excluded
 from referee.ladder.store.database import Schema, open_database, timestamp, transaction
-from referee.settings import structure, suggestion, to_json
+from referee.settings import restore, suggestion, to_json
 from referee.text import printable
 
 SESSION_SECONDS = 14 * 86_400
@@ -72,6 +72,9 @@ class Freeze:
     entries: tuple[Entry, ...]
     excluded: tuple[Excluded, ...]
     versions: dict[str, int]  # by team
+    awaited: tuple[str, ...] = ()  # teams whose entry depends on checks that were not done yet
+    drawn_from: str | None = None  # the season whose best it took
+    reserves: tuple[Entry, ...] = ()  # those who were entered, but not among the best
 
 
 class Teams:
@@ -167,7 +170,7 @@ class Teams:
         row = self._db.execute(
             "SELECT steps FROM uploads WHERE team = ? AND version = ?", (upload.team, upload.version)
         ).fetchone()
-        return structure(orjson.loads(row[0]), list[Step]) if row else []
+        return restore(orjson.loads(row[0]), list[Step]) if row else []
 
     def undecided(self) -> list[Upload]:
         """Oldest first. Revoked teams' are left out."""
@@ -187,11 +190,23 @@ class Teams:
 
     def frozen(self, label: str) -> Freeze | None:
         row = self._db.execute("SELECT field FROM freezes WHERE label = ?", (label,)).fetchone()
-        return structure(orjson.loads(row[0]), Freeze) if row else None
+        return restore(orjson.loads(row[0]), Freeze) if row else None
 
     def freeze(self, label: str, freeze: Freeze, hidden: bool) -> None:
         """The first freeze of a season stands."""
         self._db.execute("INSERT OR IGNORE INTO freezes VALUES (?, ?, ?)", (label, hidden, to_json(freeze)))
+
+    def freezes(self) -> dict[str, Freeze]:
+        rows = self._db.execute("SELECT label, field FROM freezes ORDER BY rowid")
+        return {label: restore(orjson.loads(field), Freeze) for label, field in rows}
+
+    def amend_freeze(self, label: str, freeze: Freeze) -> None:
+        self._db.execute("UPDATE freezes SET field = ? WHERE label = ?", (to_json(freeze), label))
+
+    def unfreeze(self, label: str) -> None:
+        with self.alone():
+            self._db.execute("DELETE FROM freezes WHERE label = ?", (label,))
+            self._db.execute("DELETE FROM releases WHERE label = ?", (label,))
 
     def frozen_hidden(self) -> set[str]:
         return {label for (label,) in self._db.execute("SELECT label FROM freezes WHERE hidden")}
