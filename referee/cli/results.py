@@ -50,7 +50,7 @@ def logs(file: Path, bot: str, data: Path | None, label: str | None) -> None:
 
     with common.reading_season(file, data, label) as (_, store, season):
         names = {entry.bot for entry in season.plan.entries} | {left.bot for left in season.plan.excluded}
-        if bot not in names:
+        if bot not in names and bot not in season.disqualified:
             raise InputError(f"No bot of this ladder is called {bot}. {suggestion(bot, names)}")
         for paragraph in log_paragraphs(store, season, bot):
             click.echo(paragraph + "\n")

@@ -1,13 +1,13 @@
 """A bot's faults and what it wrote to stderr."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from referee.ladder.game_record import game_id
 from referee.ladder.season import Match, Season
-from referee.ladder.store.results import Store
+from referee.ladder.store.results import Part, Store
 from referee.play.match import BotReport, FaultReport
 from referee.text import counted, printable, printable_lines
 
@@ -18,13 +18,22 @@ class MatchLog:
     report: BotReport
 
 
-def match_logs(store: Store, season: Season, bot: str) -> Iterator[MatchLog]:
-    """For each of the bot's matches that count."""
+def played_parts(store: Store, season: Season, bot: str) -> Iterator[tuple[Match, Part]]:
+    """The bot's stored matches: those of the plan, or all that it played if it is disqualified."""
     parts = store.parts(season)
-    for match in season.matches():
+    if bot in season.disqualified:  # the plan has forgotten its tables
+        matches: Iterable[Match] = (store.match_of(season, stored[0]) for stored in parts.values())
+    else:
+        tables = tuple(table for table in season.plan.tables if bot in table.bots)
+        matches = evolve(season, plan=evolve(season.plan, tables=tables)).matches()
+    for match in matches:
         if bot in match.table.bots:
-            for part in parts.get(match.id, ()):
-                yield MatchLog(match, store.reports(part)[match.table.bots.index(bot)])
+            yield from ((match, part) for part in parts.get(match.id, ()))
+
+
+def match_logs(store: Store, season: Season, bot: str) -> Iterator[MatchLog]:
+    for match, part in played_parts(store, season, bot):
+        yield MatchLog(match, store.reports(part)[match.table.bots.index(bot)])
 
 
 def fault_text(bot: str, match_id: str, fault: FaultReport) -> str:
@@ -34,6 +43,8 @@ def fault_text(bot: str, match_id: str, fault: FaultReport) -> str:
 
 def log_paragraphs(store: Store, season: Season, bot: str) -> Iterator[str]:
     """Safe to print."""
+    if bot in season.disqualified:
+        yield f"{printable(bot)} is disqualified. {printable(season.disqualified[bot])}"
     for excluded in season.plan.excluded:
         if excluded.bot == bot:
             yield f"{printable(bot)} was left out. {printable_lines(excluded.reason)}"
