@@ -1,10 +1,8 @@
 """Teams, their uploads and what each deadline froze. Unlike the results, these change during a run."""
 
-import hashlib
-import secrets
-import sqlite3
 import time
 import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
@@ -18,11 +16,9 @@ from referee.admission.check import Step
 from referee.errors import InputError
 from referee.ladder.plan import Entry, Excluded
 from referee.ladder.store.database import Schema, open_database, timestamp, transaction
+from referee.ladder.store.teams_access import Credentials
 from referee.settings import restore, suggestion, to_json
 from referee.text import printable
-
-SESSION_SECONDS = 14 * 86_400
-_SESSIONS_PER_TEAM = 20
 
 FILE_NAME = "teams.sqlite"
 SCHEMA = Schema(
@@ -39,9 +35,22 @@ SCHEMA = Schema(
         CREATE TABLE freezes (label TEXT PRIMARY KEY, hidden INTEGER NOT NULL, field BLOB NOT NULL);
         CREATE TABLE releases (label TEXT PRIMARY KEY, time TEXT NOT NULL)
         """,
+        """
+        ALTER TABLE teams ADD COLUMN signed_up REAL;
+        CREATE TABLE former_names (name TEXT PRIMARY KEY, team TEXT NOT NULL);
+        CREATE TABLE organiser (token_hash BLOB NOT NULL);
+        CREATE TABLE check_games (
+            team TEXT NOT NULL, version INTEGER NOT NULL, games BLOB NOT NULL, PRIMARY KEY (team, version)
+        )
+        """,
     ),
 )
 _UPLOADS = "SELECT team, version, received, digest, state FROM uploads JOIN teams ON name = team"
+# Its team may have been renamed since it was read, or removed and its name given to another.
+_THIS_UPLOAD = (
+    "team = coalesce((SELECT team FROM former_names WHERE name = ?), ?) AND version = ? AND received = ?"
+)
+_TABLES_BY_TEAM = ("uploads", "check_games", "sessions", "former_names")
 
 
 class UploadState(StrEnum):
@@ -77,10 +86,7 @@ class Freeze:
     reserves: tuple[Entry, ...] = ()  # those who were entered, but not among the best
 
 
-class Teams:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._db = connection
-
+class Teams(Credentials):
     def alone(self) -> AbstractContextManager[None]:
         """Within it nobody else writes, and all is saved or nothing."""
         return transaction(self._db)
@@ -89,10 +95,18 @@ class Teams:
         rows = self._db.execute("SELECT name, token_hash IS NULL FROM teams ORDER BY name")
         return [Team(name, bool(revoked)) for name, revoked in rows]
 
-    def add(self, name: str) -> str:
+    def add(self, name: str, signed_up: bool = False) -> str:
         """Returns its token, which is not kept."""
-        self._db.execute("INSERT INTO teams VALUES (?, NULL, ?)", (name, timestamp()))
+        self._db.execute(
+            "INSERT INTO teams (name, added, signed_up) VALUES (?, ?, ?)",
+            (name, timestamp(), time.time() if signed_up else None),
+        )
         return self.reissue(name)
+
+    def sign_up_times(self) -> list[datetime]:
+        """Of the teams that added themselves, newest first."""
+        rows = self._db.execute("SELECT signed_up FROM teams WHERE signed_up NOT NULL ORDER BY 1 DESC")
+        return [datetime.fromtimestamp(moment, UTC) for (moment,) in rows]
 
     def named(self, name: str) -> str:
         """The name as stored. Raises InputError for an unknown team."""
@@ -102,65 +116,52 @@ class Teams:
             raise InputError(f"No team is called {printable(name)}. {hint}")
         return names[name_key(name)]
 
-    def reissue(self, name: str) -> str:
-        token = f"ref_{secrets.token_hex(24)}"
-        self._replace_token(name, _hashed(token))
-        return token
-
-    def revoke(self, name: str) -> None:
-        self._replace_token(name, None)
-
-    def with_token(self, token: str) -> str | None:
-        row = self._db.execute("SELECT name FROM teams WHERE token_hash = ?", (_hashed(token),)).fetchone()
-        return row[0] if row else None
-
-    def sign_in(self, token: str) -> str | None:
-        """The key of a new browser session, if the token is a team's."""
+    def rename(self, old: str, new: str) -> None:
+        """Freezes, like the seasons played from them, keep the old name."""
         with self.alone():
-            if (team := self.with_token(token)) is None:
-                return None
-            key = secrets.token_hex(24)
-            self._db.execute(
-                "INSERT INTO sessions VALUES (?, ?, ?)", (_hashed(key), team, time.time() + SESSION_SECONDS)
-            )
-            self._db.execute(
-                "DELETE FROM sessions WHERE hash IN"
-                " (SELECT hash FROM sessions WHERE team = ? ORDER BY expires DESC LIMIT -1 OFFSET ?)",
-                (team, _SESSIONS_PER_TEAM),
-            )
-        return key
+            self._db.execute("UPDATE teams SET name = ? WHERE name = ?", (new, old))
+            for table in _TABLES_BY_TEAM:
+                self._db.execute(f"UPDATE {table} SET team = ? WHERE team = ?", (new, old))
+            self._db.execute("INSERT INTO former_names VALUES (?, ?)", (old, new))
+            self._db.execute("DELETE FROM former_names WHERE name = ?", (new,))
 
-    def with_session(self, key: str) -> str | None:
-        row = self._db.execute(
-            "SELECT team FROM sessions WHERE hash = ? AND expires > ?", (_hashed(key), time.time())
-        ).fetchone()
-        return row[0] if row else None
+    def renamed(self) -> dict[str, str]:
+        """For each name that a team has given up, that team's name now."""
+        return dict(self._db.execute("SELECT name, team FROM former_names ORDER BY rowid"))
 
-    def sign_out(self, key: str) -> None:
-        self._db.execute("DELETE FROM sessions WHERE hash = ?", (_hashed(key),))
+    def names_of(self, team: str) -> list[str]:
+        """Its name now, and then its former ones."""
+        return [team, *(former for former, now in self.renamed().items() if now == team)]
+
+    def remove(self, name: str) -> None:
+        with self.alone():
+            self._db.execute("DELETE FROM teams WHERE name = ?", (name,))
+            for table in _TABLES_BY_TEAM:
+                self._db.execute(f"DELETE FROM {table} WHERE team = ?", (name,))
 
     def receive(self, team: str) -> Upload:
         """The time is taken under the lock, so a freeze sees every upload that is dated before it."""
         with self.alone():
             now = round(time.time(), 6)  # exactly what the receipt will say
-            [(version,)] = self._db.execute(
-                "INSERT INTO uploads SELECT ?1, coalesce(max(version), 0) + 1, ?2, NULL, ?3, '[]'"
-                " FROM uploads WHERE team = ?1 RETURNING version",
-                (team, now, UploadState.UNPACKING),
+            added = self._db.execute(
+                "INSERT INTO uploads SELECT ?, coalesce(max(version), 0) + 1, ?, NULL, ?, '[]'"
+                " FROM uploads WHERE team = ?",
+                (team, now, UploadState.UNPACKING, team),
             )
-            return self._uploads("team = ? AND version = ?", team, version)[0]
+            return self._uploads("uploads.rowid = ?", added.lastrowid)[0]
 
     def advance(self, upload: Upload, state: UploadState, digest: str | None, steps: Sequence[Step]) -> bool:
         """False if someone else moved it on from `upload.state` first."""
         changed = self._db.execute(
-            "UPDATE uploads SET state = ?, digest = ?, steps = ? WHERE team = ? AND version = ? AND state = ?",
-            (state, digest, to_json(list(steps)), upload.team, upload.version, upload.state),
+            f"UPDATE uploads SET state = ?, digest = ?, steps = ? WHERE {_THIS_UPLOAD} AND state = ?",
+            (state, digest, to_json(list(steps)), *_identity(upload), upload.state),
         )
         return bool(changed.rowcount)
 
-    def forget_unreceipted(self) -> None:
-        """For a server that is starting: these are what the last one was unpacking when it died."""
-        self._db.execute("DELETE FROM uploads WHERE state = ?", (UploadState.UNPACKING,))
+    def forget_unreceipted(self, only: Upload | None = None) -> None:
+        """Drops what could not be unpacked because the server died or its disk was full."""
+        where, values = (_THIS_UPLOAD, _identity(only)) if only else ("true", ())
+        self._db.execute(f"DELETE FROM uploads WHERE state = ? AND {where}", (UploadState.UNPACKING, *values))
 
     def uploads_of(self, team: str) -> list[Upload]:
         """Newest first."""
@@ -172,6 +173,19 @@ class Teams:
         ).fetchone()
         return restore(orjson.loads(row[0]), list[Step]) if row else []
 
+    def save_check_games(self, upload: Upload, export: bytes) -> None:
+        self._db.execute(
+            f"INSERT OR REPLACE INTO check_games SELECT team, version, ? FROM uploads WHERE {_THIS_UPLOAD}",
+            (zlib.compress(export), *_identity(upload)),
+        )
+
+    def check_games(self, upload: Upload) -> bytes | None:
+        """The games that led to the fault in its check, as an export."""
+        row = self._db.execute(
+            "SELECT games FROM check_games WHERE team = ? AND version = ?", (upload.team, upload.version)
+        ).fetchone()
+        return zlib.decompress(row[0]) if row else None
+
     def undecided(self) -> list[Upload]:
         """Oldest first. Revoked teams' are left out."""
         return self._uploads(
@@ -181,8 +195,9 @@ class Teams:
     def current(self, before: datetime | None = None) -> dict[str, Upload]:
         """Each team's last passing upload, oldest first. Revoked teams have none."""
         uploads = self._uploads(
-            "token_hash NOT NULL AND (team, version) IN"
-            " (SELECT team, max(version) FROM uploads WHERE state = ? AND received < ? GROUP BY team)",
+            # One look in the index for each team, however many uploads there are: this is polled.
+            "uploads.rowid IN (SELECT (SELECT rowid FROM uploads WHERE state = ? AND team = name"
+            " AND received < ? ORDER BY version DESC LIMIT 1) FROM teams WHERE token_hash NOT NULL)",
             UploadState.PASSED,
             before.timestamp() if before else float("inf"),
         )
@@ -217,11 +232,6 @@ class Teams:
     def release(self, label: str) -> None:
         self._db.execute("INSERT OR IGNORE INTO releases VALUES (?, ?)", (label, timestamp()))
 
-    def _replace_token(self, name: str, token_hash: bytes | None) -> None:
-        with self.alone():
-            self._db.execute("UPDATE teams SET token_hash = ? WHERE name = ?", (token_hash, name))
-            self._db.execute("DELETE FROM sessions WHERE team = ?", (name,))
-
     def _uploads(self, where: str, *values: object) -> list[Upload]:
         rows = self._db.execute(f"{_UPLOADS} WHERE {where} ORDER BY uploads.rowid", values)
         return [
@@ -241,6 +251,5 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _hashed(secret: str) -> bytes:
-    # A fast hash is enough for 192 random bits.
-    return hashlib.sha256(secret.encode(errors="replace")).digest()
+def _identity(upload: Upload) -> tuple[object, ...]:
+    return upload.team, upload.team, upload.version, upload.received.timestamp()

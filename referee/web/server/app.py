@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 from referee.bots.listing import MIB
 from referee.errors import RefereeError
 from referee.ladder.deadlines import season_after
-from referee.ladder.store.teams import SESSION_SECONDS
+from referee.ladder.store.teams_access import SESSION_SECONDS
 from referee.notices import Notify
 from referee.web.server import team_data
 from referee.web.server.middleware import guarded, limited, require_same_origin
