@@ -38,7 +38,7 @@ def play_in_process(game, choosers, rng):
             action = choosers[seat](hello, request, rng)
             assert action in request["legal"]
             state.play(seat, action)
-    return state.ranks()
+    return state
 
 
 def test_these_are_all_the_house_bots():
@@ -71,7 +71,10 @@ def test_house_bots_play_legally_as_processes(names, rules):
 @pytest.mark.parametrize("rules", ODD_RULES.values(), ids=ODD_RULES)
 def test_house_bots_finish_a_duel_under_odd_rules(rules):
     for name in WEAKEST_FIRST:
-        assert min(play_in_process(Savanna(2, rules), [decision(name)] * 2, Random(1))) == 1
+        game = Savanna(2, rules)
+        end = play_in_process(game, [decision(name)] * 2, Random(1))
+        rounds = [event for event in end.events(0) if event["type"] == "reveal"]
+        assert len(rounds) == sum(game.rules["animals"].values())
 
 
 def test_the_seed_alone_decides_how_house_bots_play():
@@ -104,6 +107,6 @@ def test_a_house_bot_ignores_messages_and_fields_that_it_does_not_know(name):
 )
 def test_a_stronger_house_bot_wins_clearly_more_duels(stronger, weaker, games):
     game, pair, rng = Savanna(2, {}), [decision(stronger), decision(weaker)], Random(1)
-    wins = sum(play_in_process(game, pair, rng) == [1, 2] for _ in range(games // 2))
-    wins += sum(play_in_process(game, pair[::-1], rng) == [2, 1] for _ in range(games // 2))
+    wins = sum(play_in_process(game, pair, rng).ranks() == [1, 2] for _ in range(games // 2))
+    wins += sum(play_in_process(game, pair[::-1], rng).ranks() == [2, 1] for _ in range(games // 2))
     assert wins > 0.55 * games

@@ -4,12 +4,13 @@ import json
 from collections import Counter
 from random import Random
 
-import attrs
 import pytest
 
 from referee.games import Deal
 from referee.games.savanna import Savanna
+from referee.play.packing import GamePacker, unpack_games
 from referee.play.records import Cause, Forfeit
+from referee.play.resimulation import resimulate
 from referee.play.umpire import Umpire
 
 KINDS = ["boar", "hyena", "lion"]
@@ -170,24 +171,20 @@ def test_every_key_and_every_redeal_shuffles_afresh():
 
 
 @every_table
-def test_a_stored_game_replays_to_the_same_result(players):
+def test_a_stored_game_resimulates_to_the_same_result(players):
     for game, key, rng in cases(players, 6):
         umpire = Umpire(game, key)
         while not umpire.over:
             if players > 2 and not umpire.forfeits and rng.random() < 0.03:
                 umpire.forfeit(Forfeit(umpire.due[0], len(umpire.actions), Cause.CRASH, 0, 0))
             umpire.advance({seat: rng.choice(umpire.legal[seat]) for seat in umpire.due})
-        stored = json.loads(json.dumps(attrs.asdict(umpire.result()) | {"rules": game.rules}))
+        packer = GamePacker(False)
+        packer.add(umpire.result())
+        (stored,) = unpack_games(packer.finish()[0])
 
-        replay = Umpire(Savanna(players, stored["rules"]), key)
-        while not replay.over:
-            move = len(replay.actions)
-            for forfeit in stored["forfeits"]:
-                if forfeit["move"] == move:
-                    replay.forfeit(Forfeit(**forfeit))
-            replay.advance(dict(zip(replay.legal, stored["actions"][move:], strict=False)))
-        assert replay.result() == umpire.result()
-        assert replay.state.events(0) == umpire.state.events(0)
+        *_, again = resimulate(Savanna(players, json.loads(json.dumps(game.rules))), key, stored)
+        assert again.result() == umpire.result()
+        assert again.state.events(0) == umpire.state.events(0)
 
 
 def test_a_released_deal_still_plays_out_the_same():

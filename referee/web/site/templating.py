@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from referee.text import counted, printable, printable_lines
+from referee.web.site import charts
 
 
 def template_environment() -> Environment:
@@ -20,6 +21,7 @@ def template_environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {"name": _name, "printable": printable, "counted": counted, "moment": _moment}
+    environment.globals["charts"] = charts
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
 
