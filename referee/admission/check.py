@@ -28,6 +28,7 @@ class Step:
     name: str
     passed: bool
     detail: str = field(converter=printable_lines)  # may have several lines
+    warning: bool = False  # it passed, but the bot's author should read this
 
 
 async def check_bot(

@@ -3,16 +3,18 @@
 import gzip
 import tarfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
-from referee.bots.intake import bot_name, read_submission
+from referee.bots.intake import bot_name, read_submission, read_trusted
 from referee.bots.languages import Language
+from referee.bots.limits import DEFAULT_LIMITS, SubmissionLimits
+from referee.bots.needs import Pins
 from referee.bots.recipe import Recipe, recipe_for
 from referee.bots.source import Source, unpack
-from referee.errors import RefereeError, Rejected
+from referee.errors import HostError, RefereeError, Rejected
 from referee.files import drafting, sync
 
 MOST_NAME_CHARACTERS = 100
@@ -25,14 +27,29 @@ class Entrant:
     recipe: Recipe
     archive: Path
     house: bool = False
+    dropped: tuple[str, ...] = field(default=(), eq=False)  # known only where it was taken in
 
     def source(self) -> Source:
         return read_shelved(self.archive, self.digest)
 
+    def pinned(self, pins: Pins | None) -> "Entrant":
+        """The same bot, always built with the packages that one build of it was given."""
+        return evolve(self, recipe=evolve(self.recipe, pins=pins))
 
-def take_in(path: Path, shelf: Path, languages: Mapping[str, Language], house: bool = False) -> Entrant:
+    def with_arguments(self, words: Sequence[str]) -> "Entrant":
+        return evolve(self, recipe=evolve(self.recipe, arguments=(*self.recipe.arguments, *words)))
+
+
+def take_in(
+    path: Path,
+    shelf: Path,
+    languages: Mapping[str, Language],
+    house: bool = False,
+    limits: SubmissionLimits = DEFAULT_LIMITS,
+) -> Entrant:
     """Raises Rejected if `path` is no bot."""
-    return enter(bot_name(path), read_submission(path), shelf, languages, house)
+    source = (read_trusted if house else read_submission)(path, limits)
+    return enter(bot_name(path), source, shelf, languages, house)
 
 
 def enter(
@@ -41,7 +58,7 @@ def enter(
     if len(name) > MOST_NAME_CHARACTERS:
         raise Rejected(f"Its name has over {MOST_NAME_CHARACTERS} characters. Rename it.")
     recipe = recipe_for(source, languages)
-    return Entrant(name, source.digest, recipe, shelve(source, shelf), house)
+    return Entrant(name, source.digest, recipe, shelve(source, shelf), house, source.dropped)
 
 
 def shelf_path(shelf: Path, digest: str) -> Path:
@@ -58,7 +75,7 @@ def shelve(source: Source, shelf: Path) -> Path:
                 draft.write_bytes(gzip.compress(source.pack(), 6, mtime=0))
                 sync(draft)
     except OSError as error:
-        raise RefereeError(
+        raise HostError(
             f"Cannot save a bot's source in {shelf}: {error.strerror}. Make room there."
         ) from None
     return archive

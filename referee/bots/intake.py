@@ -1,15 +1,20 @@
-"""Turns a submission, as people really send it, into the one clean tree that is built and run."""
+"""Turns a submission, as people really send it, into the one clean tree that is built and run.
+
+The rules:
+- The tree's digest is a bot's version, so what is cleaned, and how, must never change.
+- A refusal's first line is published. It names no file, and the details follow it.
+"""
 
 import codecs
 import os
 import posixpath
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
-from referee.bots.languages import LANGUAGES, MAKEFILES
+from referee.bots.limits import DEFAULT_LIMITS, MIB, SubmissionLimits
 from referee.bots.listing import (
-    MIB,
     REPACK,
     SLIM_DOWN,
     ListedFile,
@@ -18,13 +23,13 @@ from referee.bots.listing import (
     list_folder,
     unicode_name,
 )
-from referee.bots.source import Source
+from referee.bots.reader import read_capped
+from referee.bots.source import Source, folders_of
 from referee.errors import Rejected
 from referee.files import marked_encoding
 from referee.text import printable, shortened
 
-MAX_FILES = 2_000
-MAX_UNPACKED_BYTES = 64 * MIB
+MAX_FOLDERS = 20_000
 MAX_PATH_BYTES = 255
 _MAX_WRAPPERS = 32
 _MAX_LINK_HOPS = 8
@@ -33,27 +38,38 @@ _ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
 _OTHER_ARCHIVES = (".rar", ".7z", ".gz", ".bz2", ".xz", ".zst")
 _LITTER = {"__pycache__", "__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|copying)(\.txt)?|.*\.(md|rst|pdf|docx?|odt|rtf)", re.IGNORECASE)
-_SOURCES = tuple(extension for language in LANGUAGES.values() for extension in language.extensions)
+_SOURCES = (
+    *(".py", ".js", ".mjs", ".cjs", ".c", ".cpp", ".cc", ".cxx"),
+    *(".java", ".go", ".rs", ".sh", ".bash"),
+)
 _SCRIPTS = (*_SOURCES, ".h", ".hh", ".hpp", ".mk", ".awk", ".jq", ".lua", ".php", ".pl", ".rb")
-_COMMAND_FILES = {"bot.toml", "dockerfile", *(name.lower() for name in MAKEFILES)}
+_COMMAND_FILES = {"bot.toml", "dockerfile", "makefile", "gnumakefile"}
 _PROJECT_FILES = {*_COMMAND_FILES, "cargo.toml", "go.mod", "go.sum", "package.json"}
 
 _Tree = dict[str, ListedFile]
 
 
-def read_submission(path: Path) -> Source:
-    """Reads a folder, an archive or a single source file. Raises only `Rejected`."""
+def read_submission(path: Path, limits: SubmissionLimits = DEFAULT_LIMITS) -> Source:
+    """Reads a folder, an archive or a single source file. Raises Rejected, or HostError."""
+    return read_capped(limits.size_mb, read_trusted, path.absolute(), limits)
+
+
+def read_trusted(path: Path, limits: SubmissionLimits = DEFAULT_LIMITS) -> Source:
+    """`read_submission` in this process, which is quicker but has no hard cap on time or memory."""
     try:
-        return Source(_cleaned(_contents(_unwrapped(_tree(_entries(path))))))
-    except Rejected:
+        entries = list(_entries(path, limits))
+        tree = _unwrapped(_tree(entries), limits)
+        return Source(_cleaned(_contents(tree, limits)), _dropped(entries, tree))
+    except (Rejected, MemoryError):
         raise
     except Exception as error:  # Bad bytes make the archive modules raise almost anything.
         if isinstance(error, OSError) and error.filename:
-            raise Rejected(
-                f"cannot read {_shown(str(error.filename))}: {error.strerror}."
-                " Check the path and its permissions."
+            raise _refusal(
+                f"a file cannot be read: {error.strerror}",
+                str(error.filename),
+                "Check the path and its permissions.",
             ) from None
-        raise Rejected(f"it is damaged or incomplete ({_shown(str(error))}). {REPACK}") from None
+        raise _refusal("it is damaged or incomplete", str(error), REPACK) from None
 
 
 def bot_name(path: Path) -> str:
@@ -78,11 +94,11 @@ def _file_name(path: Path) -> str:
     return unicode_name(os.fsencode(os.path.basename(os.path.abspath(path))))
 
 
-def _shown(name: str) -> str:
-    return printable(shortened(name, 200))
+def _refusal(problem: str, evidence: str, remedy: str) -> Rejected:
+    return Rejected(f"{problem}.\n  {printable(shortened(evidence, 200))}\n{remedy}")
 
 
-def _entries(path: Path) -> Iterable[ListedFile]:
+def _entries(path: Path, limits: SubmissionLimits) -> Iterable[ListedFile]:
     name = _file_name(path)
     if path.is_dir():
         # Listed as an archive of it would be. The name survives only if it is a Python package's.
@@ -90,14 +106,27 @@ def _entries(path: Path) -> Iterable[ListedFile]:
         return list_folder(path, name if plain else "bot", _is_litter)
     file = list_file(path, name)
     if file.kind == "file" and name.lower().endswith(_ARCHIVES):
-        return list_archive(file)
+        return list_archive(file, limits.size_mb)
     if name.lower().endswith(_OTHER_ARCHIVES):
-        raise Rejected(f"{_shown(name)} is a kind of archive that is not accepted. {REPACK}")
+        raise _refusal("it is a kind of archive that is not accepted", name, REPACK)
     if _PAPERWORK.fullmatch(name) or name.lower().endswith(".txt"):
-        raise Rejected(
-            f"{_shown(name)} is a document, not a bot. A bot is a folder, a source file, a .zip or a .tar.gz."
+        raise _refusal(
+            "it is a document, not a bot", name, "A bot is a folder, a source file, a .zip or a .tar.gz."
         )
     return [file]
+
+
+def _dropped(entries: list[ListedFile], tree: _Tree) -> tuple[str, ...]:
+    """The outermost names of what is not in the tree."""
+    kept = [_listed_name(entry) for entry in tree.values()]
+    present = {*kept, *folders_of(kept)}
+    names = set()
+    for path in map(_listed_name, entries):
+        if path not in present:
+            while (folder := posixpath.dirname(path)) and folder not in present:
+                path = folder
+            names.add(posixpath.basename(path))
+    return tuple(sorted(names)[:100])
 
 
 def _tree(entries: Iterable[ListedFile]) -> _Tree:
@@ -107,7 +136,7 @@ def _tree(entries: Iterable[ListedFile]) -> _Tree:
         name = entry.name.replace("\\", "/")
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if ".." in parts or re.match(r"/|[A-Za-z]:/", name):
-            raise Rejected(f"the path {_shown(entry.name)} leaves the bot's folder. {REPACK}")
+            raise _refusal("a path leaves the bot's folder", entry.name, REPACK)
         if parts and not any(map(_is_litter, parts)):
             # As when unpacking, the later of two entries with one name is the newer.
             tree.pop("/".join(parts), None)
@@ -115,7 +144,7 @@ def _tree(entries: Iterable[ListedFile]) -> _Tree:
     return tree
 
 
-def _unwrapped(tree: _Tree) -> _Tree:
+def _unwrapped(tree: _Tree, limits: SubmissionLimits) -> _Tree:
     """Descends through folders that hold only one folder, and perhaps a README."""
     for _ in range(_MAX_WRAPPERS):
         tree = _without_strays(tree) or tree
@@ -123,7 +152,7 @@ def _unwrapped(tree: _Tree) -> _Tree:
         if len(tops) != 1:
             break
         [(top, slash)] = tops
-        if not slash or _is_python_package(tree, top):
+        if not slash or _is_python_package(tree, top, limits):
             break
         tree = {path[len(top) + 1 :]: entry for path, entry in tree.items() if path.startswith(top + "/")}
     return tree
@@ -138,7 +167,7 @@ def _without_strays(tree: _Tree) -> _Tree:
     return {path: entry for path, entry in tree.items() if path.partition("/")[0] not in strays}
 
 
-def _is_python_package(tree: _Tree, folder: str) -> bool:
+def _is_python_package(tree: _Tree, folder: str, limits: SubmissionLimits) -> bool:
     """Whether the folder's code imports it as a package, so that it is no mere wrapper."""
     if f"{folder}/__init__.py" not in tree and f"{folder}/__main__.py" not in tree:
         return False
@@ -150,45 +179,48 @@ def _is_python_package(tree: _Tree, folder: str) -> bool:
         for path, entry in tree.items()
         if posixpath.dirname(path) == folder and path.endswith(".py") and entry.kind == "file"
     ]
-    _check_size(modules)
+    _check_size(modules, limits)
     return any(imports.search(_plain_text(entry.read())) for entry in modules)
 
 
-def _check_size(entries: list[ListedFile]) -> None:
-    if len(entries) > MAX_FILES:
-        raise Rejected(f"it has {len(entries):,} files, and the limit is {MAX_FILES:,}. {SLIM_DOWN}")
-    if sum(entry.size for entry in entries) > MAX_UNPACKED_BYTES:
+def _check_size(entries: list[ListedFile], limits: SubmissionLimits) -> None:
+    if len(entries) > limits.files:
+        raise Rejected(f"it has {len(entries):,} files, and the limit is {limits.files:,}. {SLIM_DOWN}")
+    if sum(entry.size for entry in entries) > limits.size_mb * MIB:
         largest = max(entries, key=lambda entry: entry.size)
-        raise Rejected(
-            f"it unpacks to more than {MAX_UNPACKED_BYTES // MIB} MiB;"
-            f" the largest file is {_shown(largest.name)}. {SLIM_DOWN}"
+        raise _refusal(
+            f"it unpacks to more than {limits.size_mb} MiB",
+            f"the largest file is {largest.name}",
+            f"{SLIM_DOWN} The organiser sets the limit, as submissions.size_mb.",
         )
 
 
-def _contents(tree: _Tree) -> dict[str, bytes]:
+def _contents(tree: _Tree, limits: SubmissionLimits) -> dict[str, bytes]:
     if not tree:
         raise Rejected("it holds no files, or only hidden ones. Put the bot's source code in it.")
-    _check_size(list(tree.values()))
-    for path in tree:
-        _check_path(path, tree)
+    _check_size(list(tree.values()), limits)
+    for path, entry in tree.items():
+        _check_path(path, entry)
+    folders = set(islice(folders_of(tree), MAX_FOLDERS + 1))
+    if len(folders) > MAX_FOLDERS:
+        raise Rejected(f"it has more than {MAX_FOLDERS:,} folders. {SLIM_DOWN}")
+    if both := folders & tree.keys():
+        raise _refusal("one name is both a folder and a file or link", min(both), REPACK)
     links = {path: entry.read() for path, entry in tree.items() if entry.kind == "link"}
     paths = {_listed_name(entry): path for path, entry in tree.items()}
     origins = {path: _origin(path, links, paths, tree) for path in tree}
-    _check_size([tree[origin] for origin in origins.values()])
+    _check_size([tree[origin] for origin in origins.values()], limits)
     contents = {path: entry.read() for path, entry in tree.items() if entry.kind == "file"}
     return {path: contents[origin] for path, origin in origins.items()}
 
 
-def _check_path(path: str, tree: _Tree) -> None:
-    if tree[path].kind == "special":
-        raise Rejected(f"{_shown(path)} is a device, FIFO or socket, not a file. Remove it.")
+def _check_path(path: str, entry: ListedFile) -> None:
+    if entry.kind == "special":
+        raise _refusal("an entry is a device, FIFO or socket, not a file", path, "Remove it.")
     if len(path.encode()) > MAX_PATH_BYTES:
-        raise Rejected(f"the path {_shown(path)} is longer than {MAX_PATH_BYTES} bytes. Shorten it.")
+        raise _refusal(f"a path is longer than {MAX_PATH_BYTES} bytes", path, "Shorten it.")
     if re.search(r"[\x00-\x1f\x7f]", path):
-        raise Rejected(f"the name {_shown(path)} has a control character. Rename it.")
-    while path := posixpath.dirname(path):
-        if path in tree:
-            raise Rejected(f"{_shown(path)} is both a folder and a file or link. {REPACK}")
+        raise _refusal("a name has a control character", path, "Rename it.")
 
 
 def _listed_name(entry: ListedFile) -> str:
@@ -204,11 +236,11 @@ def _origin(path: str, links: dict[str, bytes], paths: dict[str, str], tree: _Tr
         folder = posixpath.dirname(wrappers + origin)
         target = posixpath.normpath(posixpath.join(folder, unicode_name(links[origin])))
         if f"{target}/".startswith(("/", "../")) or not f"{target}/".startswith(wrappers):
-            raise Rejected(f"the link {_shown(path)} leaves the bot's folder. Put a copy in its place.")
+            raise _refusal("a link leaves the bot's folder", path, "Put a copy in its place.")
         if target not in paths:
             break
         origin = paths[target]
-    raise Rejected(f"the link {_shown(path)} does not lead to a file of the bot. Put a copy in its place.")
+    raise _refusal("a link does not lead to a file of the bot", path, "Put a copy in its place.")
 
 
 def _cleaned(files: dict[str, bytes]) -> dict[str, bytes]:

@@ -14,13 +14,13 @@ from typing import Literal
 
 import attrs
 
+from referee.bots.limits import MIB as MIB
 from referee.errors import Rejected
 
-MIB = 1 << 20
 MAX_ARCHIVE_BYTES = 64 * MIB
-# These two also count what is then dropped, such as a stray .git or target.
+# Room for what is then dropped, such as a stray .git or target.
 MAX_LISTED_ENTRIES = 50_000
-MAX_LISTED_BYTES = 512 * MIB
+_MAX_DROPPED_MB = 448
 _MAX_TAR_HEADER_BYTES = 16 << 10
 _MAX_TAR_HEADERS_BYTES = 64 * MIB
 
@@ -73,15 +73,15 @@ def list_folder(root: Path, name: str, skip: Callable[[str], bool]) -> Iterator[
                     yield list_file(path, below)
 
 
-def list_archive(archive: ListedFile) -> Iterator[ListedFile]:
+def list_archive(archive: ListedFile, most_mb: int) -> Iterator[ListedFile]:
     """Goes by content, since browsers and people rename archives."""
-    if archive.size > MAX_ARCHIVE_BYTES:
-        raise Rejected(f"the archive is larger than {MAX_ARCHIVE_BYTES // MIB} MiB. {SLIM_DOWN}")
+    if archive.size > most_mb * MIB:
+        raise Rejected(f"the archive is larger than {most_mb} MiB. {SLIM_DOWN}")
     data = archive.read()
     if data[257:262] == b"ustar":
-        return _list_tar(io.BytesIO(data))
+        return list_tar(io.BytesIO(data), most_mb + _MAX_DROPPED_MB)
     if data.startswith(b"\x1f\x8b"):
-        return _list_tar(gzip.GzipFile(fileobj=io.BytesIO(data)))
+        return list_tar(gzip.GzipFile(fileobj=io.BytesIO(data)), most_mb + _MAX_DROPPED_MB)
     if data.startswith(b"PK"):
         return _list_zip(data)
     raise Rejected(f"the file is {'neither a zip nor a tar archive' if data else 'empty'}. {REPACK}")
@@ -133,6 +133,7 @@ class _BoundedTar:
     """Stands between tarfile and the data, since tarfile reads and skips as much as a header asks."""
 
     stream: io.BufferedIOBase
+    most_mb: int
     listing: bool = True
     header_bytes: int = 0
 
@@ -144,8 +145,8 @@ class _BoundedTar:
         return self.stream.read(size)
 
     def seek(self, position: int) -> int:
-        if position > MAX_LISTED_BYTES:
-            raise Rejected(f"it unpacks to more than {MAX_LISTED_BYTES // MIB} MiB. {SLIM_DOWN}")
+        if position > self.most_mb * MIB:
+            raise Rejected(f"it unpacks to more than {self.most_mb} MiB. {SLIM_DOWN}")
         if self.listing and position < self.tell():
             raise tarfile.TarError("a negative size")
         return self.stream.seek(position)
@@ -157,15 +158,16 @@ class _BoundedTar:
         return True
 
 
-def _list_tar(stream: io.BufferedIOBase) -> Iterator[ListedFile]:
-    bounded = _BoundedTar(stream)
+def list_tar(stream: io.BufferedIOBase, most_mb: int, exact_names: bool = False) -> Iterator[ListedFile]:
+    """Files can be read once the listing has ended. Bad bytes may raise anything."""
+    bounded = _BoundedTar(stream, most_mb)
     tar = tarfile.TarFile(fileobj=bounded, encoding="utf-8")  # type: ignore[arg-type]
     for count, member in enumerate(tar, 1):
         _check_count(count)
         # Global headers are copied into every member.
         if len(tar.pax_headers or ()) > 16 or member.size < 0:
             raise tarfile.TarError("impossible headers")
-        name = unicode_name(member.name.encode(errors="surrogateescape"))
+        name = member.name if exact_names else unicode_name(member.name.encode(errors="surrogateescape"))
         target = member.linkname.encode(errors="surrogateescape")
         if member.islnk() and not target.startswith(b"/"):
             depth = len([part for part in name.split("/") if part not in ("", ".")]) - 1

@@ -8,6 +8,7 @@ import attrs
 
 from referee.bots.languages import PROGRAM, Language, keeping_program
 from referee.bots.manifest import Manifest, read_manifest
+from referee.bots.needs import Needs, Pins
 from referee.bots.placeholders import Project
 from referee.bots.recognition import files_in, language_of, listed, require_searchable
 from referee.bots.source import Source
@@ -28,6 +29,18 @@ class Recipe:
     run: tuple[str, ...]
     dockerfile: str | None = None
     warm_up: str = ""
+    tools: tuple[str, ...] = ()  # Debian packages of our choosing, in a layer above `packages`
+    conda: str = ""  # the name of a compiler from conda-forge, in a layer above those
+    needs: Needs = Needs()
+    arguments: tuple[str, ...] = ()  # follow the command that runs it
+    pins: Pins | None = None  # None until a build has resolved `needs`
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All but the pins. Stored verdicts are found by it, so a field that is not used adds nothing."""
+        first = self.language, self.image, self.packages, self.build, self.run, self.dockerfile, self.warm_up
+        later = self.tools, self.conda, self.needs, self.arguments
+        return first if later == ((), "", Needs(), ()) else first + later
 
 
 def recipe_for(source: Source, languages: Mapping[str, Language]) -> Recipe:

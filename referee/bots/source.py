@@ -3,8 +3,8 @@
 import hashlib
 import io
 import tarfile
-from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 import attrs
 
@@ -21,6 +21,7 @@ class Source:
     """Exactly the tree that is built and run: contents by relative POSIX path."""
 
     files: Mapping[str, bytes] = attrs.field(converter=_in_order, eq=False, repr=False)
+    dropped: tuple[str, ...] = attrs.field(default=(), eq=False)  # what cleaning left out, in short
     digest: str = attrs.field(init=False)
 
     @digest.default
@@ -54,7 +55,16 @@ class Source:
             (folder / path).chmod(MODE)
 
     def _folders(self) -> list[str]:
-        return sorted({str(parent) for path in self.files for parent in PurePosixPath(path).parents[:-1]})
+        return sorted(folders_of(self.files))
+
+
+def folders_of(paths: Iterable[str]) -> Iterator[str]:
+    """Each folder that these files are in or below, once."""
+    seen = {""}
+    for path in paths:
+        while (path := path.rpartition("/")[0]) not in seen:
+            seen.add(path)
+            yield path
 
 
 def unpack(data: bytes) -> Source:

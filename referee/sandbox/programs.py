@@ -1,5 +1,8 @@
 """Builds entrants in a sandbox, each once."""
 
+import shlex
+
+import attrs
 import trio
 
 from referee.bots.entrant import Entrant
@@ -17,8 +20,16 @@ class Programs:
         """Raises Rejected if the bot is to blame. No stranger's code runs before the limits are proven."""
         if not entrant.house:
             await self._sandbox.require_limits()
-        key = entrant.digest, entrant.recipe
+        recipe = attrs.evolve(entrant.recipe, arguments=())
+        key = entrant.digest, recipe
         if key not in self._built:
             source = await trio.to_thread.run_sync(entrant.source)
-            self._built[key] = await self._sandbox.build(source, entrant.recipe)
-        return self._built[key]
+            self._built[key] = await self._sandbox.build(source, recipe)
+        program = self._built[key]
+        return attrs.evolve(program, command=_followed_by(program.command, entrant.recipe.arguments))
+
+
+def _followed_by(command: tuple[str, ...], arguments: tuple[str, ...]) -> tuple[str, ...]:
+    if arguments and command[:-1] in (("sh", "-c"), ("/bin/sh", "-c")):
+        return (*command[:-1], f"{command[-1].rstrip()} {shlex.join(arguments)}")
+    return command + arguments

@@ -5,6 +5,8 @@ from typing import Literal
 from attrs import field, frozen
 
 from referee.bots.languages import LANGUAGES, Language
+from referee.bots.limits import SubmissionLimits
+from referee.bots.needs import Pins
 
 SandboxKind = Literal["docker", "process"]
 
@@ -26,6 +28,8 @@ class SandboxSpec:
     kind: SandboxKind
     docker: DockerSettings = DockerSettings()
     languages: dict[str, Language] = field(factory=lambda: dict(LANGUAGES))
+    dependencies: bool = True  # whether bots' declared packages are fetched
+    submissions: SubmissionLimits = SubmissionLimits()
 
 
 @frozen
@@ -39,3 +43,4 @@ class Program:
     volumes: tuple[str, ...] = ()
     fifos: bool = False
     built_on: str = ""  # the id of its language's image
+    pins: Pins | None = None  # the packages that it was given, if it declared any

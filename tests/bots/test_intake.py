@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from referee.bots import intake, listing
-from referee.bots.intake import bot_name, is_litter, read_submission
+from referee.bots import listing
+from referee.bots.intake import bot_name, is_litter, read_submission, read_trusted
+from referee.bots.limits import SubmissionLimits
 from referee.bots.source import Source, unpack
 from referee.errors import Rejected
 from tests.bots.submissions import folder, source_of, tarred, zipped
@@ -91,11 +92,11 @@ def test_folders_that_the_code_needs_are_kept(tmp_path, pack, files):
     assert read_submission(pack(tmp_path / "bot", files)).files == source_of(files).files
 
 
-def test_a_stray_environment_counts_neither_by_its_links_nor_by_its_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(intake, "MAX_UNPACKED_BYTES", 100)
-    bot = folder(tmp_path, CLEAN | {"venv/bin/big": "x" * 1000})
+def test_a_stray_environment_counts_neither_by_its_links_nor_by_its_size(tmp_path):
+    bot = folder(tmp_path, CLEAN | {"venv/bin/big": bytes(2 << 20)})
     (bot / "venv/bin/python").symlink_to("/usr/bin/python3")
-    assert read_submission(bot) == source_of(CLEAN)
+    source = read_submission(bot, SubmissionLimits(size_mb=1))
+    assert (source, source.dropped) == (source_of(CLEAN), ("venv",))
 
 
 def test_zip_names_without_the_utf8_flag_are_read_as_utf8_or_else_cp437(tmp_path):
@@ -139,10 +140,10 @@ def test_a_hard_link_in_a_tar_becomes_a_copy(tmp_path):
     assert read_submission(path).files["lib/copy"] == b"pass\n"
 
 
-def refusal(path):
+def refusal(path, read=read_submission, **limits):
     with pytest.raises(Rejected) as raised:
-        read_submission(path)
-    assert str(raised.value).isprintable()
+        read(path, SubmissionLimits(**limits))
+    assert all(line.isprintable() for line in str(raised.value).split("\n"))
     return str(raised.value)
 
 
@@ -151,7 +152,7 @@ def refusal(path):
 def test_a_link_out_of_the_bot_is_refused(tmp_path, pack, target):
     folder(tmp_path, {"secret": "x"})
     path = with_link(pack, tmp_path / "a", target.format(outside=tmp_path / "secret"))
-    assert "the link lib/link leaves the bot's folder" in refusal(path)
+    assert "a link leaves the bot's folder.\n  lib/link" in refusal(path)
 
 
 @each_packing
@@ -186,23 +187,28 @@ def test_devices_and_fifos_are_refused_without_being_opened(tmp_path):
 
 
 @each_packing
-def test_the_file_count_is_capped(tmp_path, pack, monkeypatch):
-    monkeypatch.setattr(intake, "MAX_FILES", 3)
-    assert read_submission(pack(tmp_path / "a", CLEAN)) == source_of(CLEAN)
-    assert "4 files, and the limit is 3" in refusal(pack(tmp_path / "b", CLEAN | {"more": ""}))
+def test_the_file_count_is_capped(tmp_path, pack):
+    assert read_submission(pack(tmp_path / "a", CLEAN), SubmissionLimits(files=3)) == source_of(CLEAN)
+    assert "4 files, and the limit is 3" in refusal(pack(tmp_path / "b", CLEAN | {"more": ""}), files=3)
+
+
+def test_nested_folders_are_capped(tmp_path):
+    files = {f"{number}/{'d/' * 120}f": "" for number in range(200)}
+    assert "more than 20,000 folders" in refusal(tarred(tmp_path / "a", files))
 
 
 @each_packing
 def test_even_dropped_entries_are_capped(tmp_path, pack, monkeypatch):
     monkeypatch.setattr(listing, "MAX_LISTED_ENTRIES", 20)
     files = CLEAN | {f"venv/{number}": "" for number in range(20)}
-    assert "more than 20 files" in refusal(pack(tmp_path / "a", files))
+    assert "more than 20 files" in refusal(pack(tmp_path / "a", files), read_trusted)
 
 
 @each_packing
-def test_the_unpacked_size_is_capped(tmp_path, pack):
-    path = pack(tmp_path / "a", CLEAN | {"zeros": bytes(intake.MAX_UNPACKED_BYTES)})
-    assert "more than 64 MiB; the largest file is" in refusal(path)
+def test_the_unpacked_size_is_capped_unless_the_organiser_allows_more(tmp_path, pack):
+    path = pack(tmp_path / "a", CLEAN | {"zeros": bytes(64 << 20)})
+    assert "more than 64 MiB.\n  the largest file is" in refusal(path)
+    assert len(read_submission(path, SubmissionLimits(size_mb=65)).files["zeros"]) == 64 << 20
 
 
 def test_links_cannot_multiply_a_file_past_the_cap(tmp_path):
@@ -212,7 +218,7 @@ def test_links_cannot_multiply_a_file_past_the_cap(tmp_path):
 
 def test_a_large_archive_is_refused(tmp_path):
     with open(tmp_path / "a.zip", "wb") as file:
-        file.truncate(listing.MAX_ARCHIVE_BYTES + 1)
+        file.truncate((64 << 20) + 1)
     assert "larger than 64 MiB" in refusal(tmp_path / "a.zip")
 
 
