@@ -29,6 +29,7 @@ class Symptoms:
     reply: bytes = b""
     flaw: Flaw | None = None
     finished_line: bool = True
+    refusal: str = ""  # why the game refused the action, if it says
 
 
 @frozen

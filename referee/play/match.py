@@ -61,7 +61,7 @@ async def play_match(
     on_start: Callable[[int, Running], None] | None = None,
 ) -> MatchResult:
     """`on_start` and the reports number the bots as `programs` does."""
-    began, packer = time.monotonic(), GamePacker(keep_scores=venue.game.worst_score is not None)
+    began, packer = time.monotonic(), GamePacker(venue.game.worst_score is not None)
     tally = ForfeitTally(len(programs))
     faults: list[list[FaultReport]] = [[] for _ in programs]
     logs = [Log() for _ in programs]

@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol, TypeVar
 
 import trio
+from attrs import frozen
 
 from referee.bots.entrant import Entrant
-from referee.errors import HostError, RefereeError
+from referee.errors import GameError, HostError, RefereeError
 from referee.games.registry import GameSpec
 from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
@@ -16,6 +17,20 @@ from referee.wire.limits import Limits
 T = TypeVar("T")
 
 RETRY_DELAYS = (1.0, 3.0, 10.0)  # long enough in all for an engine to restart
+
+BatchOutcome = MatchResult | GameError | HostError | None  # None: not played, so offer it again
+
+
+@frozen
+class Fixture:
+    """A match to be played."""
+
+    spec: MatchSpec
+    entrants: Sequence[Entrant]
+
+    @property
+    def games(self) -> int:
+        return len(self.spec.deals) * len(self.entrants)
 
 
 class Runner(Protocol):
@@ -34,6 +49,16 @@ class Runner(Protocol):
     async def play(
         self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
     ) -> MatchResult: ...
+
+    async def play_batch(
+        self, fixtures: Sequence[Fixture], on_progress: Callable[[int], None]
+    ) -> Sequence[BatchOutcome]:
+        """An outcome for each fixture, of which at least one is not None. See `batches`."""
+        try:
+            first: BatchOutcome = await self.play(fixtures[0].spec, fixtures[0].entrants, on_progress)
+        except GameError as error:
+            first = error
+        return [first, *[None] * (len(fixtures) - 1)]
 
 
 async def retrying(attempt: Callable[[], Awaitable[T]], what: str, notify: Notify) -> T:

@@ -11,6 +11,7 @@ from referee.games.registry import GameSpec, load_game
 from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
 from referee.play.seat import Venue
+from referee.runners.interface import Runner
 from referee.runners.pool import MatchPool, open_pool
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
@@ -19,7 +20,7 @@ from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.wire.limits import Limits
 
 
-class LocalRunner:
+class LocalRunner(Runner):
     def __init__(self, sandbox: Sandbox, cores: Sequence[int], pool: MatchPool) -> None:
         self.kind = sandbox.spec.kind
         self.slots = self.cores = len(cores)

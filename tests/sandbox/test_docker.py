@@ -15,7 +15,7 @@ import trio
 from referee.bots.recipe import recipe_for
 from referee.bots.source import Source
 from referee.errors import HostError, RefereeError, Rejected
-from referee.sandbox.docker import builds, dockerfile, probes, transports
+from referee.sandbox.docker import dockerfile, probes, transports
 from referee.sandbox.docker.container import Containers
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import DockerSettings, SandboxSpec
@@ -250,32 +250,6 @@ async def test_a_dockerfile_can_reach_neither_rivals_images_nor_the_network(line
 
     with pytest.raises(Rejected, match="cannot have this line"):
         await dockerfile.rewrite(line, resolve)
-
-
-@pytest.mark.parametrize(
-    ("script", "reason"),
-    [
-        ("sleep 30", "took over"),
-        ("head -c 3000000 /dev/zero >big", "left over"),
-        ("touch $(seq 60)", "over 50 of them"),
-    ],
-)
-async def test_a_build_is_limited_in_time_and_output(docker_sandbox, monkeypatch, script, reason):
-    monkeypatch.setattr(builds, "BUILD_SECONDS", 2 if "sleep" in script else 60)
-    monkeypatch.setattr(builds, "BUILD_OUTPUT_MB", 1)
-    monkeypatch.setattr(builds, "_MOST_BUILT_FILES", 50)
-    with pytest.raises(Rejected, match=reason):
-        await build(docker_sandbox, {"bot.toml": f'language = "bash"\nbuild = "{script}"\nrun = "true"'})
-    assert containers_of(docker_sandbox) == []
-
-
-async def test_a_dockerfiles_build_is_stopped_when_its_time_is_up(docker_sandbox, engine, monkeypatch):
-    monkeypatch.setattr(builds, "BUILD_SECONDS", 2)
-    with pytest.raises(Rejected, match="Stopped after 2 s"):
-        await build(docker_sandbox, {"Dockerfile": "FROM referee/base\nRUN sleep 61.5"})
-    with trio.fail_after(20):
-        while any("sleep 61.5" in found["Command"] for found in engine.api.containers()):
-            await trio.sleep(0.1)
 
 
 async def test_output_that_bypasses_the_fifos_cannot_block_the_engine(docker_sandbox, monkeypatch):

@@ -29,6 +29,7 @@ from referee.runners.cluster.jobs import (
     Work,
 )
 from referee.runners.cluster.workers import Workers
+from referee.runners.interface import Runner
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.tasks import gather, task_group
 from referee.wire.limits import Limits
@@ -37,7 +38,7 @@ _CALLS_PER_CORE = 2
 _FAREWELL_SECONDS = 10
 
 
-class ClusterRunner:
+class ClusterRunner(Runner):
     """Takes more calls than there are cores, so that a worker that joins has work at once.
 
     Only one task for each core is ever with Dask. Each call returns one result, however often Dask

@@ -34,6 +34,7 @@ class Confinement:
     processes: int
     core: int | None = None
     writable_mb: tuple[tuple[str, int], ...] = (("/tmp", TMP_MB),)
+    network: bool = False  # the host's, and only ever for our own commands
 
 
 class Containers:
@@ -128,6 +129,8 @@ class Containers:
             "LogConfig": {"Type": "none"},
             "Runtime": self._runtime or "",
         }
+        if confinement.network:  # an engine that remaps users refuses its host's network otherwise
+            host_config |= {"NetworkMode": "host", "UsernsMode": "host"}
         return {
             "Image": program.location,
             "Entrypoint": [*transport.entrypoint, *program.command],
@@ -138,7 +141,7 @@ class Containers:
             "Env": ["HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8"],
             "Healthcheck": {"Test": ["NONE"]},
             # Skips the engine's network set-up, which is over half of what a start costs.
-            "NetworkDisabled": True,
+            "NetworkDisabled": not confinement.network,
             "OpenStdin": True,
             "StdinOnce": True,
             "Labels": self.labels,

@@ -1,0 +1,139 @@
+"""Plays many matches in batches: decides which go together, and keeps every slot of a runner busy.
+
+A batch is cheap when its matches are among few bots, since it starts one container for each bot and leg.
+It is offered more matches than it may have time for, and hands back those that it did not play.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+
+import trio
+
+from referee.errors import GameError, HostError
+from referee.play.batch import BATCH_SECONDS, MOST_BOTS
+from referee.play.match import MatchResult
+from referee.runners.interface import BatchOutcome, Fixture, Runner
+from referee.tasks import task_group
+
+Settle = Callable[[int, MatchResult | GameError | HostError], Awaitable[None]]
+
+_MOST_MATCHES = 512
+
+
+class Backlog:
+    """The matches that wait for a batch, by their numbers. `tables` holds each one's bots."""
+
+    def __init__(self, tables: Sequence[Sequence[str]]) -> None:
+        self._tables = tables
+        self._waiting = set(range(len(tables)))
+        self._in_order = list(range(len(tables)))  # a heap, which may also hold numbers that were taken
+        self._of_bot: defaultdict[str, list[int]] = defaultdict(list)
+        for number, table in enumerate(tables):
+            for bot in table:
+                self._of_bot[bot].append(number)
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def take(self, most: int, wanted: Callable[[int], bool]) -> list[int]:
+        """The earliest match, and then again and again the one that brings the fewest new bots."""
+        taken: list[int] = []
+        bots: set[str] = set()
+        strangers: dict[int, int] = {}  # for each match that shares a bot with the batch
+        nearest: list[tuple[int, int]] = []
+        while self._waiting and len(taken) < most:
+            number = heapq.heappop(nearest)[1] if nearest else self._earliest()
+            if number not in self._waiting:
+                continue
+            new = set(self._tables[number]) - bots
+            if taken and new and len(bots) + len(new) > MOST_BOTS:
+                break
+            self._waiting.remove(number)
+            if not wanted(number):
+                continue
+            taken.append(number)
+            bots |= new
+            for other in (other for bot in new for other in self._of_bot[bot] if other in self._waiting):
+                strangers[other] = strangers.get(other, len(self._tables[other])) - 1
+                heapq.heappush(nearest, (strangers[other], other))
+        return taken
+
+    def put_back(self, number: int) -> None:
+        self._waiting.add(number)
+        heapq.heappush(self._in_order, number)
+
+    def _earliest(self) -> int:
+        while self._in_order[0] not in self._waiting:
+            heapq.heappop(self._in_order)
+        return self._in_order[0]
+
+
+async def play_in_batches(
+    runner: Runner,
+    fixtures: Sequence[Fixture],
+    settle: Settle,
+    on_progress: Callable[[int], None],
+    wanted: Callable[[int], bool] = lambda _: True,
+) -> None:
+    """Calls `settle` once for each fixture, with its number and its result or the error that it met.
+
+    The fixtures have the same game and limits, and no two share a deal. One that is no longer `wanted` when
+    its turn comes is dropped. `on_progress` gets the games played in matches that are not yet settled.
+    """
+    backlog = Backlog([[entrant.name for entrant in fixture.entrants] for fixture in fixtures])
+    slots, most = runner.slots, _MOST_MATCHES
+    offers: dict[int, list[int]] = {}  # by slot
+    games = [0] * slots
+    changed = trio.Event()
+
+    def fair_share() -> int:
+        """Of all that is left, so that the slots finish together."""
+        unplayed = sum(len(offer) - games[slot] / fixtures[offer[0]].games for slot, offer in offers.items())
+        return max(1, math.ceil((len(backlog) + unplayed) / slots))
+
+    async def play(slot: int, offer: list[int]) -> Sequence[BatchOutcome]:
+        def count(played: int) -> None:
+            games[slot] = played
+            on_progress(sum(games))
+
+        try:
+            return await runner.play_batch([fixtures[number] for number in offer], count)
+        except HostError as error:
+            return [error, *[None] * (len(offer) - 1)]
+
+    async def keep_busy(slot: int) -> None:
+        nonlocal most, changed
+        while backlog or offers:
+            if not (offer := backlog.take(min(most, fair_share()), wanted)):
+                if offers:  # they may hand some back
+                    await changed.wait()
+                continue
+            offers[slot] = offer
+            outcomes = dict(zip(offer, await play(slot, offer), strict=True))
+            most = _next_offer(list(outcomes.values()))
+            ended = {number: outcome for number, outcome in outcomes.items() if outcome is not None}
+            for number in outcomes.keys() - ended.keys():
+                backlog.put_back(number)
+            del offers[slot]
+            changed.set()
+            changed = trio.Event()
+            for number, outcome in ended.items():
+                games[slot] = max(games[slot] - fixtures[number].games, 0)
+                await settle(number, outcome)
+            games[slot] = 0
+            on_progress(sum(games))
+
+    async with task_group() as tasks:
+        for slot in range(slots):
+            tasks.start_soon(keep_busy, slot)
+
+
+def _next_offer(outcomes: Sequence[BatchOutcome]) -> int:
+    """Twice what should fit, so that few matches wait on a batch that will hand them back."""
+    seconds = [outcome.seconds for outcome in outcomes if isinstance(outcome, MatchResult)]
+    if not seconds:  # a failure threw the batch's play away, so risk less
+        return math.ceil(len(outcomes) / 2)
+    fitting = BATCH_SECONDS * len(seconds) / max(sum(seconds), 1e-6)
+    return max(1, min(int(2 * fitting), _MOST_MATCHES))
