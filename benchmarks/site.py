@@ -52,7 +52,7 @@ def make_selection_replayable(ladder: Ladder) -> None:
         selected = {Path(path).stem for path in Site(ladder, store, [season]).paths() if "/replays/" in path}
         public = PublicSeason(ladder, store, season, None, live=False)
         for match_id in sorted({game.partition("-")[0] for game in selected}):
-            match, packer = public.matches[match_id], GamePacker(keep_scores=False)
+            match, packer = public.matches[match_id], GamePacker(False)
             for record in public.records(match):
                 packer.add(
                     play_alike(ladder.setup.game, record, rng) if record.id in selected else record.played()

@@ -55,6 +55,11 @@ class Deal:
     def __init__(self, key: bytes) -> None:
         self._key = key
 
+    @classmethod
+    def from_seed(cls, seed: int | str) -> "Deal":
+        """A repeatable deal, for simulations. It is only as secret as its seed."""
+        return cls(derive(b"seed", seed))
+
     def chance(self, *labels: str | int) -> Chance:
         """The stream with these labels. One stream for each shuffle keeps the luck independent of play."""
         return Chance(derive(self._key, "game", *labels))

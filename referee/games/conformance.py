@@ -19,7 +19,7 @@ from attrs import frozen
 from referee.games import Chance, Deal, Game, State
 from referee.games.chance import derive
 from referee.games.plugins import failure_text
-from referee.games.registry import GameSpec, load_game
+from referee.games.registry import GameSpec, load_game, require_rankable
 from referee.text import shortened
 
 MOST_MOVES = 100_000
@@ -78,6 +78,7 @@ class _Subject:
 def examine(spec: GameSpec, games: int) -> list[ClaimResult]:
     """Stops after the first test if that fails, because the others use its games."""
     game = load_game(spec)
+    require_rankable(spec)
     subject = _Subject(attrs.evolve(spec, rules=game.rules), game, [])
     code_file = spec.name if spec.source is not None else inspect.getfile(type(game))
 

@@ -1,12 +1,39 @@
-"""What the referee needs to know about a game."""
+"""What the referee needs to know about a game.
 
+A game written before an optional method existed may use that method's name for something else: `board` for
+a field, say, or `check` for a move in poker. So the referee calls optional methods only through `own_method`.
+"""
+
+import inspect
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from referee.errors import InputError
 from referee.games.chance import Deal
+from referee.settings import suggestion
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class _OptionalMethod:
+    """Invisible on subclasses, since a dataclass would take it for the default of a field of that name."""
+
+    def __init__(self, method: Any) -> None:
+        self._method = method
+
+    def __get__(self, state: object, owner: type) -> Any:
+        if state is None and owner is not State:
+            raise AttributeError(self._method.__name__)
+        return self._method.__get__(state, owner)
+
+
+def _optional(method: Method) -> Method:
+    return cast(Method, _OptionalMethod(method))
 
 
 class State(ABC):
@@ -25,8 +52,8 @@ class State(ABC):
         """The position as this seat knows it, as JSON data. Replays ask at any moment, the end too."""
 
     @abstractmethod
-    def play(self, seat: int, action: str) -> None:
-        """Makes a legal move. Moves made at once arrive one by one, in the order of `to_act`."""
+    def play(self, seat: int, action: Any) -> None:
+        """Makes an accepted move. Moves made at once arrive one by one, in the order of `to_act`."""
 
     @abstractmethod
     def scores(self) -> Sequence[float]:
@@ -40,6 +67,43 @@ class State(ABC):
         """By seat, with 1 the best."""
         return rank_by(self.scores())
 
+    @_optional
+    def check(self, seat: int, action: Any) -> str | None:
+        """None to accept a JSON value that is not in `legal`, or else a sentence for the bot's author."""
+        return 'It is not one of the strings in "legal".'
+
+    @_optional
+    def default(self, seat: int) -> Any:
+        """The action for a seat that has forfeited. None stands for a random one from `legal`."""
+        return None
+
+    @_optional
+    def board(self) -> Any:
+        """The whole position, as JSON data, for replays. None stands for the seats' views."""
+        return None
+
+    @_optional
+    def copy(self) -> Self:
+        """A state that can be played on without changing this one, and that has the same luck to come."""
+        return deepcopy(self)
+
+    @_optional
+    def stop_engine(self) -> None:
+        """Ends any child process that `Game.start` began. The state is not used again."""
+        return
+
+
+@cache
+def own_method(state_class: type, name: str) -> Callable[..., Any] | None:
+    """The game's override of an optional method of `State`, if it has one that takes the same arguments."""
+    if not callable(method := getattr(state_class, name, None)):
+        return None
+    try:
+        inspect.signature(method).bind(*inspect.signature(getattr(State, name)).parameters)
+    except (TypeError, ValueError):
+        return None
+    return cast(Callable[..., Any], method)
+
 
 class Game(ABC):
     """A game's rules for one table size."""
@@ -50,11 +114,16 @@ class Game(ABC):
     defaults: ClassVar[Mapping[str, Any]] = {}
     # Set where the margin counts: a deal is then rated on its summed scores, and a forfeit scores this.
     worst_score: float | None = None
+    warning: str | None = None  # for the organiser, at the start of a ladder
+    folder: Path  # of its files, for a game that is a folder
 
     def __init__(self, players: int, rules: Mapping[str, Any]) -> None:
         """An override refuses a table size or a rule by raising ValueError with the remedy."""
         if players not in self.seats:
-            raise InputError(f"players: is {players}. Use {' or '.join(map(str, self.seats))}.")
+            sizes = " or ".join(map(str, self.seats))
+            if isinstance(self.seats, range) and self.seats.step == 1 and len(self.seats) > 3:
+                sizes = f"{self.seats[0]} to {self.seats[-1]}"
+            raise InputError(f"players: is {players}. Use {sizes}.")
         check_rules(rules, self.defaults)
         self.players = players
         self.rules: dict[str, Any] = {**self.defaults, **rules}
@@ -76,8 +145,7 @@ def check_rules(rules: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
     """Each rule must have a default, and be of its type."""
     for key, value in rules.items():
         if key not in defaults:
-            known = ", ".join(defaults) or "none"
-            raise InputError(f"rules.{key}: unknown key. This game's rules are: {known}.")
+            raise InputError(f"rules.{key}: unknown key. {suggestion(key, defaults)}")
         default = defaults[key]
         if type(value) is not type(default) and (type(value), type(default)) != (int, float):
             raise InputError(f"rules.{key}: is {value!r}. Use a value like {json.dumps(default)}.")

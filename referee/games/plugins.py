@@ -1,4 +1,4 @@
-"""Organisers' own games: a single file, or an entry point of an installed package."""
+"""Organisers' own games: a single file, a folder, or an entry point of an installed package."""
 
 import hashlib
 import inspect
@@ -18,6 +18,8 @@ import orjson
 from attrs import frozen
 
 from referee.errors import GameError, InputError, RefereeError
+from referee.games.folder import MAIN, GameFiles, as_written, folder_digest, unpacked
+from referee.games.folder_modules import import_main
 from referee.games.interface import Game
 
 GROUP = "referee.games"
@@ -35,6 +37,8 @@ class Plugin:
             try:
                 game = self.game_class(players, rules)
             except ValueError as refusal:
+                if str(refusal).startswith(("rules.", "players:")):  # it names the key, as our own errors do
+                    raise InputError(str(refusal)) from None
                 raise InputError(f"{self.default_name} refuses these settings: {refusal}") from None
             if not hasattr(game, "name"):
                 game.name = self.default_name
@@ -53,17 +57,33 @@ def from_file(file_name: str, source: str) -> Plugin:
     sys.modules[module.__name__] = module  # where dataclasses, pickle and typing look for it
     with _blaming(file_name, file_name):
         exec(compile(source, file_name, "exec", dont_inherit=True), vars(module))
+    return Plugin(_only_game(module, module.__name__, file_name), Path(file_name).stem, file_name)
+
+
+@cache
+def from_folder(name: str, files: GameFiles) -> Plugin:
+    package = f"referee_game_{hashlib.sha256(folder_digest(files).encode()).hexdigest()[:16]}"
+    folder = unpacked(files)
+    with _blaming(name, ""):
+        game_class = _only_game(import_main(package, folder), package, f"{name}/{MAIN}")
+    game_class.folder = folder
+    return Plugin(game_class, name, "")
+
+
+def _only_game(module: ModuleType, package: str, file_name: str) -> type[Game]:
     defined = {
         value
         for value in vars(module).values()
-        if isinstance(value, type) and issubclass(value, Game) and value.__module__ == module.__name__
+        if isinstance(value, type)
+        and issubclass(value, Game)
+        and value.__module__.partition(".")[0] == package
     }
     # A class that another one extends is only a base.
     games = [game for game in defined if defined.isdisjoint(game.__subclasses__())]
     if len(games) != 1:
         found = ", ".join(sorted(game.__name__ for game in games)) or "none"
         raise GameError(f"{file_name} must define one subclass of referee.games.Game. It defines: {found}.")
-    return Plugin(games[0], Path(file_name).stem, file_name)
+    return games[0]
 
 
 @cache
@@ -88,14 +108,16 @@ def from_entry_point(name: str) -> Plugin:
         return Plugin(game_class, name, code_file, f"{release}.{_code_digest(game_class)}")
 
 
-def failure_text(error: BaseException, code_file: str) -> str:
-    """The exception, and the last line of the game's own file that it passed through."""
+def failure_text(error: BaseException, code_file: str = "") -> str:
+    """The exception, and the last line of the game's own code that it passed through."""
     if isinstance(error, SyntaxError) and error.lineno:
-        return f"{error.filename}, line {error.lineno}: {type(error).__name__}: {error.msg}"
+        file = as_written(error.filename or "") or error.filename
+        return f"{file}, line {error.lineno}: {type(error).__name__}: {error.msg}"
     frames = traceback.extract_tb(error.__traceback__)
-    place = ([frame for frame in frames if frame.filename == code_file] or frames)[-1]
-    where = "" if place.filename == __file__ else f"{place.filename}, line {place.lineno}: "
-    return f"{where}{type(error).__name__}: {error}"
+    own = [frame for frame in frames if frame.filename == code_file or as_written(frame.filename)]
+    place = (own or frames)[-1]
+    where = f"{as_written(place.filename) or place.filename}, line {place.lineno}: "
+    return f"{where * (bool(own) or len(frames) > 1)}{type(error).__name__}: {error}"
 
 
 def digest_files(root: Path, files: Iterable[Path]) -> str:
@@ -115,6 +137,8 @@ def _blaming(name: str, code_file: str) -> Iterator[None]:
     except RefereeError:
         raise
     except (Exception, SystemExit) as error:
+        if (trace := error.__traceback__) and trace.tb_next:
+            error.__traceback__ = trace.tb_next  # this frame is no part of the story
         raise GameError(
             f"The game {name} failed to load: {failure_text(error, code_file)}. No bot is blamed. Fix the game."
         ) from error

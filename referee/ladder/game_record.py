@@ -1,17 +1,17 @@
 """A game as a line that stands alone: what `referee export` prints and `referee replay` reads."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import orjson
-from attrs import frozen
+from attrs import field, frozen
 
 from referee.errors import InputError
 from referee.ladder.season import Conditions, Match, Season
 from referee.ladder.store.results import Store
 from referee.play import keys
 from referee.play.packing import unpack_games
-from referee.play.records import Forfeit, Played
+from referee.play.records import Forfeit, MoveNote, Played
 from referee.play.rotation import seating
 from referee.settings import restore
 from referee.wire.limits import Limits
@@ -21,6 +21,8 @@ FORMAT = 1
 
 @frozen
 class GameRecord:
+    ALWAYS_WRITTEN: ClassVar = ()  # no field with a default is, so `notes` appears only where there are any
+
     format: int
     id: str  # MATCH-DEAL-LEG, with the deal's and the leg's numbers
     match: str
@@ -36,17 +38,18 @@ class GameRecord:
     forfeited: list[Forfeit]
     game: str
     game_version: str
-    game_digest: str | None  # of a game file
+    game_digest: str | None  # of a game's file or folder
     rules: dict[str, Any]
     limits: Limits
     sandbox: str
     deal_key: str
-    actions: list[str]
+    actions: list[Any]
     time_left: list[list[int]]
+    notes: list[MoveNote] = field(factory=list)
 
     def played(self) -> Played:
         time_left = [(seat, move, time_ms) for seat, move, time_ms in self.time_left]
-        return Played(self.actions, self.scores, self.ranks, self.forfeited, time_left)
+        return Played(self.actions, self.scores, self.ranks, self.forfeited, time_left, self.notes)
 
 
 def game_id(match: str, deal: int, leg: int) -> str:
@@ -73,6 +76,7 @@ def parse_record(line: bytes) -> GameRecord:
     if (
         any(len(values) != len(seats) for values in by_seat)
         or any(forfeit.seat not in seats for forfeit in record.forfeited)
+        or any(note.seat not in seats for note in record.notes)
         or any(len(change) != 3 for change in record.time_left)
         or any(type(score) not in (int, float) for score in record.scores)
     ):
@@ -125,4 +129,5 @@ def record_of(
         deal_key=keys.deal_key(match.key, deal).hex(),
         actions=game.actions,
         time_left=[list(change) for change in game.time_left],
+        notes=game.notes,
     )

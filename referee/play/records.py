@@ -1,8 +1,9 @@
 """What is kept of a game."""
 
 from enum import StrEnum
+from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 
 class Cause(StrEnum):
@@ -27,12 +28,25 @@ class Forfeit:
 
 
 @frozen
-class Played:
-    """One finished game. With its deal's key, that is enough to replay it."""
+class MoveNote:
+    """How a bot made one move. Kept only in a contestant's own matches."""
 
-    actions: list[str]
+    move: int  # how many actions the game had before this step
+    seat: int
+    used_ms: float
+    allowed_ms: int
+    note: str  # from its reply
+    stderr: str  # written since its last move
+
+
+@frozen
+class Played:
+    """One finished game. With its deal's key, that is enough to resimulate it."""
+
+    actions: list[Any]
     scores: list[float]
     ranks: list[int]
     forfeits: list[Forfeit]
     # (seat, move, time_ms) wherever a seat was offered less time than at its request before.
     time_left: list[tuple[int, int, int]]
+    notes: list[MoveNote] = field(factory=list)

@@ -1,9 +1,11 @@
 """Plays a recorded game again through the rules."""
 
 from collections.abc import Iterator
+from contextlib import closing
 
 from referee.errors import InputError
 from referee.games import Game
+from referee.games.open_actions import IllegalAction
 from referee.play.records import Played
 from referee.play.umpire import Umpire
 
@@ -15,6 +17,11 @@ class Mismatch(InputError):
 def resimulate(game: Game, deal_key: bytes, played: Played) -> Iterator[Umpire]:
     """Yields the umpire before each step, with `due` the seats that were asked, and once more at the end."""
     umpire = Umpire(game, deal_key, [forfeit for forfeit in played.forfeits if not forfeit.asked])
+    with closing(umpire):
+        yield from _steps(umpire, played)
+
+
+def _steps(umpire: Umpire, played: Played) -> Iterator[Umpire]:
     while not umpire.over:
         yield umpire
         move = len(umpire.actions)
@@ -22,13 +29,15 @@ def resimulate(game: Game, deal_key: bytes, played: Played) -> Iterator[Umpire]:
             if forfeit.asked and forfeit.move == move and forfeit.seat in umpire.due:
                 umpire.forfeit(forfeit)
         recorded = dict(zip(umpire.legal, played.actions[move : move + len(umpire.legal)], strict=False))
-        if game.players - len(umpire.forfeits) >= 2:
+        if umpire.game.players - len(umpire.forfeits) >= 2:
             for seat in umpire.due:
-                if recorded.get(seat) not in umpire.legal[seat]:
-                    raise Mismatch(f"seat {seat} has no legal action recorded at move {move}")
+                try:
+                    umpire.admit(seat, recorded[seat])
+                except (KeyError, IllegalAction):
+                    raise Mismatch(f"seat {seat} has no legal action recorded at move {move}") from None
         umpire.advance(recorded)
     result = umpire.result()
     for part in ("actions", "forfeits", "scores", "ranks"):
         if getattr(result, part) != getattr(played, part):
-            raise Mismatch(f"its {part} differ from those of the replay")
+            raise Mismatch(f"its {part} differ from what the rules give")
     yield umpire

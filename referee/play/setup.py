@@ -1,9 +1,14 @@
 """The game, the limits and the sandbox: all that playing needs to know of a competition."""
 
+from pathlib import Path
+
 from attrs import evolve, frozen
 
+from referee import shipped
 from referee.games import Game
-from referee.games.registry import GameSpec, load_game
+from referee.games.folder import unpacked
+from referee.games.registry import GameSpec, load_game, require_rankable
+from referee.notices import Notify
 from referee.sandbox.spec import SandboxSpec
 from referee.wire.limits import Limits
 
@@ -14,6 +19,24 @@ class Setup:
     game_spec: GameSpec  # with every rule filled in
     limits: Limits
     sandbox: SandboxSpec
+
+    def house_bots(self) -> dict[str, Path]:
+        """By name: the shipped ones, and those in the game's folder, which come first."""
+        own = self.own_bots("house_bots")
+        return own | {name: path for name, path in shipped.house_bots().items() if name not in own}
+
+    def own_bots(self, part: str) -> dict[str, Path]:
+        """What the game's folder has under `kits` or `house_bots`, by name."""
+        if not self.game_spec.files:
+            return {}
+        found = sorted(unpacked(self.game_spec.files).glob(f"{part}/*"))
+        return {path.name: path for path in found if path.is_dir()}
+
+    def announce(self, notify: Notify) -> None:
+        """For the start of a ladder. Raises InputError for a game that loads only so that old results open."""
+        require_rankable(self.game_spec)
+        if isinstance(self.game.warning, str):
+            notify(f"Warning: {self.game.warning}")
 
 
 def set_up(game: GameSpec, limits: Limits, sandbox: SandboxSpec) -> Setup:

@@ -15,7 +15,7 @@ from referee.games.registry import GameSpec, game_spec_for, load_game
 from referee.ladder.game_record import GameRecord, match_records, parse_record
 from referee.ladder.season import Season
 from referee.ladder.store.results import Store
-from referee.replay.lines import read_lines
+from referee.replay.lines import MOST_LINE_BYTES, read_lines, too_long
 from referee.text import printable, shortened
 
 _WHERE_IDS_ARE = "`referee export`, `referee logs` and `referee match` print ids."
@@ -70,12 +70,21 @@ def _records(lines: Iterator[bytes], needle: bytes) -> Iterator[GameRecord]:
     for number, line in enumerate(lines, 1):
         if line.strip() and (first or needle in line):
             # A lone brace begins one game that a tool such as jq has spread over many lines.
-            whole = b"".join(chain([line], lines)) if first and line.strip() == b"{" else line
+            whole = _joined(chain([line], lines)) if first and line.strip() == b"{" else line
             first = False
             try:
                 yield parse_record(whole)
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
+
+
+def _joined(lines: Iterable[bytes]) -> bytes:
+    whole = bytearray()
+    for line in lines:
+        whole += line
+        if len(whole) > MOST_LINE_BYTES:
+            raise too_long("the game that starts on line 1")
+    return bytes(whole)
 
 
 def _only(records: Iterator[GameRecord]) -> Found:

@@ -6,6 +6,7 @@ from attrs import field, frozen
 
 from referee.settings import between
 
+REPLY_KB = 64
 _DAY_MS = 86_400_000
 
 
@@ -19,3 +20,4 @@ class Limits:
     start_ms: int = field(default=10_000, validator=between(1, _DAY_MS))
     memory_mb: int = field(default=256, validator=between(16, 1 << 20))
     processes: int = field(default=64, validator=between(1, 1 << 15))
+    reply_kb: int = field(default=REPLY_KB, validator=between(REPLY_KB, 4096))

@@ -7,13 +7,16 @@ from typing import Any
 
 import orjson
 
-MAX_REPLY_BYTES = 64 * 1024
+from referee.wire.limits import REPLY_KB
+
+MOST_NOTE_CHARACTERS = 500
+_MOST_BLANK_BYTES = 64 * 1024
 _TIDY_LINE = re.compile(rb"\{.{0,1000}\}\n").fullmatch
 _BLANK_LINES = re.compile(rb"\s*\n")
 
 
 class Flaw(StrEnum):
-    TOO_LONG = f"the line is longer than {MAX_REPLY_BYTES // 1024} KiB"
+    TOO_LONG = f"the line is longer than {REPLY_KB} KiB"
     NOT_JSON = "the line is not JSON"
     NOT_OBJECT = "the line is not a JSON object"
     NO_ID = 'the reply has no whole number as its "id"'
@@ -31,8 +34,9 @@ class BadReply(Exception):
 class LineDecoder:
     """Splits a stream into lines that are not blank. Give it data only when it has no line to give."""
 
-    def __init__(self) -> None:
+    def __init__(self, reply_kb: int = REPLY_KB) -> None:
         self.pending = b""
+        self._most = reply_kb * 1024
         self._blank_bytes = 0
 
     def line_after(self, data: bytes) -> bytes | None:
@@ -46,7 +50,7 @@ class LineDecoder:
     def next_line(self) -> bytes | None:
         while (end := self.pending.find(b"\n")) >= 0:
             raw, self.pending = self.pending[:end], self.pending[end + 1 :]
-            if end > MAX_REPLY_BYTES and len(raw.removesuffix(b"\r")) > MAX_REPLY_BYTES:
+            if end > self._most and len(raw.removesuffix(b"\r")) > self._most:
                 raise BadReply(Flaw.TOO_LONG, raw)
             if line := raw.strip().removeprefix(BOM_UTF8):
                 self._blank_bytes = 0
@@ -56,9 +60,9 @@ class LineDecoder:
             skipped = more.end() if more else 0
             self._blank_bytes += end + 1 + skipped
             self.pending = self.pending[skipped:]
-            if self._blank_bytes > MAX_REPLY_BYTES:
+            if self._blank_bytes > _MOST_BLANK_BYTES:
                 raise BadReply(Flaw.TOO_LONG, b"")
-        if len(self.pending) > MAX_REPLY_BYTES + len(b"\r"):
+        if len(self.pending) > self._most + len(b"\r"):
             raise BadReply(Flaw.TOO_LONG, self.pending)
         return None
 
@@ -83,3 +87,20 @@ def parse_action(line: bytes, request_id: int) -> str:
     if type(action) is not str:
         raise BadReply(Flaw.NO_ACTION, line)
     return action
+
+
+def parse_open_action(line: bytes, request_id: int) -> Any:
+    """For a game that takes any JSON value as an action."""
+    reply = parse_reply(line, request_id)
+    if "action" not in reply:
+        raise BadReply(Flaw.NO_ACTION, line)
+    return reply["action"]
+
+
+def parse_note(line: bytes) -> str:
+    """The start of the reply's note. A bad note or a bad line is no note, and never a fault."""
+    try:
+        note = orjson.loads(line)["note"]
+        return (note if type(note) is str else orjson.dumps(note).decode())[:MOST_NOTE_CHARACTERS]
+    except (ValueError, TypeError, KeyError):
+        return ""

@@ -203,4 +203,4 @@ def test_only_the_adapters_import_the_extras():
         for file in (ROOT / "referee").rglob("*.py")
         if re.search(r"^\s*(import|from) (pyspiel|open_spiel|dask|distributed)\b", file.read_text(), re.M)
     }
-    assert importers == {"games/openspiel.py", "ladder/cluster/link.py", "ladder/cluster/remote.py"}
+    assert importers == {"games/openspiel.py", "runners/cluster/dask_client.py", "runners/cluster/remote.py"}

@@ -3,7 +3,7 @@
 import pytest
 
 from referee.errors import InputError
-from referee.games import Deal
+from referee.games import Deal, load
 from referee.games.savanna import Savanna
 
 NO_ANIMALS = {"boar": 0, "hyena": 0, "lion": 0}
@@ -134,4 +134,4 @@ def test_the_default_decks_give_these_hands(players, sizes):
 )
 def test_an_impossible_deck_is_refused_by_its_key(players, rules, complaint):
     with pytest.raises(InputError, match=complaint):
-        Savanna(players, rules)
+        load("savanna", players, rules)

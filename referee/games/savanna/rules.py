@@ -1,54 +1,46 @@
 """The decks, and the rules that need no position."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from attrs import field, frozen
-
-from referee.errors import InputError
-from referee.settings import Invalid, between
-
-KINDS = ("boar", "hyena", "lion")
+ANIMALS = {"boar": 12, "hyena": 6, "lion": 6}
+KINDS = tuple(ANIMALS)
+FOOD = [value for value in range(1, 11) for _ in range(7)]
 LIVING_POINTS = 2
 DEAD_POINTS = -1
 MOST_PLAYERS_WITH_FULL_HANDS = 6
 
 
-@frozen
-class Animals:
-    boar: int = field(default=12, validator=between(0, 1000))
-    hyena: int = field(default=6, validator=between(0, 1000))
-    lion: int = field(default=6, validator=between(0, 1000))
+def require_sound(hand_size: int, animals: Mapping[str, int], food: Sequence[int]) -> None:
+    """Raises ValueError, which refuses the ladder file's settings."""
+    _require_between("hand_size", hand_size, 1, 1000)
+    for kind, count in animals.items():
+        if kind not in KINDS:
+            raise ValueError(f"rules.animals.{kind}: unknown key. The choices are: {', '.join(KINDS)}.")
+        _require_between(f"animals.{kind}", count, 0, 1000)
+    if not any(animals.values()):
+        raise ValueError("rules.animals: the deck is empty. Give it at least one animal.")
+    for place, card in enumerate(food):
+        if type(card) is not int:
+            raise ValueError(f"rules.food[{place}]: is {card!r}. Use a whole number, without quotes.")
+        if not 1 <= card <= 1_000_000:
+            raise ValueError(f"rules.food: holds {card}. Use cards from 1 to 1,000,000.")
 
-    def deck(self) -> tuple[str, ...]:
-        return tuple(kind for kind in KINDS for _ in range(getattr(self, kind)))
+
+def _require_between(key: str, value: int, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise ValueError(f"rules.{key}: is {value!r}. Use a number from {low:,} to {high:,}.")
 
 
-@frozen
-class Rules:
-    hand_size: int = field(default=10, validator=between(1, 1000))
-    animals: Animals = Animals()
-    food: tuple[int, ...] = tuple(value for value in range(1, 11) for _ in range(7))
-
-    def __attrs_post_init__(self) -> None:
-        if not self.animals.deck():
-            raise Invalid("animals", "the deck is empty. Give it at least one animal.")
-        for card in self.food:
-            if not 1 <= card <= 1_000_000:
-                raise Invalid("food", f"holds {card}. Use cards from 1 to 1,000,000.")
-
-    def cards_each(self, players: int) -> int:
-        """The size of a full hand at this table."""
-        if players < 2:
-            raise InputError(f"players: is {players}. Use 2 or more.")
-        small_table = players <= MOST_PLAYERS_WITH_FULL_HANDS
-        needed = (self.hand_size if small_table else 1) * (players + 1)
-        if len(self.food) < needed:
-            remedy = "lower rules.hand_size" if small_table else "seat fewer players"
-            raise InputError(
-                f"rules.food: {players} players need {needed} cards, and the deck has {len(self.food)}."
-                f" Add cards or {remedy}."
-            )
-        return min(self.hand_size, len(self.food) // (players + 1))
+def cards_each(players: int, hand_size: int, deck: int) -> int:
+    """The size of a full hand at this table."""
+    small_table = players <= MOST_PLAYERS_WITH_FULL_HANDS
+    needed = (hand_size if small_table else 1) * (players + 1)
+    if deck < needed:
+        remedy = "lower rules.hand_size" if small_table else "seat fewer players"
+        raise ValueError(
+            f"rules.food: {players} players need {needed} cards, and the deck has {deck}. Add cards or {remedy}."
+        )
+    return min(hand_size, deck // (players + 1))
 
 
 def taker(bids: Sequence[int], active: int, alive: bool) -> int:

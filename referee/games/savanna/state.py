@@ -1,11 +1,11 @@
 """A game of Savanna in progress."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
-from referee.games.chance import Deal
-from referee.games.interface import State, rank_by
-from referee.games.savanna.rules import DEAD_POINTS, KINDS, LIVING_POINTS, taker
+from referee.games import Deal, State
+
+from .rules import DEAD_POINTS, KINDS, LIVING_POINTS, taker
 
 
 class SavannaState(State):
@@ -63,12 +63,24 @@ class SavannaState(State):
         return self.points
 
     def ranks(self) -> list[int]:
-        return rank_by(
-            [
-                (points, living["boar"], living["lion"], living["hyena"])
-                for points, living in zip(self.points, self.savannas, strict=True)
-            ]
-        )
+        merits = [
+            (points, living["boar"], living["lion"], living["hyena"])
+            for points, living in zip(self.points, self.savannas, strict=True)
+        ]
+        best_first = sorted(merits, reverse=True)
+        return [best_first.index(merit) + 1 for merit in merits]
+
+    def board(self) -> dict[str, Any]:
+        public = {key: value for key, value in self.view(0).items() if key != "hand"}
+        return public | {"hands": self.hands}
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        # These are the only lists that are changed in place.
+        twin.animal_pile, twin.food_pile = self.animal_pile.copy(), self.food_pile.copy()
+        twin.hands, twin.history, twin._bids = self.hands.copy(), self.history.copy(), self._bids.copy()
+        return twin
 
     def play(self, seat: int, action: str) -> None:
         if self.phase == "bid":

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from referee.text import counted
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def describe_view(view: dict[str, Any], names: Sequence[str]) -> str:
