@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import trio
 
+from referee.ladder.brief import brief_from_file
 from referee.ladder.entrants import find_bots, read_field
 from referee.ladder.file import Ladder, load_ladder
-from referee.ladder.season_player import SeasonPlayer
+from referee.ladder.planner import Planner
 from referee.ladder.store.results import open_store
 from referee.ladder.tournament import Options, open_runner, play_ladder
 from referee.play.match import MatchResult
@@ -74,8 +75,9 @@ async def _fill(ladder: Ladder, played: Sequence[MatchResult]) -> None:
     shares = np.array([_first_bots_share(result) for result in played])
     with open_store(ladder.folder, write=True) as store:
         field = read_field(ladder, find_bots(ladder, _ignore), ladder.shelf)
-        async with open_runner(ladder, _OPTIONS, field.entrants, _ignore) as runner:
-            season = await SeasonPlayer(ladder, field, store, runner, _ignore).prepare(None)
+        brief = brief_from_file(ladder, store, None, field)
+        async with open_runner(brief, _OPTIONS, _ignore) as runner:
+            season = await Planner(ladder, brief, store, runner, _ignore).prepare()
         strengths = {entry.bot: rng.gauss(0, 0.7) for entry in season.plan.entries}
         with store.snapshot():  # one transaction, instead of a sync to disk for each match
             for match in season.matches():

@@ -25,6 +25,10 @@ class HostError(RefereeError):
     """The engine, a worker or the machine failed, so trying again may work."""
 
 
+class HostBusy(HostError):
+    """The machine is short of time, memory or room, so a small bot may work where a larger one fails."""
+
+
 class NoImage(RefereeError):
     """A language's image cannot be had, so its bots cannot be built for now."""
 

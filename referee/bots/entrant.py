@@ -70,7 +70,7 @@ def shelve(source: Source, shelf: Path) -> Path:
     archive = shelf_path(shelf, source.digest)
     try:
         if not archive.exists():
-            shelf.mkdir(exist_ok=True)
+            shelf.mkdir(0o700, exist_ok=True)
             with drafting(archive) as draft:
                 draft.write_bytes(gzip.compress(source.pack(), 6, mtime=0))
                 sync(draft)

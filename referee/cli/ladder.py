@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 )
 @click.option("--dry-run", is_flag=True, help="Say what is kept and what would be played, and stop.")
 @click.option(
-    "--recheck", is_flag=True, help="Give every bot a new trial start, also those that were left out."
+    "--recheck", is_flag=True, help="Try again: every bot's trial start, and any match that was set aside."
 )
 def ladder(
     file: Path,
@@ -43,10 +43,11 @@ def ladder(
     label: str | None,
     dry_run: bool,
     recheck: bool,
-) -> None:
+) -> int:
     """Play what is missing from a ladder, and print its standings."""
     from referee.cli.progress import ProgressBar
     from referee.ladder.file import load_ladder
+    from referee.ladder.obstacles import awaited_teams, set_aside_obstacles
     from referee.ladder.tournament import Options, play_ladder, preview_ladder
     from referee.report.tables import render
 
@@ -55,7 +56,7 @@ def ladder(
         loaded = load_ladder(file, data)
         if dry_run:
             common.run_until_signal(partial(preview_ladder, loaded, options, common.notify))
-            return
+            return 0
         standings = common.run_until_signal(
             partial(play_ladder, loaded, options, common.notify, ProgressBar()),
             "Interrupted. Finished matches are saved: run the same command again to resume.",
@@ -63,3 +64,11 @@ def ladder(
     click.echo(render(standings, style, cross_table))
     if any(row.faults for row in standings.rows):
         common.notify(f"`referee logs {file} BOT` explains a bot's faults.")
+    assert standings.season
+    for obstacle in set_aside_obstacles(loaded, standings.season):
+        common.notify(str(obstacle))
+    if awaited := awaited_teams(standings.season):
+        common.notify(
+            f"The season still waits for the checks of {', '.join(awaited)}. `referee serve` runs them."
+        )
+    return 1 if standings.season.set_aside or awaited else 0

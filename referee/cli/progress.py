@@ -16,7 +16,8 @@ class ProgressBar:
 
     def __call__(self, done: int, total: int) -> None:
         now = time.monotonic()
-        if not self._began:
+        if not self._began or (self._ended and not done):  # a season that was planned again starts anew
+            self._ended = False
             self._began, self._shown_at = now, 0.0 if self._live else now
         if self._ended:  # a worker can report its last game before the match is saved
             return

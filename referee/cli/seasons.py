@@ -30,28 +30,57 @@ def _meant_season(
         yield ladder, store, season
 
 
+_SUBJECTS = {"rematch": "MATCH", "void": "MATCH", "disqualify": "BOT", "patch": None, "unfreeze": None}
+
+
 @click.command()
 @common.ladder_file
-@click.argument(
-    "remedy", type=click.Choice(["rematch", "replay", "disqualify"]), metavar="rematch|disqualify"
-)
-@click.argument("subject", metavar="MATCH|BOT")
+@click.argument("remedy", type=click.Choice([*_SUBJECTS, "replay"]), metavar="RULING")
+@click.argument("subject", metavar="[MATCH|BOT]", default="")
 @click.option("--reason", required=True, help="For the season's public record.")
 @common.data_option
 @common.season_option
 def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, label: str | None) -> None:
-    """Have a match played again on new deals, or disqualify a bot."""
+    """Make a ruling on a match, a bot, the game's code or a deadline.
+
+    \b
+    rematch MATCH   Play it again, on new deals.
+    void MATCH      Do without it.
+    disqualify BOT  Take it out, also of any season drawn from this one.
+    patch           Move the season to the game's code as it is now.
+    unfreeze        Void a freeze, so that the season starts over at its deadline.
+    """
     from referee.ladder import rulings
+    from referee.ladder.file import load_ladder
+    from referee.ladder.obstacles import command
     from referee.ladder.store.results import open_store
 
+    remedy = "rematch" if remedy == "replay" else remedy  # its first name
+    if bool(subject) != bool(_SUBJECTS[remedy]):
+        raise InputError(
+            f"Write: referee rule FILE {remedy} {_SUBJECTS[remedy] or ''}".rstrip() + " --reason TEXT"
+        )
+    if remedy == "unfreeze":
+        if not label:
+            raise InputError("Say which season to unfreeze, with --season.")
+        ladder = load_ladder(file, data)
+        with open_store(ladder.folder, write=True) as store:
+            rulings.void_freeze(ladder, store, label, reason)
+        common.notify(f"Recorded. The season {label} starts over at the deadline that {file} gives it.")
+        return
     with _meant_season(file, data, label) as (ladder, _, season):
         pass
     with open_store(ladder.folder, write=True) as store:
-        (rulings.disqualify if remedy == "disqualify" else rulings.order_rematch)(
-            store, season, subject, reason
-        )
-    option = f" --season '{season.label}'" if season.label else ""
-    common.notify(f"Recorded. `referee ladder {file}{option}`, or a running server, plays what is now owed.")
+        if remedy == "disqualify":
+            rulings.disqualify(ladder, store, season, subject, reason, common.notify)
+        elif remedy == "patch":
+            rulings.patch_game(ladder, store, season, reason, common.notify)
+        else:
+            (rulings.void_match if remedy == "void" else rulings.order_rematch)(
+                store, season, subject, reason
+            )
+    play = command(ladder, "ladder", *(["--season", season.label] if season.label else []))
+    common.notify(f"Recorded. A running server plays the matches that it requires, and so does: {play}")
 
 
 @click.command()

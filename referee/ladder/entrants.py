@@ -10,7 +10,7 @@ from attrs import frozen
 
 from referee.bots.entrant import Entrant, read_shelved, shelf_path, take_in
 from referee.bots.intake import bot_name, is_litter
-from referee.bots.recipe import recipe_for
+from referee.bots.recipe import Recipe, recipe_for
 from referee.errors import InputError, Rejected, blaming
 from referee.ladder.file import Ladder
 from referee.ladder.plan import Entry, Excluded
@@ -25,6 +25,7 @@ from referee.text import counted, printable
 class Field:
     entrants: list[Entrant]  # by name
     excluded: list[Excluded]
+    awaited: tuple[str, ...] = ()  # teams whose entry is not known yet
 
 
 def find_bots(ladder: Ladder, notify: Notify) -> dict[Path, bool]:
@@ -81,12 +82,20 @@ def read_field(
     return without_namesakes(entrants, excluded)
 
 
-def from_shelf(ladder: Ladder, entries: Iterable[Entry], left_out: Iterable[Excluded] = ()) -> Field:
+def from_shelf(
+    ladder: Ladder,
+    entries: Iterable[Entry],
+    left_out: Iterable[Excluded] = (),
+    recipes: Mapping[str, Recipe] | None = None,
+) -> Field:
+    """A bot whose digest is not in `recipes` is recognised by the ladder file's languages."""
     entrants, excluded = [], list(left_out)
     for entry in entries:
         archive = shelf_path(ladder.shelf, entry.digest)
         try:
-            recipe = recipe_for(read_shelved(archive, entry.digest), ladder.setup.sandbox.languages)
+            recipe = (recipes or {}).get(entry.digest) or recipe_for(
+                read_shelved(archive, entry.digest), ladder.setup.sandbox.languages
+            )
             entrants.append(Entrant(entry.bot, entry.digest, recipe, archive, entry.house))
         except Rejected as reason:
             excluded.append(Excluded(entry.bot, str(reason)))

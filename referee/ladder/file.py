@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
+import attrs
 from attrs import field, frozen
 
 from referee.bots.languages import LanguageSettings, with_settings
@@ -10,6 +11,7 @@ from referee.bots.listing import MAX_ARCHIVE_BYTES, MIB
 from referee.errors import InputError, blaming
 from referee.games.registry import game_spec_for
 from referee.ladder.listed_seasons import ListedSeason, require_in_order
+from referee.ladder.plan import Plan
 from referee.play.setup import Setup, set_up
 from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.settings import Invalid, between, parse_toml, structure
@@ -44,7 +46,9 @@ class LadderFile:
     deals: int = field(default=50, validator=between(1, 1_000_000))
     meetings: int | None = field(default=None, validator=between(1, 100_000))
     tables: Literal["balanced", "all"] = "balanced"
+    rank_by: Literal["elo", "score"] | None = None
     seed: str | None = None
+    data: str | None = None
     anchor: Anchor | None = None
     owners: dict[str, tuple[str, ...]] = field(factory=dict)
     limits: Limits = Limits()
@@ -66,15 +70,16 @@ class Ladder:
     path: Path
     folder: Path  # of the results
     file: LadderFile
-    setup: Setup
+    setup: Setup  # of the open ladder, and of any season with no settings of its own
+    season_setups: dict[str, Setup] = field(repr=False)  # of the listed seasons, by label
 
     @property
     def name(self) -> str:
         return self.file.name or printable(self.path.stem)
 
     @property
-    def meetings(self) -> int:
-        return self.file.meetings or (1 if self.file.players == 2 else 4)
+    def default_folder(self) -> Path:
+        return _default_folder(self.path, self.file)
 
     @property
     def shelf(self) -> Path:
@@ -89,23 +94,55 @@ class Ladder:
     def owner_of(self) -> dict[str, str]:
         return {bot: owner for owner, bots in self.file.owners.items() for bot in bots}
 
+    def setup_of(self, label: str | None) -> Setup:
+        return self.season_setups.get(label or "", self.setup)
+
+    def empty_plan(self, label: str | None) -> Plan:
+        """A season's size and order, with no entrants yet."""
+        file, listed, game = self.file, self.listed(label), self.setup_of(label).game
+        return Plan(
+            deals=(listed and listed.deals) or file.deals,
+            meetings=file.meetings or (1 if game.players == 2 else 4),
+            mode=file.tables,
+            rank_by=file.rank_by or ("elo" if game.worst_score is None else "score"),
+        )
+
     def listed(self, label: str | None) -> ListedSeason | None:
         return next((season for season in self.file.seasons if season.label == label), None)
 
 
-def load_ladder(path: Path, data: Path | None = None) -> Ladder:
-    """Checks everything but the bots. Raises InputError with the file, the key and the remedy."""
+def load_ladder(path: Path, data: Path | None = None, content: bytes | None = None) -> Ladder:
+    """Checks everything but the bots. Raises InputError with the file, the key and the remedy.
+
+    `content` stands in for what the file holds now.
+    """
     with blaming(path):
         try:
-            content = path.read_bytes()
+            content = path.read_bytes() if content is None else content
         except OSError as error:
             raise InputError(
                 f"{error.strerror}. Give the path of a ladder file; `referee init` writes one."
             ) from None
         file = structure(parse_toml(content), LadderFile)
-        setup = set_up(
-            game_spec_for(file.game, file.players, file.rules, path.parent),
-            file.limits,
-            SandboxSpec("docker", file.docker, with_settings(file.languages)),
+        game = game_spec_for(file.game, file.players, file.rules, path.parent)
+        setup = set_up(game, file.limits, SandboxSpec("docker", file.docker, with_settings(file.languages)))
+        own = {season.label: _season_setup(file, number, setup) for number, season in enumerate(file.seasons)}
+    return Ladder(path, data or _default_folder(path, file), file, setup, own)
+
+
+def _default_folder(path: Path, file: LadderFile) -> Path:
+    return path.parent / (file.data or f"{path.stem}.results")
+
+
+def _season_setup(file: LadderFile, number: int, general: Setup) -> Setup:
+    season = file.seasons[number]
+    if not (season.players or season.rules or season.limits):
+        return general
+    try:
+        limits = structure(attrs.asdict(file.limits) | season.limits, Limits, "limits")
+        game = attrs.evolve(
+            general.game_spec, players=season.players or file.players, rules=file.rules | season.rules
         )
-    return Ladder(path, data or path.with_name(f"{path.stem}.results"), file, setup)
+        return set_up(game, limits, general.sandbox)
+    except InputError as error:
+        raise InputError(f"seasons[{number}]: {error}") from None

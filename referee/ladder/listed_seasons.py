@@ -4,6 +4,7 @@ import zoneinfo
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
+from typing import Any
 
 from attrs import field, frozen
 
@@ -20,6 +21,11 @@ class ListedSeason:
     zone: str | None = None
     best: int | None = field(default=None, validator=between(2, 100_000))
     hidden: bool = False
+    # Its own settings. A table replaces only the keys that it names.
+    players: int | None = field(default=None, validator=between(2, 1000))
+    deals: int | None = field(default=None, validator=between(1, 1_000_000))
+    rules: dict[str, Any] = field(factory=dict, repr=False)
+    limits: dict[str, Any] = field(factory=dict)
 
     def __attrs_post_init__(self) -> None:
         try:
@@ -43,8 +49,8 @@ def require_in_order(seasons: Sequence[ListedSeason], players: int) -> None:
             raise Invalid(f"seasons[{number}].label", f"{season.label} is listed twice. Rename one.")
         if season.best and not number:
             raise Invalid("seasons[0].best", "the first season has none before it to rank. Remove it.")
-        if season.best and season.best < players:
-            raise Invalid(f"seasons[{number}].best", f"is {season.best}. A table needs {players} or more.")
+        if season.best and season.best < (seats := season.players or players):
+            raise Invalid(f"seasons[{number}].best", f"is {season.best}. A table needs {seats} or more.")
     for number, (earlier, later) in enumerate(pairwise(seasons), 1):
         if later.due <= earlier.due:
             raise Invalid(

@@ -14,6 +14,7 @@ from attrs import frozen
 from referee.errors import InputError
 from referee.games.chance import KEY_BYTES, derive
 from referee.games.registry import GameSpec
+from referee.ladder import terms
 from referee.ladder.plan import Plan, Table
 from referee.play.setup import Setup
 from referee.sandbox.spec import SandboxKind
@@ -29,6 +30,9 @@ class Conditions:
     sandbox: SandboxKind
     runtime: str | None = None
     margin: bool = False  # rated on each deal's summed scores
+    # After a ruling has patched the game: the version and digest of the code that the season began with.
+    first_version: str | None = None
+    first_digest: str | None = None
 
     @property
     def game_digest(self) -> str | None:
@@ -37,16 +41,30 @@ class Conditions:
     @cached_property
     def fingerprint(self) -> str:
         """What the deals depend on. The sandbox is no part of it."""
-        game = self.game
-        terms = [
+        game, patched = self.game, self.first_version is not None
+        parts = [
             game.name,
-            self.game_version,
-            self.game_digest,
+            self.first_version if patched else self.game_version,
+            self.first_digest if patched else self.game_digest,
             game.players,
             game.rules,
             fields_of(self.limits),
         ]
-        return hashlib.sha256(orjson.dumps(terms, option=orjson.OPT_SORT_KEYS)).hexdigest()
+        return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+    def patched(self, game: GameSpec, version: str) -> "Conditions":
+        """The same deals, played by other code."""
+        first = (
+            self
+            if self.first_version is not None
+            else attrs.evolve(self, first_version=self.game_version, first_digest=self.game_digest)
+        )
+        return attrs.evolve(first, game=game, game_version=version)
+
+    @property
+    def code(self) -> str:
+        """Names the game's code, for a patch's ruling."""
+        return f"version {self.game_version}" + (f", SHA-256 {self.game_digest}" if self.game_digest else "")
 
     def differences(self, other: "Conditions") -> list[str]:
         theirs = other._aspects()
@@ -62,12 +80,40 @@ class Conditions:
         }
 
 
+_RULING_TEXTS = {
+    "replay": "match {} is played again",  # the stored name of a rematch
+    "void": "match {} is void",
+    "disqualify": "{} is disqualified",
+    "patch": "the game's code becomes {}",
+    "terms": "{}",
+    "unfreeze": "the freeze at the deadline of {} is void, with all that was played on it",
+}
+
+
 @frozen
 class Ruling:
-    kind: Literal["replay", "disqualify"]
-    subject: str  # a match's id, or a bot's name
+    kind: Literal["replay", "void", "disqualify", "patch", "terms", "unfreeze"]
+    subject: str  # a match's id, a bot's name, the new code, the changed terms or the old deadline
     reason: str
     time: str
+
+    @property
+    def summary(self) -> str:
+        return _RULING_TEXTS[self.kind].format(
+            terms.amendment_text(self.subject) if self.kind == "terms" else self.subject
+        )
+
+
+@frozen
+class SetAside:
+    """A match that could not be played, and is still owed."""
+
+    match: str
+    bots: tuple[str, ...]
+    # The host's trouble is tried again by itself. The game's is not, or a losing bot could have its
+    # match played over by steering into a bug.
+    cause: Literal["game", "host"]
+    reason: str  # may quote the game or a build, so it is not for the public
 
 
 @frozen
@@ -86,10 +132,11 @@ class Season:
     number: int
     label: str | None  # None for the open ladder
     conditions: Conditions
-    secret: bytes = attrs.field(repr=False)
+    secret: bytes = attrs.field(repr=False)  # the key of all deals, and then any terms
     plan: Plan = Plan()
     rulings: tuple[Ruling, ...] = ()
     closed: str | None = None  # when
+    set_aside: tuple[SetAside, ...] = ()
 
     @property
     def secret_hash(self) -> str | None:
@@ -100,21 +147,47 @@ class Season:
     def disqualified(self) -> dict[str, str]:
         return {ruling.subject: ruling.reason for ruling in self.rulings if ruling.kind == "disqualify"}
 
+    @property
+    def committed_terms(self) -> terms.Terms | None:
+        """As the rulings have left them."""
+        return terms.in_force(self.secret, self.ruled("terms"))
+
+    @property
+    def needs_planning(self) -> bool:
+        """Whether there is no plan yet, it lacks an entrant, or a disqualified bot took others' meetings away."""
+        entered, disqualified = {entry.bot for entry in self.plan.entries}, self.disqualified.keys()
+        known = entered | disqualified | {left.bot for left in self.plan.excluded}
+        return (
+            not self.plan.deals
+            or not known.issuperset(terms.bots_in(self.committed_terms or {}))
+            or (self.conditions.game.players > 2 and not disqualified.isdisjoint(entered))
+        )
+
+    def ruled(self, kind: str) -> list[str]:
+        """The subjects of the rulings of this kind, oldest first."""
+        return [ruling.subject for ruling in self.rulings if ruling.kind == kind]
+
     def match(self, table: Table, digests: Sequence[str], attempt: int) -> Match:
         # With the digests in the key, published replays tell a new version nothing about its own deals.
         versions = [part for pair in zip(table.bots, digests, strict=True) for part in pair]
-        key = derive(self.secret, "match", self.conditions.fingerprint, table.meeting, attempt, *versions)
+        key = derive(
+            self.secret[:KEY_BYTES], "match", self.conditions.fingerprint, table.meeting, attempt, *versions
+        )
         return Match(derive(key, "id")[:8].hex(), table, tuple(digests), attempt, key)
 
     def matches(self) -> Iterator[Match]:
         """Those that count, played or not: the plan, with the rulings applied."""
+        void = set(self.ruled("void"))
+        return (match for match in self.planned_matches() if match.id not in void)
+
+    def planned_matches(self) -> Iterator[Match]:
+        """The last attempt at each table that has no disqualified bot, void or not."""
         digests = {entry.bot: entry.digest for entry in self.plan.entries}
-        voided = {ruling.subject for ruling in self.rulings if ruling.kind == "replay"}
-        disqualified = self.disqualified.keys()
+        superseded, disqualified = set(self.ruled("replay")), self.disqualified.keys()
         for table in self.plan.tables:
             if disqualified.isdisjoint(table.bots):
                 match = self.match(table, [digests[bot] for bot in table.bots], 0)
-                while match.id in voided:
+                while match.id in superseded:
                     match = self.match(table, match.digests, match.attempt + 1)
                 yield match
 
@@ -125,10 +198,11 @@ def conditions_of(setup: Setup, sandbox: SandboxKind) -> Conditions:
     return Conditions(setup.game_spec, setup.game.version, setup.limits, sandbox, runtime, margin)
 
 
-def new_secret(seed: str | None, label: str | None) -> bytes:
+def new_key(seed: str | None, label: str | None, annulments: int = 0) -> bytes:
+    """A season that is begun again after a void freeze gets other deals, since its old ones may be known."""
     if seed is None:
         return secrets.token_bytes(KEY_BYTES)
-    return derive(seed.encode(), "secret", label or "")
+    return derive(seed.encode(), "secret", label or "", *["again"] * annulments)
 
 
 def require_usable(label: str, seed: str | None) -> None:

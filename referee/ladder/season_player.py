@@ -1,212 +1,171 @@
-"""Plays whatever a season is missing."""
+"""Plays what a planned season is owed. `ladder`, a server's seasons and its practice all come through here.
 
-import hashlib
-from collections.abc import Callable, Mapping, Sequence
+The rules that it obeys:
+
+- A match is saved whole, once, as soon as it ends. So a run may stop at any moment, and be run again.
+- An error is never scored. The work is tried again, and if it keeps failing, `blame` finds out whose it is.
+- Only a failing host stops the run. A failing entry is left out, and a failing match is set aside: it stays
+  owed, the table says so, and all the others are played.
+- A ruling stops play at once, since what is under way may no longer count. Nothing is saved after one.
+- The caller holds the season's lock. Rulings need none.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Literal
 
-import attrs
 import trio
-from attrs import frozen
 
 from referee.bots.entrant import Entrant
-from referee.errors import InputError, NoImage, RefereeError, Rejected, blaming
-from referee.ladder.entrants import Field
+from referee.errors import GameError, NoImage, Rejected
+from referee.ladder.blame import FailsAlone, Inquiry, Postponed
 from referee.ladder.estimate import forecast
-from referee.ladder.file import Ladder
-from referee.ladder.plan import Entry, Excluded, Plan, Table, replan
-from referee.ladder.season import Match, Season, conditions_of, new_secret
-from referee.ladder.store.results import Image, Part, Store
-from referee.notices import Notify
+from referee.ladder.owed import Owed, playable, still_owed
+from referee.ladder.planner import Planner
+from referee.ladder.season import Match, Season, SetAside
+from referee.ladder.store.results import Image
 from referee.play.match import MatchResult, MatchSpec
-from referee.runners.interface import Runner, retrying
-from referee.sandbox.spec import SandboxKind
-from referee.tasks import gather
+from referee.tasks import gather, task_group
 from referee.text import counted, printable
 
 Progress = Callable[[int, int], None]  # games played, games to play
 
-
-@frozen
-class Owed:
-    match: Match
-    deals: range
+_RULING_POLL_SECONDS = 0.5
+# A game that fails this often before it has ever worked has no rare bug, and playing on would only waste time.
+_MOST_FAILURES_FROM_THE_START = 10
 
 
-@frozen
 class SeasonPlayer:
-    ladder: Ladder
-    field: Field
-    store: Store
-    runner: Runner
-    notify: Notify
+    def __init__(self, planner: Planner, season: Season) -> None:
+        self.played = 0  # games saved
+        self.outdated = (
+            False  # by a ruling, or by an entry's being left out: the season must be planned again
+        )
+        self._planner = planner
+        self._season = season
+        self._store, self._runner, self._notify = planner.store, planner.runner, planner.notify
+        self._inquiry = Inquiry(planner.runner, planner.brief.setup, planner.notify)
+        self._entrants = {entrant.name: entrant for entrant in planner.brief.field.entrants}
+        self._unavailable = dict(planner.postponed)  # why each of these bots cannot play now
+        self._game_failures = 0
+        self._told_of_wall_clock = False
 
-    async def preview(self, label: str | None) -> None:
-        """Says what a run would do if every new bot passed its trial. Builds and saves nothing."""
-        season = find_season(self.ladder, self.store, label, self.runner.kind)
-        self.announce(attrs.evolve(season, plan=await self._plan(season, self.store.trials(season))))
-
-    async def prepare(self, label: str | None, recheck: bool = False) -> Season:
-        """Tries out the bots that are new to the season, and saves the plan."""
-        season = find_season(self.ladder, self.store, label, self.runner.kind)
-        if not season.number:
-            season = self.store.add_season(season, seeded=self.ladder.file.seed is not None)
-        if season.secret_hash:
-            self.notify(f"Season {season.label}. The SHA-256 of its secret is {season.secret_hash}")
-        failures = {} if recheck else self.store.trials(season)
-        builds = {
-            self._build_key(bot): bot for bot in self.field.entrants if bot.name not in season.disqualified
-        }
-        if untried := {key: entrant for key, entrant in builds.items() if key not in failures}:
-            self.notify(f"Building and starting {counted(len(untried), 'bot')}.")
-            verdicts = await gather(partial(self._try_out, season), untried.values(), self.runner.slots + 1)
-            failures.update(zip(untried, verdicts, strict=True))
-        return self.store.save_plan(season, await self._plan(season, failures))
-
-    def announce(self, season: Season) -> list[Owed]:
+    def announce(self) -> list[Owed]:
         """Says what is kept and what is to be played, and returns the latter."""
-        parts, matches, players = self.store.parts(season), list(season.matches()), self.ladder.file.players
+        season, players = self._season, self._season.conditions.game.players
+        parts, matches = self._store.parts(season), list(season.matches())
         kept = [part for match in matches for part in parts.get(match.id, ())]
-        owed = still_owed(matches, parts, season.plan.deals)
+        owed = playable(season, still_owed(matches, parts, season.plan.deals))
         if len(season.plan.entries) < players:
-            self.notify(
+            self._notify(
                 f"Only {counted(len(season.plan.entries), 'bot')} can play, and a table seats {players}."
             )
-        anchor = self.ladder.file.anchor
+        anchor = self._planner.ladder.file.anchor
         if anchor and all(entry.bot != anchor.bot for entry in season.plan.entries):
-            self.notify(f"The anchor {anchor.bot} is not playing, so the median rating is 1500.")
+            self._notify(f"The anchor {anchor.bot} is not playing, so the median rating is 1500.")
         summary = f"Keeping {counted(sum(len(part.deals) for part in kept) * players, 'game')}."
         if not owed:
-            self.notify(f"{summary} Nothing to play.")
+            self._notify(f"{summary} Nothing to play.")
             return owed
         deals = [len(debt.deals) for debt in owed]
-        self.notify(
+        self._notify(
             f"{summary} To play: {counted(sum(deals) * players, 'game')} in {counted(len(owed), 'match', 'matches')};"
-            f" {forecast(self.ladder.setup.game, season.conditions, deals, kept, self.runner.cores)}."
+            f" {forecast(self._planner.brief.setup.game, season.conditions, deals, kept, self._runner.cores)}."
         )
         return owed
 
-    async def play(self, season: Season, owed: Sequence[Owed], progress: Progress) -> int:
-        """Saves each match as it ends. Returns the number of games played."""
-        entrants = {entrant.name: entrant for entrant in self.field.entrants}
-        needed = sorted({bot for debt in owed for bot in debt.match.table.bots})
-        await gather(partial(self._build, season), [entrants[bot] for bot in needed], self.runner.slots)
-        conditions, saved, warned = season.conditions, 0, False
-        total = sum(len(debt.deals) for debt in owed) * conditions.game.players
+    async def play(self, owed: Sequence[Owed], progress: Progress) -> None:
+        """Returns once each is saved or set aside, or as soon as the plan is `outdated`."""
+        players = self._season.conditions.game.players
+        total, ended = sum(len(debt.deals) for debt in owed) * players, 0
         under_way: dict[str, int] = {}
 
         def advance(match: Match, games: int) -> None:
             under_way[match.id] = games
-            progress(saved + sum(under_way.values()), total)
+            progress(ended + sum(under_way.values()), total)
 
         async def settle(debt: Owed) -> None:
-            nonlocal saved, warned
-            match = debt.match
-            spec = MatchSpec(conditions.game, conditions.limits, match.key, debt.deals)
-            attempt = partial(
-                self.runner.play, spec, [entrants[bot] for bot in match.table.bots], partial(advance, match)
-            )
-            result: MatchResult = await retrying(attempt, f"match {match.id}", self.notify)
-            self.store.save_part(season, match, debt.deals, result)
-            if not (result.metered or warned):
-                warned = True
-                self.notify(
-                    "The kernel's CPU figures cannot be read here, so moves are timed by the wall clock."
-                )
-            saved += len(debt.deals) * conditions.game.players
-            under_way.pop(match.id, None)
-            progress(saved + sum(under_way.values()), total)
+            nonlocal ended, total
+            if await self._settle(debt, partial(advance, debt.match)):
+                ended += len(debt.deals) * players
+            else:
+                total -= len(debt.deals) * players
+            under_way.pop(debt.match.id, None)
+            progress(ended + sum(under_way.values()), total)
 
-        if owed:
-            progress(0, total)
-        await gather(settle, owed, self.runner.slots)
-        return saved
+        async def stop_once_outdated() -> None:
+            while self._is_current():
+                await trio.sleep(_RULING_POLL_SECONDS)
+            tasks.cancel_scope.cancel()
 
-    def _build_key(self, entrant: Entrant) -> str:
-        """A trial's verdict stands until the bot changes, or the way in which it is built."""
-        docker = self.ladder.file.docker
-        parts = (entrant.digest, attrs.astuple(entrant.recipe), docker.base_image, docker.build_network)
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
+        async with task_group() as tasks:
+            tasks.start_soon(stop_once_outdated)
+            needed = sorted({bot for debt in owed for bot in debt.match.table.bots} - {*self._unavailable})
+            await gather(self._build, [self._entrants[bot] for bot in needed], self._runner.slots)
+            if owed:
+                progress(0, total)
+            await gather(settle, owed, self._runner.slots)
+            tasks.cancel_scope.cancel()
 
-    async def _try_out(self, season: Season, entrant: Entrant) -> str | None:
-        """Why it must be left out, if it must."""
-        attempt = partial(self.runner.try_out, entrant, season.conditions.game, season.conditions.limits)
-        failure = None
-        try:
-            await retrying(attempt, f"the trial of {printable(entrant.name)}", self.notify)
-        except Rejected as reason:
-            failure = str(reason)
-        except NoImage as reason:  # not the bot's doing, so the next run tries again
-            return str(reason)
-        self.store.save_trial(season, self._build_key(entrant), failure)
-        return failure
+    def _is_current(self) -> bool:
+        self.outdated |= self._store.revision(self._season) != (len(self._season.rulings), False)
+        return not self.outdated
 
-    async def _build(self, season: Season, entrant: Entrant) -> None:
+    async def _build(self, entrant: Entrant) -> None:
+        """It has passed its trial and may have played, so a failure now is no reason to leave it out."""
         name = printable(entrant.name)
         try:
-            program = await retrying(partial(self.runner.build, entrant), f"the build of {name}", self.notify)
-        except Rejected as reason:
-            raise RefereeError(
-                f"{name} was built before, but not now. {reason}\nRun with --recheck to try it again or leave it out."
-            ) from None
-        if self.runner.kind == "docker":
-            self.store.save_image(season, Image(entrant.digest, program.location, program.built_on))
-
-    async def _plan(self, season: Season, failures: Mapping[str, str | None]) -> Plan:
-        entries, excluded, file = [], list(self.field.excluded), self.ladder.file
-        owners, disqualified = self.ladder.owner_of, season.disqualified
-        for entrant in self.field.entrants:
-            if entrant.name in disqualified:
-                continue
-            if failure := failures.get(self._build_key(entrant)):
-                excluded.append(Excluded(entrant.name, failure))
-            else:
-                entries.append(Entry(entrant.name, entrant.digest, entrant.house, owners.get(entrant.name)))
-        excluded.sort(key=attrs.astuple)
-        wanted = Plan(tuple(entries), tuple(excluded), file.deals, self.ladder.meetings, file.tables)
-
-        planning = partial(replan, season.plan, wanted, file.players, self._played_tables(season, entries))
-        with blaming(self.ladder.path):
-            tables = await trio.to_thread.run_sync(planning, abandon_on_cancel=True)  # it can take long
-        return attrs.evolve(wanted, tables=tables)
-
-    def _played_tables(self, season: Season, entries: Sequence[Entry]) -> list[Table]:
-        versions = {(entry.bot, entry.digest) for entry in entries}
-        planned = {match.id: match for match in season.matches()}
-        played = (
-            planned.get(match_id) or self.store.match_of(season, parts[0])
-            for match_id, parts in self.store.parts(season).items()
-        )
-        return [
-            match.table
-            for match in played
-            if versions.issuperset(zip(match.table.bots, match.digests, strict=True))
-        ]
-
-
-def find_season(ladder: Ladder, store: Store, label: str | None, sandbox: SandboxKind) -> Season:
-    """The season to continue, or a new one, with the number 0, that is not saved yet."""
-    conditions, seed = conditions_of(ladder.setup, sandbox), ladder.file.seed
-    secret = new_secret(seed, label)
-    if label is None:
-        for season in store.open_ladders(None if seed is None else secret):
-            if not season.conditions.differences(conditions):
-                return season
-    elif found := store.labelled(label):
-        if found.closed:
-            raise InputError(
-                f"The season {label} is closed. Start another, or read it with `referee standings`."
+            program = await self._inquiry.of_entry(
+                partial(self._runner.build, entrant), f"the build of {name}"
             )
-        if changed := found.conditions.differences(conditions):
-            raise InputError(
-                f"The season {label} was begun with another {' and '.join(changed)} setting, and results never mix."
-                " Change it back, or start a new season."
+        except (Rejected, FailsAlone, NoImage, Postponed) as reason:
+            self._unavailable[entrant.name] = f"It was built before, but not now. {reason}"
+            return
+        if self._runner.kind == "docker":
+            self._store.save_image(self._season, Image(entrant.digest, program.location, program.built_on))
+
+    async def _settle(self, debt: Owed, on_progress: Callable[[int], None]) -> bool:
+        """Whether it was played."""
+        match, conditions = debt.match, self._season.conditions
+        if absent := next((bot for bot in match.table.bots if bot in self._unavailable), None):
+            self._set_aside(match, "host", f"{absent} cannot be built. {self._unavailable[absent]}")
+            return False
+        spec = MatchSpec(conditions.game, conditions.limits, match.key, debt.deals)
+        entrants = [self._entrants[bot] for bot in match.table.bots]
+        attempt = partial(self._runner.play, spec, entrants, on_progress)
+        try:
+            return self._save(debt, await self._inquiry.of_match(attempt, f"match {match.id}", spec))
+        except GameError as error:
+            self._game_failures += 1
+            if self._game_failures >= _MOST_FAILURES_FROM_THE_START and not self._store.parts(self._season):
+                raise
+            self._set_aside(match, "game", str(error))
+        except (NoImage, Postponed) as error:
+            self._set_aside(match, "host", str(error))
+        except FailsAlone as error:
+            culprits = await self._inquiry.culprits(spec, entrants)
+            for culprit in culprits:
+                self._notify(f"{printable(culprit.name)} makes its matches fail, and is left out. {error}")
+                self._planner.leave_out(self._season, culprit, error)
+                self.outdated = True
+            if not culprits:
+                self._set_aside(match, "host", str(error))
+        return False
+
+    def _save(self, debt: Owed, result: MatchResult) -> bool:
+        with self._store.alone():
+            if not self._is_current():
+                return False
+            self._store.save_part(self._season, debt.match, debt.deals, result)
+        self.played += len(debt.deals) * self._season.conditions.game.players
+        if not (result.metered or self._told_of_wall_clock):
+            self._told_of_wall_clock = True
+            self._notify(
+                "The kernel's CPU figures cannot be read here, so moves are timed by the wall clock."
             )
-        return found
-    return Season(0, label, conditions, secret)
+        return True
 
-
-def still_owed(matches: Sequence[Match], parts: Mapping[str, Sequence[Part]], deals: int) -> list[Owed]:
-    done = (parts[match.id][-1].deals.stop if match.id in parts else 0 for match in matches)
-    return [
-        Owed(match, range(first, deals)) for match, first in zip(matches, done, strict=True) if first < deals
-    ]
+    def _set_aside(self, match: Match, cause: Literal["game", "host"], reason: str) -> None:
+        with self._store.alone():
+            if self._is_current():
+                self._store.set_aside(self._season, SetAside(match.id, match.table.bots, cause, reason))

@@ -8,9 +8,9 @@ import numpy as np
 from attrs import field, frozen
 
 from referee.ladder.file import Anchor, Ladder
+from referee.ladder.owed import still_owed
 from referee.ladder.plan import Excluded
 from referee.ladder.season import Match, Season
-from referee.ladder.season_player import still_owed
 from referee.ladder.store.results import Part, Store
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
 from referee.play.rotation import seating
@@ -91,8 +91,6 @@ def season_standings(
         for row in ranked(ratings, {entry.bot for entry in entries if entry.house})
     ]
     missing = sum(len(debt.deals) for debt in still_owed(matches, parts, season.plan.deals)) * players
-    # At larger tables a disqualified bot takes others' meetings with it, until the next run replaces them.
-    needs_tables = players > 2 and len(entries) < len(season.plan.entries)
     excluded = [
         *season.plan.excluded,
         *(Excluded(bot, f"Disqualified: {why}") for bot, why in disqualified.items()),
@@ -106,7 +104,7 @@ def season_standings(
         season,
         excluded,
         missing,
-        bool(missing) or needs_tables,
+        bool(missing) or season.needs_planning,
         metered,
     )
 

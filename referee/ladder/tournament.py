@@ -1,27 +1,30 @@
-"""From a ladder file to its standings."""
+"""From a ladder file to a played season."""
 
 import tempfile
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from functools import partial
 from pathlib import Path
 
 import attrs
 import trio
 
-from referee.bots.entrant import Entrant
 from referee.bots.intake import bot_name
-from referee.ladder.deadlines import frozen_field
-from referee.ladder.entrants import Field, find_bots, find_uploads, read_field, require_enough
+from referee.ladder.brief import Brief, brief_from_file, stored_brief
+from referee.ladder.entrants import find_bots, find_uploads, read_field, require_enough
 from referee.ladder.file import Ladder
+from referee.ladder.freezing import freeze_of
+from referee.ladder.planner import Planner
 from referee.ladder.season import require_usable
 from referee.ladder.season_player import Progress, SeasonPlayer
 from referee.ladder.standings import Standings, read_standings
 from referee.ladder.store.database import sole_writer
-from referee.ladder.store.results import open_store
+from referee.ladder.store.results import Store, open_store
 from referee.notices import Notify
 from referee.runners.interface import Runner
 from referee.runners.local import local_runner
 from referee.sandbox.spec import SandboxKind
+from referee.text import printable
 
 
 @attrs.frozen
@@ -33,42 +36,79 @@ class Options:
     cluster: str | None = None
 
 
+async def play_season(
+    ladder: Ladder,
+    store: Store,
+    read_brief: Callable[[], Awaitable[Brief]],
+    options: Options,
+    notify: Notify,
+    progress: Progress,
+) -> int:
+    """Plans and plays until nothing more can be played, and returns the number of games.
+
+    The caller holds the lock. The brief is read again after each ruling.
+    """
+    played, recheck = 0, options.recheck
+    while True:
+        brief = await read_brief()
+        async with open_runner(brief, options, notify) as runner:
+            planner = Planner(ladder, brief, store, runner, notify)
+            player = SeasonPlayer(planner, await planner.prepare(recheck))
+            await player.play(player.announce(), progress)
+        played, recheck = played + player.played, False
+        if not player.outdated:
+            return played
+        notify("The season has changed, so it is planned again.")
+
+
 async def play_ladder(ladder: Ladder, options: Options, notify: Notify, progress: Progress) -> Standings:
+    """The `ladder` command. It takes both locks, so that a server plays nothing meanwhile."""
     paths = _checked_paths(ladder, options, notify)
-    with sole_writer(ladder.folder), _not_practising(ladder), open_store(ladder.folder, write=True) as store:
-        field = frozen_field(ladder, store, options.label, notify) or await _read(ladder, paths, ladder.shelf)
-        async with open_runner(ladder, options, field.entrants, notify) as runner:
-            run = SeasonPlayer(ladder, field, store, runner, notify)
-            season = await run.prepare(options.label, options.recheck)
-            played = await run.play(season, run.announce(season), progress)
-        # Read again, for any ruling made meanwhile.
+    with (
+        sole_writer(ladder.folder),
+        sole_writer(ladder.practice_lock),
+        open_store(ladder.folder, write=True) as store,
+    ):
+        read_brief = partial(_brief, ladder, store, options, paths, ladder.shelf, notify)
+        played = await play_season(ladder, store, read_brief, options, notify, progress)
         return attrs.evolve(read_standings(ladder, store, store.season(options.label)), played=played)
 
 
 async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> None:
     paths = _checked_paths(ladder, options, notify)
     with open_store(ladder.folder) as store, tempfile.TemporaryDirectory() as shelf:
-        frozen = frozen_field(ladder, store, options.label, notify, save=False)
-        field = frozen or await _read(ladder, paths, Path(shelf))
-        async with open_runner(ladder, options, field.entrants, notify) as runner:
-            await SeasonPlayer(ladder, field, store, runner, notify).preview(options.label)
+        brief = await _brief(ladder, store, options, paths, Path(shelf), notify, save=False)
+        async with open_runner(brief, options, notify) as runner:
+            planner = Planner(ladder, brief, store, runner, notify)
+            season = await planner.preview()
+            for left in season.plan.excluded:
+                notify(f"Left out: {printable(left.bot)}. {left.reason}")
+            SeasonPlayer(planner, season).announce()
 
 
-def open_runner(
-    ladder: Ladder, options: Options, entrants: Sequence[Entrant], notify: Notify
-) -> AbstractAsyncContextManager[Runner]:
+def open_runner(brief: Brief, options: Options, notify: Notify) -> AbstractAsyncContextManager[Runner]:
+    sandbox, entrants = brief.setup.sandbox, brief.field.entrants
     if options.cluster is None:
-        return local_runner(ladder.setup.sandbox, options.sandbox, entrants, options.jobs, notify)
+        return local_runner(sandbox, options.sandbox, entrants, options.jobs, notify)
     from referee.runners.cluster import cluster_runner
 
-    return cluster_runner(
-        options.cluster, ladder.setup.sandbox, options.sandbox, entrants, options.jobs, notify
-    )
+    return cluster_runner(options.cluster, sandbox, options.sandbox, entrants, options.jobs, notify)
 
 
-async def _read(ladder: Ladder, paths: dict[Path, bool], shelf: Path) -> Field:
-    """In a thread, so that Ctrl-C need not wait for a large field."""
-    return await trio.to_thread.run_sync(read_field, ladder, paths, shelf, abandon_on_cancel=True)
+async def _brief(
+    ladder: Ladder,
+    store: Store,
+    options: Options,
+    paths: dict[Path, bool],
+    shelf: Path,
+    notify: Notify,
+    save: bool = True,
+) -> Brief:
+    if options.label and (freeze := freeze_of(ladder, store, options.label, notify, save)):
+        return stored_brief(ladder, store, options.label, freeze, options.recheck)
+    # In a thread, so that Ctrl-C need not wait for a large field.
+    field = await trio.to_thread.run_sync(read_field, ladder, paths, shelf, abandon_on_cancel=True)
+    return brief_from_file(ladder, store, options.label, field, options.recheck)
 
 
 def _checked_paths(ladder: Ladder, options: Options, notify: Notify) -> dict[Path, bool]:
@@ -79,7 +119,3 @@ def _checked_paths(ladder: Ladder, options: Options, notify: Notify) -> dict[Pat
     paths = find_bots(ladder, notify)
     require_enough(ladder, [*map(bot_name, paths), *find_uploads(ladder)], notify)
     return paths
-
-
-def _not_practising(ladder: Ladder) -> AbstractContextManager[None]:
-    return sole_writer(ladder.practice_lock) if ladder.practice_lock.exists() else nullcontext()

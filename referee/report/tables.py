@@ -61,6 +61,9 @@ def as_data(standings: Standings) -> dict[str, Any]:
             "secret_hash": season.secret_hash,
             "closed": season.closed,
             "rulings": [attrs.asdict(ruling) for ruling in season.rulings],
+            "set_aside": [
+                {"match": one.match, "bots": one.bots, "cause": one.cause} for one in season.set_aside
+            ],
         }
     return data
 
@@ -85,7 +88,7 @@ def table_notes(standings: Standings) -> list[str]:
     """What a reader must know before trusting the table. Not escaped."""
     notes = []
     if standings.unfinished:
-        owed = counted(standings.missing_games, "game") if standings.missing_games else "replacement tables"
+        owed = counted(standings.missing_games, "game") if standings.missing_games else "more tables"
         notes.append(f"Unfinished: {owed} still to be played.")
     if (groups := len({row.rating.group for row in standings.rows})) > 1:
         notes.append(
@@ -96,15 +99,13 @@ def table_notes(standings: Standings) -> list[str]:
     if not standings.metered:
         notes.append("Some moves were timed by the wall clock alone.")
     if season := standings.season:
+        notes += [
+            f"Set aside after an error of the {one.cause}: match {one.match} of {', '.join(one.bots)}."
+            for one in season.set_aside
+        ]
         if season.secret_hash:
             notes.append(f"SHA-256 of the season's secret: {season.secret_hash}")
-        for ruling in season.rulings:
-            act = (
-                f"match {ruling.subject} is played again"
-                if ruling.kind == "replay"
-                else f"{ruling.subject} is disqualified"
-            )
-            notes.append(f"Ruling of {ruling.time}: {act}. {ruling.reason}")
+        notes += [f"Ruling of {ruling.time}: {ruling.summary}. {ruling.reason}" for ruling in season.rulings]
     return notes
 
 

@@ -10,9 +10,10 @@ from referee.errors import InputError, RefereeError
 from referee.ladder import deadlines
 from referee.ladder.entrants import find_bots, read_field
 from referee.ladder.file import load_ladder
+from referee.ladder.freezing import ChecksPending, freeze_of
+from referee.ladder.owed import Owed
 from referee.ladder.plan import Table
 from referee.ladder.season import Match
-from referee.ladder.season_player import Owed
 from referee.ladder.store.backup import back_up
 from referee.ladder.store.results import open_store
 from referee.ladder.store.teams import UploadState, open_teams
@@ -37,7 +38,7 @@ def upload(ladder, team, note, verdict=UploadState.PASSED):
 
 def frozen(ladder, label):
     with open_store(ladder.folder) as store:
-        return {one.name: one.digest for one in deadlines.frozen_field(ladder, store, label, print).entrants}
+        return {one.bot: one.digest for one in freeze_of(ladder, store, label, print).entries}
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def test_a_deadline_freezes_the_last_passing_upload_before_it_for_good(tmp_path)
     ladder = ladder_with(tmp_path, season("One", at=late.received), season("Two", 0))
     with open_teams(ladder.folder, write=True) as teams:
         teams.revoke("gone")
-        with pytest.raises(deadlines.ChecksPending, match="1 upload "):
+        with pytest.raises(ChecksPending, match="1 upload "):
             frozen(ladder, "One")
         teams.advance(bees, UploadState.PASSED, bees.digest, [])
     assert frozen(ladder, "One") == {"ants": ants.digest, "bees": bees.digest}

@@ -1,16 +1,19 @@
 """Opens a versioned SQLite file, and turns its failures into advice."""
 
 import fcntl
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TextIO
 
 from attrs import frozen
 
 from referee.errors import InputError, RefereeError
+from referee.files import drafting
 
 
 @frozen
@@ -20,27 +23,98 @@ class Schema:
     migrations: tuple[str, ...]
 
 
+class Damaged(sqlite3.DatabaseError):
+    """The file's content is broken, though SQLite raised no error itself."""
+
+
+_checked: set[Path] = set()  # the files that this process has found sound
+
+
 @contextmanager
 def open_database(path: Path, schema: Schema, write: bool) -> Iterator[sqlite3.Connection]:
-    """Reading a file that is not there gives an empty database, and creates nothing."""
-    with _explaining(path):
-        if write:
-            make_folder(path.parent)
-        elif path.exists():
-            with closing(_connect(f"{path.absolute().as_uri()}?mode=ro")) as reader:
-                version = _version(reader, path, schema)
-                if version == len(schema.migrations):
-                    yield reader
-                    return
-            write = version > 0  # an older file is brought up to date first
-        with closing(_connect(path.absolute().as_uri() if write else ":memory:")) as connection:
-            _version(connection, path, schema)
+    """Reading changes and creates nothing: a missing file reads as empty, and an older one is upgraded in a copy."""
+    with _explaining(path), closing((_for_writing if write else _for_reading)(path, schema)) as connection:
+        yield connection
+
+
+def _for_writing(path: Path, schema: Schema) -> sqlite3.Connection:
+    make_folder(path.parent)
+    if not _exists(path):
+        _create(path, schema)
+    with _closed_on_error(_connect(path.absolute().as_uri())) as connection:
+        _version(connection, path, schema)
+        if path not in _checked:
             if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(verdict.splitlines()[-1])
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.execute("PRAGMA synchronous = FULL")
-            _migrate(connection, path, schema)
-            yield connection
+                raise Damaged(verdict.splitlines()[-1])
+            _make_private(path)
+            _checked.add(path)
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+        _migrate(connection, path, schema)
+        return connection
+
+
+def _for_reading(path: Path, schema: Schema) -> sqlite3.Connection:
+    with _closed_on_error(_connect("")) as copy:  # a temporary database, which costs nothing until it is used
+        if _exists(path):
+            # SQLite needs to write beside a file in WAL mode even to read it, unless told that nobody else can.
+            still = not os.access(path.parent, os.W_OK) and not os.path.exists(f"{path}-wal")
+            with _closed_on_error(
+                _connect(f"{path.absolute().as_uri()}?mode=ro&immutable={still:d}")
+            ) as reader:
+                if _version(reader, path, schema) == len(schema.migrations):
+                    copy.close()
+                    return reader
+                reader.backup(copy)
+            reader.close()
+        _migrate(copy, path, schema)
+        return copy
+
+
+def _exists(path: Path) -> bool:
+    try:
+        size = path.stat().st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        raise RefereeError(f"Cannot read {path}: {error.strerror}. Check the folder's permissions.") from None
+    if not size:
+        raise RefereeError(
+            f"{path} has been cut to 0 bytes. Restore a backup, or delete it to start with no results."
+        )
+    return True
+
+
+def _create(path: Path, schema: Schema) -> None:
+    """Whole or not at all, so that an empty file is always a loss and never a new start."""
+    try:
+        with _lock_file(path.with_name(".creating")) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not _exists(path):
+                with drafting(path) as draft, closing(_connect(draft.absolute().as_uri())) as connection:
+                    draft.chmod(0o600)
+                    _migrate(connection, path, schema)
+                    connection.execute("PRAGMA journal_mode = WAL")
+    except OSError as error:
+        raise RefereeError(
+            f"Cannot create {path}: {error.strerror}. Choose another folder with --data."
+        ) from None
+
+
+def _make_private(path: Path) -> None:
+    """The folder may have been there before, and be open to everyone."""
+    for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm"), path.with_name("sources")):
+        with suppress(OSError):
+            file.chmod(file.stat().st_mode & 0o770)
+
+
+@contextmanager
+def _closed_on_error(connection: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    try:
+        yield connection
+    except BaseException:
+        connection.close()
+        raise
 
 
 @contextmanager
@@ -58,13 +132,7 @@ def transaction(connection: sqlite3.Connection, write: bool = True) -> Iterator[
 def sole_writer(folder: Path) -> Iterator[None]:
     """Held by whoever plays or closes a season. The lock goes with its process, however that ends."""
     make_folder(folder)
-    try:
-        lock = (folder / "lock").open("a")
-    except OSError as error:
-        raise RefereeError(
-            f"Cannot write in {folder}: {error.strerror}. Choose another with --data."
-        ) from None
-    with lock:
+    with _lock_file(folder / "lock") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -72,6 +140,15 @@ def sole_writer(folder: Path) -> Iterator[None]:
                 f"Another run is writing to {folder}. Wait for it to end, or choose another folder with --data."
             ) from None
         yield
+
+
+def _lock_file(path: Path) -> TextIO:
+    try:
+        return path.open("a")
+    except OSError as error:
+        raise RefereeError(
+            f"Cannot write in {path.parent}: {error.strerror}. Choose another with --data."
+        ) from None
 
 
 def make_folder(folder: Path) -> None:
@@ -122,12 +199,27 @@ def _explaining(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.DatabaseError, zlib.error) as error:
         code = getattr(error, "sqlite_errorname", "")
-        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        if code.startswith(
+            (
+                "SQLITE_IOERR_SHMOPEN",
+                "SQLITE_IOERR_SHMMAP",
+                "SQLITE_IOERR_SHMLOCK",
+                "SQLITE_IOERR_LOCK",
+                "SQLITE_PROTOCOL",
+            )
+        ):
+            advice = (
+                "Its folder cannot share memory and locks, as on a network drive or WSL's /mnt/c."
+                " Keep the results on a local disk, with --data."
+            )
+        elif code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             advice = "The disk is full or failing. All that was saved is safe: make room and run again."
         elif code.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
             advice = "Check that this user may write in its folder, and that the disk has room."
         elif code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             advice = "Another program has it locked. Close that and run again."
-        else:
+        elif code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or isinstance(error, Damaged | zlib.error):
             advice = "It is damaged, and was left as it is. Restore a backup, or start afresh with --data."
+        else:
+            advice = f"SQLite {sqlite3.sqlite_version} refused a request. The file is unharmed: try again."
         raise RefereeError(f"Cannot use {path}: {error}. {advice}") from None

@@ -2,8 +2,9 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,10 +12,11 @@ import attrs
 import orjson
 from attrs import frozen
 
+from referee.bots.recipe import Recipe
 from referee.errors import InputError, RefereeError
 from referee.ladder.plan import Plan, Table
-from referee.ladder.season import Conditions, Match, Ruling, Season
-from referee.ladder.store.database import Schema, open_database, timestamp, transaction
+from referee.ladder.season import Conditions, Match, Ruling, Season, SetAside
+from referee.ladder.store.database import Damaged, Schema, open_database, timestamp, transaction
 from referee.play.match import BotReport, MatchResult
 from referee.settings import restore, suggestion, to_json
 
@@ -48,6 +50,18 @@ SCHEMA = Schema(
         );
         CREATE TABLE details (
             part INTEGER PRIMARY KEY, seating BLOB NOT NULL, games BLOB NOT NULL, reports BLOB NOT NULL
+        )
+        """,
+        """
+        ALTER TABLE seasons ADD COLUMN annulled INTEGER NOT NULL DEFAULT 0;
+        CREATE TABLE annulments (
+            label TEXT NOT NULL, subject TEXT NOT NULL, reason TEXT NOT NULL, time TEXT NOT NULL
+        );
+        CREATE TABLE recipes (
+            season INTEGER NOT NULL, digest TEXT NOT NULL, recipe BLOB NOT NULL, PRIMARY KEY (season, digest)
+        );
+        CREATE TABLE set_aside (
+            season INTEGER NOT NULL, match TEXT NOT NULL, record BLOB NOT NULL, PRIMARY KEY (season, match)
         )
         """,
     ),
@@ -91,6 +105,10 @@ class Store:
         """Reads within it see one moment, even while a run is writing."""
         return transaction(self._db, write=False)
 
+    def alone(self) -> AbstractContextManager[None]:
+        """Within it nobody else writes, and all is saved or nothing."""
+        return transaction(self._db)
+
     def labels(self) -> list[str]:
         """Oldest first."""
         return [
@@ -124,12 +142,48 @@ class Store:
             f"There are no {which} in {self._folder}. Run `referee ladder` first, or give --data."
         )
 
-    def add_season(self, season: Season, seeded: bool) -> Season:
-        cursor = self._db.execute(
-            "INSERT INTO seasons (label, conditions, secret, seeded, plan, recency) VALUES (?, ?, ?, ?, ?, 0)",
-            (season.label, _packed(season.conditions), season.secret, seeded, _packed(season.plan)),
+    def reread(self, season: Season) -> Season:
+        return next(self._seasons("number = ?", season.number), season)
+
+    def revision(self, season: Season) -> tuple[int, int]:
+        """Changes with every ruling on the season."""
+        query = (
+            "SELECT (SELECT count(*) FROM rulings WHERE season = ?1), annulled FROM seasons WHERE number = ?1"
         )
-        return attrs.evolve(season, number=cursor.lastrowid or 0)
+        rulings, annulled = self._db.execute(query, (season.number,)).fetchone()
+        return rulings, annulled
+
+    def add_season(self, season: Season, seeded: bool) -> Season:
+        """Its record starts with the rulings that voided any earlier start."""
+        with transaction(self._db):
+            cursor = self._db.execute(
+                "INSERT INTO seasons (label, conditions, secret, seeded, plan, recency) VALUES (?, ?, ?, ?, ?, 0)",
+                (season.label, _packed(season.conditions), season.secret, seeded, _packed(season.plan)),
+            )
+            season = attrs.evolve(season, number=cursor.lastrowid or 0)
+            for ruling in self.annulments(season.label):
+                self.add_ruling(season, ruling)
+        return self.reread(season)
+
+    def annul(self, label: str, ruling: Ruling) -> None:
+        """Frees the label. The season's games stay in the file, but are never read again."""
+        with transaction(self._db):
+            self._db.execute(
+                "INSERT INTO annulments VALUES (?, ?, ?, ?)",
+                (label, ruling.subject, ruling.reason, ruling.time),
+            )
+            self._db.execute("UPDATE seasons SET label = NULL, annulled = 1 WHERE label = ?", (label,))
+
+    def annulments(self, label: str | None) -> list[Ruling]:
+        rows = self._db.execute(
+            "SELECT subject, reason, time FROM annulments WHERE label = ? ORDER BY rowid", (label,)
+        )
+        return [Ruling("unfreeze", *row) for row in rows]
+
+    def save_conditions(self, season: Season, conditions: Conditions) -> None:
+        self._db.execute(
+            "UPDATE seasons SET conditions = ? WHERE number = ?", (_packed(conditions), season.number)
+        )
 
     def save_plan(self, season: Season, plan: Plan) -> Season:
         """Also makes it the last season played."""
@@ -164,6 +218,29 @@ class Store:
     def save_trial(self, season: Season, build: str, failure: str | None) -> None:
         self._db.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?)", (season.number, build, failure))
 
+    def recipes(self, season: Season) -> dict[str, Recipe]:
+        """By digest. A season begun in format 1 has none until it is next played."""
+        rows = self._db.execute("SELECT digest, recipe FROM recipes WHERE season = ?", (season.number,))
+        return {digest: _unpacked(recipe, Recipe) for digest, recipe in rows}
+
+    def save_recipes(self, season: Season, recipes: Mapping[str, Recipe]) -> None:
+        rows = [(season.number, digest, _packed(recipe)) for digest, recipe in recipes.items()]
+        with transaction(self._db):
+            self._db.executemany("INSERT OR REPLACE INTO recipes VALUES (?, ?, ?)", rows)
+
+    def set_aside(self, season: Season, record: SetAside) -> None:
+        self._db.execute(
+            "INSERT OR REPLACE INTO set_aside VALUES (?, ?, ?)",
+            (season.number, record.match, _packed(record)),
+        )
+
+    def take_up(self, season: Season, matches: Iterable[str]) -> None:
+        """These are no longer set aside."""
+        self._db.executemany(
+            "DELETE FROM set_aside WHERE season = ? AND match = ?",
+            [(season.number, match) for match in matches],
+        )
+
     def images(self, season: Season) -> list[Image]:
         rows = self._db.execute(
             "SELECT digest, image, built_on FROM images WHERE season = ?", (season.number,)
@@ -192,6 +269,7 @@ class Store:
                 "INSERT INTO details VALUES (?, ?, ?, ?)",
                 (part, _packed(seating), result.games, _packed(result.bots)),
             )
+            self.take_up(season, [match.id])
 
     def parts(self, season: Season) -> dict[str, list[Part]]:
         """By match, those that no longer count too."""
@@ -220,25 +298,29 @@ class Store:
     def _detail(self, column: str, part: Part) -> bytes:
         if row := self._db.execute(f"SELECT {column} FROM details WHERE part = ?", (part.number,)).fetchone():
             return bytes(row[0])
-        raise sqlite3.DatabaseError("a match has lost its games")
+        raise Damaged("a match has lost its games")
 
     def _seasons(self, where: str, *values: object) -> Iterator[Season]:
         for number, label, conditions, secret, plan, closed in self._db.execute(
-            f"SELECT number, label, conditions, secret, plan, closed FROM seasons WHERE {where}"
+            f"SELECT number, label, conditions, secret, plan, closed FROM seasons WHERE NOT annulled AND {where}"
             " ORDER BY recency DESC, number DESC",
             values,
         ).fetchall():
             rulings = self._db.execute(
                 "SELECT kind, subject, reason, time FROM rulings WHERE season = ? ORDER BY rowid", (number,)
             )
+            set_aside = self._db.execute(
+                "SELECT record FROM set_aside WHERE season = ? ORDER BY rowid", (number,)
+            )
             yield Season(
                 number,
                 label,
                 _unpacked(conditions, Conditions),
                 secret,
-                _unpacked(plan, Plan),
+                _unpacked_plan(plan),
                 tuple(Ruling(*row) for row in rulings),
                 closed,
+                tuple(_unpacked(record, SetAside) for (record,) in set_aside),
             )
 
 
@@ -254,3 +336,11 @@ def _packed(value: object) -> bytes:
 
 def _unpacked(blob: bytes, shape: type[T]) -> T:
     return restore(orjson.loads(zlib.decompress(blob)), shape)
+
+
+@lru_cache(16)
+def _unpacked_plan(blob: bytes) -> Plan:
+    """A plan can have a million tables, so they skip the checks of `restore`."""
+    data = orjson.loads(zlib.decompress(blob))
+    tables = tuple(Table(tuple(table["bots"]), table["meeting"]) for table in data.pop("tables"))
+    return attrs.evolve(restore(data, Plan), tables=tables)

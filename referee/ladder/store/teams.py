@@ -211,9 +211,16 @@ class Teams(Credentials):
         """The first freeze of a season stands."""
         self._db.execute("INSERT OR IGNORE INTO freezes VALUES (?, ?, ?)", (label, hidden, to_json(freeze)))
 
-    def freezes(self) -> dict[str, Freeze]:
+    def frozen_deadlines(self) -> dict[str, datetime]:
+        return {label: datetime.fromisoformat(time) for label, time in self._of_freezes("deadline").items()}
+
+    def frozen_sources(self) -> dict[str, str]:
+        """For each frozen season that took the best of another, that other's label."""
+        return self._of_freezes("drawn_from")
+
+    def _of_freezes(self, key: str) -> dict[str, str]:
         rows = self._db.execute("SELECT label, field FROM freezes ORDER BY rowid")
-        return {label: restore(orjson.loads(field), Freeze) for label, field in rows}
+        return {label: value for label, field in rows if (value := orjson.loads(field).get(key))}
 
     def amend_freeze(self, label: str, freeze: Freeze) -> None:
         self._db.execute("UPDATE freezes SET field = ? WHERE label = ?", (to_json(freeze), label))

@@ -1,16 +1,27 @@
-"""A long-lived view of a ladder file and its databases, all of which others may change."""
+"""A long-lived view of a ladder file and its databases, all of which others may change.
+
+The file is read again when it or the game's code changes. An edit is refused aloud if it has an error, or if
+it puts a deadline in the past, which would freeze that season at once. The last text that was accepted is
+kept in the results folder, so that every process of the server agrees on it, also after a restart.
+"""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
-from referee.errors import RefereeError
+from referee.errors import InputError, RefereeError
+from referee.files import drafting
 from referee.ladder.file import Ladder, load_ladder
+from referee.ladder.obstacles import command
 from referee.ladder.store import results, teams
-from referee.ladder.store.database import open_database
+from referee.ladder.store.database import make_folder, open_database
 from referee.notices import Notify
 
 POLL_SECONDS = 0.2
+# A deadline of "now" is a little in the past by the time the file is saved.
+_GRACE = timedelta(minutes=2)
 
 
 class LiveContest:
@@ -22,32 +33,90 @@ class LiveContest:
         self.store = results.Store(results_db, ladder.folder)
         self.teams = teams.Teams(teams_db)
         self._results_db = results_db
-        self._ladder = ladder
-        self._text = self._read()
-        with suppress(RefereeError):  # it may have changed since it was loaded
-            self._ladder = load_ladder(ladder.path, ladder.folder)
         self._notify = notify
+        self._ladder = ladder_in_force(ladder.path, ladder.folder)
+        self._seen: object = None
+        self._reload()
 
     def ladder(self) -> Ladder:
-        """The file as it last made sense. The same object until the file changes."""
-        if (text := self._read()) != self._text:
-            self._text = text
-            try:
-                self._ladder = load_ladder(self._ladder.path, self._ladder.folder)
-                self._notify(f"Read {self._ladder.path} again.")
-            except RefereeError as error:
-                self._notify(f"{error}\nThe earlier settings stay in force.")
+        """The file as it was last accepted. The same object until the file or the game changes."""
+        if self._on_disk() != self._seen and self._reload():
+            self._notify(f"Read {self._ladder.path} again.")
         return self._ladder
 
     def results_revision(self) -> int:
         """Changes when anyone else writes a result or a ruling."""
         return int(self._results_db.execute("PRAGMA data_version").fetchone()[0])
 
-    def _read(self) -> bytes | None:
+    def _reload(self) -> bool:
+        path, folder = self._ladder.path, self._ladder.folder
+        self._seen = seen = self._on_disk()
         try:
-            return self._ladder.path.read_bytes()
+            edited = load_ladder(path, folder, seen[0])
+            self._vet_deadlines(edited)
+            if seen[0] is not None:
+                _keep_in_force(folder, seen[0])
+        except (RefereeError, OSError) as error:
+            self._notify(f"{error}\nThe earlier settings stay in force.")
+            return False
+        self._ladder = edited
+        return True
+
+    def _vet_deadlines(self, edited: Ladder) -> None:
+        frozen, saved = (
+            self.teams.frozen_deadlines(),
+            datetime.fromtimestamp(edited.path.stat().st_mtime, UTC),
+        )
+        for season in edited.file.seasons:
+            which, before = ("--season", season.label), self._ladder.listed(season.label)
+            if frozen.get(season.label, season.due) != season.due:
+                unfreeze = command(edited, "rule", "unfreeze", *which, "--reason", "Wrong deadline.")
+                self._notify(
+                    f"The season {season.label} was frozen at {frozen[season.label].isoformat()}, and that"
+                    f" deadline holds. To start it over at the new one: {unfreeze}"
+                )
+            elif (
+                season.label not in frozen
+                and season.due < saved - _GRACE
+                and not (before and before.due == season.due)
+            ):
+                raise InputError(
+                    f"{edited.path}: the deadline of {season.label}, {season.deadline.isoformat()}, had passed when the"
+                    " file was saved, so the season would be frozen and played at once. Correct it. If you mean it,"
+                    f" stop the server and run: {command(edited, 'ladder', *which)}"
+                )
+
+    def _on_disk(self) -> tuple[bytes | None, object]:
+        try:
+            text = self._ladder.path.read_bytes()
         except OSError:  # loading it will say why
-            return None
+            text = None
+        return text, _game_stamp(self._ladder)
+
+
+def ladder_in_force(path: Path, folder: Path) -> Ladder:
+    """The text that a server last accepted, or failing that the file."""
+    with suppress(RefereeError, OSError):
+        return load_ladder(path, folder, _accepted_text(folder).read_bytes())
+    return load_ladder(path, folder)
+
+
+def _accepted_text(folder: Path) -> Path:
+    return folder / "server" / "accepted.toml"
+
+
+def _keep_in_force(folder: Path, text: bytes) -> None:
+    kept = _accepted_text(folder)
+    if not kept.exists() or kept.read_bytes() != text:
+        make_folder(kept.parent)
+        with drafting(kept) as draft:
+            draft.write_bytes(text)
+
+
+def _game_stamp(ladder: Ladder) -> object:
+    with suppress(OSError):
+        return (ladder.path.parent / ladder.file.game).stat().st_mtime_ns
+    return None
 
 
 @contextmanager

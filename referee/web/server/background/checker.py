@@ -1,12 +1,20 @@
-"""Gives each waiting upload its verdict."""
+"""Gives each waiting upload its verdict.
+
+- Teams take turns, each with one upload at a time and its newest first. So a team's queue delays only itself.
+- An upload that a passed deadline needs goes before all others.
+- Only the bot's own failure is a verdict. After any other, the upload goes on waiting and is tried again.
+- All state that matters is in the database, so the process may be killed at any moment.
+"""
 
 import itertools
 
 import trio
 
 from referee.admission.check import Step, check_bot
+from referee.ladder.deadlines import due_seasons
 from referee.ladder.entrants import from_shelf
 from referee.ladder.file import Ladder
+from referee.ladder.freezing import deciding_uploads
 from referee.ladder.plan import Entry
 from referee.ladder.store.teams import Upload, UploadState
 from referee.ladder.tournament import Options
@@ -21,8 +29,6 @@ _LEAST_AT_ONCE = 2  # so that one slow build never holds up everybody
 
 
 class Checker:
-    """Teams take turns, each with one upload at a time. All state that matters is in the database."""
-
     def __init__(self, contest: LiveContest, options: Options, notify: Notify) -> None:
         self._contest = contest
         self._options = options
@@ -39,14 +45,25 @@ class Checker:
             await trio.sleep(POLL_SECONDS)
 
     def _next(self) -> Upload | None:
-        ready = (
+        ready = [
             upload
             for upload in self._contest.teams.undecided()
             if upload.state is UploadState.WAITING
             and upload.team not in self._busy
             and self._retry_at.get(upload, float("-inf")) <= trio.current_time()
+        ]
+        if len(ready) < 2:
+            return next(iter(ready), None)
+        due = [season.due for season in due_seasons(self._contest.ladder()) if ready[0].received < season.due]
+        ready = next(
+            (
+                needed
+                for time in due
+                if (needed := [*{*deciding_uploads(self._contest.teams, time)} & {*ready}])
+            ),
+            ready,
         )
-        return min(ready, key=lambda upload: self._last_turn.get(upload.team, -1), default=None)
+        return min(ready, key=lambda one: (self._last_turn.get(one.team, -1), -one.version, one.received))
 
     async def _work_off(self, ladder: Ladder) -> None:
         """Until nothing waits, or the ladder file changes."""

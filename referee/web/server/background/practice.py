@@ -5,10 +5,13 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 import trio
 
+from referee.ladder.brief import Brief, brief_from_file
 from referee.ladder.entrants import Field, find_bots, read_field
 from referee.ladder.file import Ladder
-from referee.ladder.season import Season
-from referee.ladder.season_player import Owed, SeasonPlayer
+from referee.ladder.owed import Owed
+from referee.ladder.planner import Planner
+from referee.ladder.season_player import SeasonPlayer
+from referee.ladder.store.results import Store
 from referee.ladder.store.teams import Upload
 from referee.notices import Notify
 from referee.runners.interface import Runner
@@ -69,26 +72,27 @@ class FairQueue:
         self._seconds[self._playing.pop(debt.match.id)] += seconds
 
 
-async def practice_field(ladder: Ladder, uploads: dict[str, Upload]) -> Field:
-    return await trio.to_thread.run_sync(
+async def practice_brief(ladder: Ladder, store: Store, uploads: dict[str, Upload]) -> Brief:
+    field = await trio.to_thread.run_sync(
         lambda: read_field(ladder, find_bots(ladder, lambda _: None), ladder.shelf, uploads)
     )
+    return brief_from_file(ladder, store, None, field)
 
 
 async def practise(
     contest: LiveContest, ladder: Ladder, runner: Runner, must_stop: Callable[[], bool], notify: Notify
 ) -> Field | None:
-    """Returns the field once nothing is owed to it, or None if `must_stop` cut it short."""
+    """Returns the field once nothing is owed to it, or None if it was cut short or a trial must be held again."""
     queue = FairQueue()
-    planned: tuple[SeasonPlayer, Season] | None = None
+    player: SeasonPlayer | None = None
 
     async def keep_a_table() -> None:
         while True:
-            if planned is None or (debt := queue.take()) is None:
+            if player is None or (debt := queue.take()) is None:
                 await trio.sleep(POLL_SECONDS)
                 continue
-            (run, season), began = planned, trio.current_time()
-            await run.play(season, [debt], lambda *_: None)
+            began = trio.current_time()
+            await player.play([debt], lambda *_: None)
             queue.finish(debt, trio.current_time() - began)
 
     uploads, prepared = contest.teams.current(), None
@@ -107,20 +111,18 @@ async def practise(
         tasks.start_soon(follow_uploads)
         for _ in range(runner.slots):
             tasks.start_soon(keep_a_table)
-        while prepared != uploads or not queue.idle:
-            if prepared != uploads:
+        while (stale := prepared != uploads or bool(player and player.outdated)) or not queue.idle:
+            if stale:
                 prepared = uploads
-                run = SeasonPlayer(
-                    ladder, await practice_field(ladder, prepared), contest.store, runner, notify
-                )
-                season = await run.prepare(None)
-                planned = run, season
-                queue.refill(run.announce(season), list(prepared))
+                brief = await practice_brief(ladder, contest.store, prepared)
+                planner = Planner(ladder, brief, contest.store, runner, notify)
+                player = SeasonPlayer(planner, await planner.prepare())
+                queue.refill(player.announce(), list(prepared))
                 if outdated := _replaced(prepared, uploads):
                     queue.cancel(outdated)
             await trio.sleep(POLL_SECONDS)
         tasks.cancel_scope.cancel()
-        return run.field
+        return None if planner.postponed else brief.field
     return None
 
 

@@ -1,160 +1,153 @@
-"""Plays whatever is owed: seasons whose deadline has passed, what rulings order, and then practice."""
+"""Decides what a server plays next: seasons that are due or have had a ruling, and then practice.
+
+- Every due season is frozen before any is played, so that a long one cannot delay another's freeze.
+- One season's failure never holds up another, or practice. It is reported once, and tried again after a
+  pause that doubles, or as soon as anything changes.
+- It holds a lock only while it plays: the results' for a season, and another one for practice.
+"""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 
 import attrs
 import trio
 
 from referee.errors import RefereeError
-from referee.games.registry import load_game
-from referee.ladder.deadlines import ChecksPending, due_seasons, frozen_field, is_finished, needs_planning
-from referee.ladder.entrants import Field, from_shelf
+from referee.ladder.brief import Brief, find_season, stored_brief
+from referee.ladder.deadlines import due_seasons
 from referee.ladder.file import Ladder
-from referee.ladder.plan import Entry, Plan
-from referee.ladder.season import Season, require_usable
-from referee.ladder.season_player import SeasonPlayer, find_season
+from referee.ladder.freezing import ChecksPending, deciding_uploads, freeze_of
+from referee.ladder.obstacles import awaited_teams, set_aside_obstacles
+from referee.ladder.owed import is_finished, owed_by, playable
+from referee.ladder.season import require_usable
 from referee.ladder.store.database import sole_writer
-from referee.ladder.tournament import Options, open_runner
+from referee.ladder.tournament import Options, open_runner, play_season
 from referee.notices import Notify
-from referee.play.setup import Setup
-from referee.web.server.background.practice import practice_field, practise
+from referee.web.server.background.practice import practice_brief, practise
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 
-_RETRY_SECONDS = 5
+_FIRST_PAUSE, _LONGEST_PAUSE = 5, 120
 _RESCAN_SECONDS = 30  # for changes to the bots that the ladder file names
 
 
 class Scheduler:
-    """Holds a lock only while it plays."""
-
     def __init__(self, contest: LiveContest, options: Options, notify: Notify) -> None:
         self._contest = contest
         self._options = options
         self._notify = notify
         self._practised: object = None
+        self._obstacles: dict[str | None, str] = {}  # by label, with None for practice
 
     async def run(self) -> None:
-        obstacles: list[str] = []
+        pause = _FIRST_PAUSE
         while True:
-            seen, reported = self._news(), obstacles
-            obstacles = await self._catch_up()
-            for obstacle in obstacles:
-                if obstacle not in reported:
-                    self._notify(obstacle)
-            with trio.move_on_after(_RETRY_SECONDS if obstacles else _RESCAN_SECONDS):
+            seen = self._news()
+            await self._catch_up()
+            with trio.move_on_after(pause if self._obstacles else _RESCAN_SECONDS):
                 while self._news() == seen:
                     await trio.sleep(POLL_SECONDS)
+            pause = (
+                min(2 * pause, _LONGEST_PAUSE) if self._obstacles and self._news() == seen else _FIRST_PAUSE
+            )
 
-    def _orders(self) -> tuple[Ladder, int, int]:
-        """Changes with the ladder file, at a deadline and at a ruling."""
-        ladder = self._contest.ladder()
-        return ladder, len(due_seasons(ladder)), self._contest.results_revision()
+    def _orders(self) -> tuple[Ladder, int, int, list[int]]:
+        """Changes with the ladder file, at a deadline, at a ruling, and with each check that a deadline needs."""
+        ladder, teams = self._contest.ladder(), self._contest.teams
+        due = due_seasons(ladder)
+        oldest = teams.undecided()[:1]
+        checks = [
+            len(deciding_uploads(teams, one.due)) for one in due if oldest and oldest[0].received < one.due
+        ]
+        return ladder, len(due), self._contest.results_revision(), list(filter(None, checks))
 
     def _news(self) -> object:
-        """Also changes with a team's bot, and when the last check that a deadline waits for is done."""
-        orders, teams = self._orders(), self._contest.teams
-        oldest = teams.undecided()[:1]
-        held_up = [upload.received < season.due for season in due_seasons(orders[0]) for upload in oldest]
-        return orders, teams.current(), sum(held_up)
+        """Also changes with a team's bot."""
+        return self._orders(), self._contest.teams.current()
 
-    async def _catch_up(self) -> list[str]:
-        """Returns what stood in the way."""
-        obstacles: list[str] = []
+    async def _catch_up(self) -> None:
         orders, store = self._orders(), self._contest.store
-        ladder = orders[0]
+        ladder, reported, self._obstacles = orders[0], self._obstacles, {}
         due = [season.label for season in due_seasons(ladder)]
         ruled_on = [season.label for season in store.seasons() if season.label and season.rulings]
-        for label in dict.fromkeys(due + ruled_on):
-            try:
-                if not is_finished(store, store.labelled(label)):
-                    await self._play_season(ladder, label)
-            except ChecksPending:
-                return [
-                    *obstacles,
-                    f"Season {label} waits for the checks of uploads from before its deadline.",
-                ]
-            except RefereeError as error:
-                obstacles.append(f"Season {label} is held up, and will be tried again. {error}")
-                if store.labelled(label) is None:  # seasons begin in their order
-                    return obstacles
+        labels = list(dict.fromkeys([*due, *self._contest.teams.frozen_deadlines(), *ruled_on]))
         over = bool(due) and len(due) == len(ladder.file.seasons)
+        work: list[tuple[str | None, Callable[[], Awaitable[None]]]] = [
+            *((label, partial(self._freeze, ladder, label)) for label in due),
+            *((label, partial(self._play_season, ladder, label)) for label in labels),
+        ]
+        if ladder.file.server.practice and not over:
+            work.append((None, partial(self._practise, orders)))
+        for label, step in work:
+            await self._attempt(label, step, reported)
+
+    async def _attempt(
+        self, label: str | None, step: Callable[[], Awaitable[None]], reported: dict[str | None, str]
+    ) -> None:
+        name = "Practice" if label is None else f"Season {label}"
         try:
-            if ladder.file.server.practice and not over:
-                await self._practise(orders)
-        except RefereeError as error:
-            obstacles.append(f"Practice is held up, and will be tried again. {error}")
-        return obstacles
+            await step()
+            return
+        except ChecksPending:
+            obstacle = f"{name} waits for the checks of uploads from before its deadline."
+        except Exception as error:  # a bug too, since it may be met in this season alone
+            told = error if isinstance(error, RefereeError) else repr(error)
+            obstacle = f"{name} is held up, and will be tried again. {told}"
+        self._obstacles[label] = obstacle
+        if reported.get(label) != obstacle:
+            self._notify(obstacle)
+
+    async def _freeze(self, ladder: Ladder, label: str) -> None:
+        """Whatever prevents it is met again, and reported, when the season is played."""
+        with suppress(Exception):
+            freeze_of(ladder, self._contest.store, label, self._notify)
 
     async def _play_season(self, ladder: Ladder, label: str) -> None:
-        store = self._contest.store
+        store, listed = self._contest.store, ladder.listed(label)
+        season = store.labelled(label)
+        resized = season and not season.closed and listed and listed.deals not in (None, season.plan.deals)
+        if is_finished(store, season) and not resized:
+            return
         require_usable(label, ladder.file.seed)
+
+        async def read_brief() -> Brief:
+            now = self._contest.ladder()  # a ruling may have come with an edit
+            freeze = freeze_of(now, store, label, self._notify)
+            if not (freeze or store.labelled(label)):
+                raise RefereeError("Its freeze is void, and the ladder file no longer lists it.")
+            return stored_brief(now, store, label, freeze)
+
         with sole_writer(ladder.folder):
-            season = store.labelled(label)
-            if season and season.plan.deals:
-                ladder = _as_begun(ladder, season)
-            if (field := frozen_field(ladder, store, label, self._notify)) is None:
-                assert season, "a season with no deadline is played only after a ruling"
-                field = from_shelf(ladder, season.plan.entries, season.plan.excluded)
-            if season and season.conditions.sandbox != self._options.sandbox:
-                raise RefereeError(
-                    f"It was begun with --sandbox {season.conditions.sandbox}. Serve with that."
-                )
-            async with open_runner(ladder, self._options, field.entrants, self._notify) as runner:
-                run = SeasonPlayer(ladder, field, store, runner, self._notify)
-                if season is None or needs_planning(season):
-                    season = await run.prepare(label)
-                await run.play(season, run.announce(season), lambda *_: None)
+            await play_season(ladder, store, read_brief, self._options, self._notify, lambda *_: None)
+        season = store.season(label)
+        if awaited_teams(season):
+            raise ChecksPending
+        if season.set_aside:
+            raise RefereeError("\n".join(map(str, set_aside_obstacles(ladder, season))))
         self._notify(f"Season {label} is played.")
 
-    async def _practise(self, orders: tuple[Ladder, int, int]) -> None:
+    async def _practise(self, orders: tuple[Ladder, int, int, list[int]]) -> None:
         ladder, contest = orders[0], self._contest
-        field = await practice_field(ladder, contest.teams.current())
-        if self._is_practised(ladder, field):
+        brief = await practice_brief(ladder, contest.store, contest.teams.current())
+        if self._is_practised(ladder, brief):
             return  # planning it again would also push the last season off the front page
 
         def notify(message: str) -> None:
             self._notify(f"Practice: {message}")
 
         with sole_writer(ladder.practice_lock):
-            async with open_runner(ladder, self._options, field.entrants, notify) as runner:
+            async with open_runner(brief, self._options, notify) as runner:
                 played = await practise(contest, ladder, runner, lambda: self._orders() != orders, notify)
         self._practised = ladder, played
 
-    def _is_practised(self, ladder: Ladder, field: Field) -> bool:
-        store, file, owners = self._contest.store, ladder.file, ladder.owner_of
-        season = find_season(ladder, store, None, self._options.sandbox or "docker")
+    def _is_practised(self, ladder: Ladder, brief: Brief) -> bool:
+        store = self._contest.store
+        season = find_season(brief, store, self._options.sandbox or "docker", ladder.file.seed)
         if not season.number:
-            return not field.entrants
-        entries = tuple(
-            Entry(bot.name, bot.digest, bot.house, owners.get(bot.name)) for bot in field.entrants
-        )
-        excluded = tuple(sorted(field.excluded, key=attrs.astuple))
-        wanted = Plan(entries, excluded, file.deals, ladder.meetings, file.tables, season.plan.tables)
+            return not brief.field.entrants
         # The plan alone does not say which version of a bot it was that failed its trial.
-        return (season.plan == wanted or self._practised == (ladder, field)) and is_finished(store, season)
-
-
-def _as_begun(ladder: Ladder, season: Season) -> Ladder:
-    """The file may have moved on to the next season's rules and limits."""
-    conditions, plan = season.conditions, season.plan
-    owners = {
-        owner: tuple(bot for bot, its in plan.owner_of.items() if its == owner)
-        for owner in plan.owner_of.values()
-    }
-    docker = attrs.evolve(ladder.file.docker, runtime=conditions.runtime)
-    file = attrs.evolve(
-        ladder.file,
-        players=conditions.game.players,
-        limits=conditions.limits,
-        deals=plan.deals,
-        meetings=plan.meetings,
-        tables=plan.mode,
-        owners=owners,
-        docker=docker,
-        seasons=(),  # it is frozen already
-    )
-    game = load_game(conditions.game)
-    if game.version != conditions.game_version:
-        raise RefereeError(
-            f"It was begun with version {conditions.game_version} of the game. Install that again, or close it."
+        planned = attrs.evolve(season.plan, tables=()) == brief.plan or self._practised == (
+            ladder,
+            brief.field,
         )
-    sandbox = attrs.evolve(ladder.setup.sandbox, docker=docker)
-    return attrs.evolve(ladder, file=file, setup=Setup(game, conditions.game, conditions.limits, sandbox))
+        return planned and not season.needs_planning and not playable(season, owed_by(store, season))

@@ -1,4 +1,10 @@
-"""The processes that time bots for a server. Each ends when its stdin does, so none outlives the server."""
+"""Keeps a server's two child processes running: the checker, and the player that runs the scheduler.
+
+- Bots are timed only in these children, so that no web request can delay a move.
+- The three processes share nothing but files: the databases, the ladder file, and the locks.
+- A child ends when its stdin does, so none outlives the server, however that dies.
+- A child that ends is started again, after a pause that doubles while it keeps failing.
+"""
 
 import os
 import signal
@@ -11,7 +17,7 @@ import orjson
 import trio
 
 from referee.errors import RefereeError
-from referee.ladder.file import Ladder, load_ladder
+from referee.ladder.file import Ladder
 from referee.ladder.tournament import Options
 from referee.notices import Notify
 from referee.settings import structure, to_json
@@ -19,7 +25,7 @@ from referee.tasks import task_group
 from referee.text import printable_lines
 from referee.web.server.background.checker import Checker
 from referee.web.server.background.scheduler import Scheduler
-from referee.web.server.live_contest import open_contest
+from referee.web.server.live_contest import ladder_in_force, open_contest
 
 Role = Literal["checker", "player"]
 
@@ -75,7 +81,7 @@ def _notify(message: str) -> None:
 def _main(role: str, file: str, folder: str, options: str) -> None:
     try:
         trio.run(
-            _work, role, load_ladder(Path(file), Path(folder)), structure(orjson.loads(options), Options)
+            _work, role, ladder_in_force(Path(file), Path(folder)), structure(orjson.loads(options), Options)
         )
     except RefereeError as error:
         sys.exit(printable_lines(f"Error: {error}"))

@@ -1,0 +1,114 @@
+"""Finds out whose it is when work fails again and again, by giving the same work to a known-good bot."""
+
+import secrets
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
+
+import attrs
+
+from referee.bots.entrant import Entrant, enter
+from referee.bots.languages import LANGUAGES
+from referee.bots.source import Source
+from referee.errors import GameError, HostBusy, HostError, RefereeError
+from referee.games.chance import derive
+from referee.notices import Notify
+from referee.play.match import MatchSpec
+from referee.play.setup import Setup
+from referee.runners.interface import RETRY_DELAYS, Runner, retrying
+from referee.sandbox import home
+
+T = TypeVar("T")
+
+# It plays the first legal action of any game, and needs nothing but the base image.
+_CONTROL = r"""
+while read -r line; do
+    [[ $line =~ ^\{\"type\":\"[a-z]+\",\"id\":([0-9]+) ]] || continue
+    id=${BASH_REMATCH[1]} action=
+    [[ $line =~ .*\"legal\":\[(\"[^\"]*\") ]] && action=",\"action\":${BASH_REMATCH[1]}"
+    echo "{\"id\":$id$action}"
+done
+"""
+
+
+class FailsAlone(RefereeError):
+    """The work failed every time, while a known-good bot did the same kind of work in between."""
+
+
+class Postponed(RefereeError):
+    """The host works, but has no room for this piece of work just now."""
+
+
+class Inquiry:
+    def __init__(self, runner: Runner, setup: Setup, notify: Notify) -> None:
+        self._runner = runner
+        self._setup = setup
+        self._notify = notify
+
+    async def of_entry(self, attempt: Callable[[], Awaitable[T]], what: str) -> T:
+        """Retries a build or a trial. Raises FailsAlone or Postponed unless the host itself is failing."""
+        return await self._persevere(attempt, what, self._try_control)
+
+    async def of_match(self, attempt: Callable[[], Awaitable[T]], what: str, spec: MatchSpec) -> T:
+        short = attrs.evolve(spec, key=derive(spec.key, "control"), deals=range(1))
+        return await self._persevere(attempt, what, partial(self._play_with_controls, short, {}))
+
+    async def culprits(self, spec: MatchSpec, entrants: Sequence[Entrant]) -> list[Entrant]:
+        """For a match that fails alone: those with whom it also fails, twice, among known-good bots."""
+        found = []
+        for place, entrant in enumerate(entrants):
+            alone = partial(self._play_with_controls, spec, {place: entrant})
+            if not await _works(alone) and not await _works(alone):
+                found.append(entrant)
+        return found if len(found) < len(entrants) else []  # what fails with everyone is nobody's
+
+    async def _persevere(
+        self, attempt: Callable[[], Awaitable[T]], what: str, control: Callable[[], Awaitable[None]]
+    ) -> T:
+        failures: list[HostError] = []
+        controls: list[bool] = []
+
+        async def watched() -> T:
+            try:
+                return await attempt()
+            except HostError as error:
+                failures.append(error)
+                if len(failures) > 1:  # a single hiccup is not worth a control
+                    controls.append(await _works(control))
+                raise
+
+        try:
+            return await retrying(watched, what, self._notify)
+        except RefereeError:
+            if len(controls) < len(RETRY_DELAYS) or not all(controls):
+                raise
+        busy = any(isinstance(failure, HostBusy) for failure in failures)
+        raise (Postponed if busy else FailsAlone)(str(failures[-1]))
+
+    async def _try_control(self) -> None:
+        # A version of its own, since a cached build would show nothing.
+        with _control(secrets.token_hex(8)) as control:
+            await self._runner.try_out(control, self._setup.game_spec, self._setup.limits)
+
+    async def _play_with_controls(self, spec: MatchSpec, by_place: dict[int, Entrant]) -> None:
+        with _control("") as control:
+            table = [by_place.get(place, control) for place in range(spec.game.players)]
+            await self._runner.play(spec, table, lambda _: None)
+
+
+async def _works(work: Callable[[], Awaitable[None]]) -> bool:
+    try:
+        await work()
+    except RefereeError as error:
+        return isinstance(error, GameError)  # the host did its part
+    return True
+
+
+@contextmanager
+def _control(version: str) -> Iterator[Entrant]:
+    bare = {"bash": attrs.evolve(LANGUAGES["bash"], packages=())}
+    with home.lease() as shelf:
+        yield enter(
+            "control", Source({"main.sh": f"# {version}{_CONTROL}".encode()}), shelf, bare, house=True
+        )

@@ -1,0 +1,122 @@
+"""What a season is to be: its set-up, its entrants and its size.
+
+The ladder file describes the open ladder, and any season that has not begun. Once a season with a deadline
+has begun, it is described by what is stored of it, since the file may have moved on to the next one.
+"""
+
+import attrs
+from attrs import frozen
+
+from referee.errors import InputError, RefereeError
+from referee.ladder import terms
+from referee.ladder.entrants import Field, from_shelf
+from referee.ladder.file import Ladder
+from referee.ladder.plan import Entry, Plan
+from referee.ladder.season import Season, conditions_of, new_key
+from referee.ladder.store.results import Store
+from referee.ladder.store.teams import Freeze
+from referee.play.setup import Setup, set_up
+from referee.sandbox.spec import SandboxKind
+
+
+@frozen
+class Brief:
+    label: str | None
+    setup: Setup
+    field: Field
+    plan: Plan  # with every entrant, as if all passed their trials, and no tables
+
+    def terms(self, conditions: str) -> terms.Terms:
+        awaited = (Entry(team, terms.AWAITED) for team in self.field.awaited)
+        return terms.terms_of(self.plan, conditions) | terms.entry_terms(awaited)
+
+
+def brief_from_file(
+    ladder: Ladder, store: Store, label: str | None, field: Field, recheck: bool = False
+) -> Brief:
+    """A labelled season goes on building each version as it first did, unless `recheck` is set."""
+    if label is not None and not recheck and (season := store.labelled(label)):
+        recipes = store.recipes(season)
+        entrants = [attrs.evolve(bot, recipe=recipes.get(bot.digest, bot.recipe)) for bot in field.entrants]
+        field = attrs.evolve(field, entrants=entrants)
+    return _brief(label, ladder.setup_of(label), field, ladder.empty_plan(label), ladder.owner_of)
+
+
+def stored_brief(
+    ladder: Ladder, store: Store, label: str, freeze: Freeze | None, recheck: bool = False
+) -> Brief:
+    """For a season that is frozen, or begun, or both."""
+    season = store.labelled(label)
+    entered = freeze or (season and season.plan)
+    assert entered
+    recipes = store.recipes(season) if season else {}
+    field = from_shelf(ladder, entered.entries, entered.excluded, {} if recheck else recipes)
+    field = Field(
+        sorted(field.entrants, key=lambda bot: bot.name), field.excluded, freeze.awaited if freeze else ()
+    )
+    if season is None:
+        return brief_from_file(ladder, store, label, field)
+    if not recheck and (
+        lost := {entry.bot for entry in season.plan.entries}
+        - {bot.name for bot in field.entrants}
+        - {*season.disqualified}
+    ):
+        reasons = " ".join(left.reason for left in field.excluded if left.bot in lost)
+        raise RefereeError(
+            f"The season {label} has games of {', '.join(sorted(lost))}, which cannot be built now: {reasons}\n"
+            "Put the language back in the ladder file."
+        )
+    plan, owners = (
+        (season.plan, season.plan.owner_of)
+        if season.plan.deals
+        else (ladder.empty_plan(label), ladder.owner_of)
+    )
+    if (listed := ladder.listed(label)) and listed.deals:
+        plan = attrs.evolve(plan, deals=listed.deals)
+    untried = {
+        bot: owner
+        for bot, owner in ladder.owner_of.items()
+        if all(entry.bot != bot for entry in plan.entries)
+    }
+    return _brief(label, _setup_as_begun(ladder, season), field, plan, owners | untried)
+
+
+def find_season(brief: Brief, store: Store, sandbox: SandboxKind, seed: str | None) -> Season:
+    """The season to continue, or a new one, with the number 0, that is not saved yet."""
+    conditions, label = conditions_of(brief.setup, sandbox), brief.label
+    key = new_key(seed, label, len(store.annulments(label)))
+    if label is None:
+        for season in store.open_ladders(None if seed is None else key):
+            if not season.conditions.differences(conditions):
+                return season
+        return Season(0, None, conditions, key)
+    if (found := store.labelled(label)) is None:
+        return Season(0, label, conditions, key + terms.encoded(brief.terms(conditions.fingerprint)).encode())
+    if found.closed:
+        raise InputError(f"The season {label} is closed. Start another, or read it with `referee standings`.")
+    if changed := found.conditions.differences(conditions):
+        patch = " To mend a bug in its game, use `referee rule FILE patch`." if "game" in changed else ""
+        raise InputError(
+            f"The season {label} was begun with another {' and '.join(changed)} setting, and results never mix."
+            f" Change it back, or start a new season.{patch}"
+        )
+    return found
+
+
+def _brief(label: str | None, setup: Setup, field: Field, plan: Plan, owners: dict[str, str]) -> Brief:
+    entries = tuple(Entry(bot.name, bot.digest, bot.house, owners.get(bot.name)) for bot in field.entrants)
+    excluded = tuple(sorted(field.excluded, key=attrs.astuple))
+    return Brief(label, setup, field, attrs.evolve(plan, entries=entries, excluded=excluded, tables=()))
+
+
+def _setup_as_begun(ladder: Ladder, season: Season) -> Setup:
+    """Only what belongs to the machine, such as its base image, still comes from the file."""
+    conditions, sandbox = season.conditions, ladder.setup.sandbox
+    docker = attrs.evolve(sandbox.docker, runtime=conditions.runtime)
+    setup = set_up(conditions.game, conditions.limits, attrs.evolve(sandbox, docker=docker))
+    if setup.game.version != conditions.game_version:
+        raise RefereeError(
+            f"The season {season.label} was begun with version {conditions.game_version} of the game. Install that"
+            " again, or move the season to the new one with `referee rule FILE patch`."
+        )
+    return attrs.evolve(setup, game_spec=conditions.game)

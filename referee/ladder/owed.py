@@ -1,0 +1,37 @@
+"""What a season's plan still requires."""
+
+from collections.abc import Mapping, Sequence
+
+from attrs import frozen
+
+from referee.ladder.season import Match, Season
+from referee.ladder.store.results import Part, Store
+
+
+@frozen
+class Owed:
+    match: Match
+    deals: range
+
+
+def still_owed(matches: Sequence[Match], parts: Mapping[str, Sequence[Part]], deals: int) -> list[Owed]:
+    done = (parts[match.id][-1].deals.stop if match.id in parts else 0 for match in matches)
+    return [
+        Owed(match, range(first, deals)) for match, first in zip(matches, done, strict=True) if first < deals
+    ]
+
+
+def owed_by(store: Store, season: Season) -> list[Owed]:
+    return still_owed(list(season.matches()), store.parts(season), season.plan.deals)
+
+
+def is_finished(store: Store, season: Season | None) -> bool:
+    if season is None or season.closed:
+        return season is not None
+    return not (season.needs_planning or owed_by(store, season))
+
+
+def playable(season: Season, owed: Sequence[Owed]) -> list[Owed]:
+    """Leaves out the matches that wait for a ruling on an error of the game."""
+    barred = {one.match for one in season.set_aside if one.cause == "game"}
+    return [debt for debt in owed if debt.match.id not in barred]

@@ -1,0 +1,154 @@
+"""Brings a season's saved plan in line with its brief: tries out new bots, and adds the tables that they need."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import attrs
+import trio
+from attrs import frozen
+
+from referee.bots.entrant import Entrant
+from referee.errors import NoImage, Rejected, blaming
+from referee.ladder import terms
+from referee.ladder.blame import FailsAlone, Inquiry, Postponed
+from referee.ladder.brief import Brief, find_season
+from referee.ladder.file import Ladder
+from referee.ladder.plan import Entry, Excluded, Plan, Table, replan
+from referee.ladder.season import Ruling, Season
+from referee.ladder.store.database import timestamp
+from referee.ladder.store.results import Store
+from referee.notices import Notify
+from referee.runners.interface import Runner
+from referee.tasks import gather, showing_progress
+from referee.text import counted, printable
+
+
+@frozen
+class Planner:
+    ladder: Ladder
+    brief: Brief
+    store: Store
+    runner: Runner
+    notify: Notify
+    # By name, why a bot's trial could not be held. It is not the bot's doing, so it is never saved.
+    postponed: dict[str, str] = attrs.field(factory=dict, init=False)
+
+    async def preview(self) -> Season:
+        """The season as it would be if every new bot passed its trial. Builds and saves nothing."""
+        season = find_season(self.brief, self.store, self.runner.kind, self.ladder.file.seed)
+        return attrs.evolve(season, plan=await self._plan(season, self.store.trials(season)))
+
+    async def prepare(self, recheck: bool = False) -> Season:
+        """`recheck` forgets the verdicts of earlier trials, and takes up what was set aside."""
+        store, seed = self.store, self.ladder.file.seed
+        season = find_season(self.brief, store, self.runner.kind, seed)
+        if not season.number:
+            season = store.add_season(season, seeded=seed is not None)
+        if season.secret_hash:
+            self.notify(f"Season {season.label}. The SHA-256 of its secret is {season.secret_hash}")
+        self._record_changed_terms(season)
+        recipes = {bot.digest: bot.recipe for bot in self.brief.field.entrants}
+        if season.label and not recipes.items() <= store.recipes(season).items():
+            store.save_recipes(season, recipes)
+        await self._hold_trials(season, {} if recheck else store.trials(season))
+        season = store.reread(season)
+        season = store.save_plan(season, await self._plan(season, store.trials(season)))
+        if season.set_aside:
+            owed = set() if recheck else {match.id for match in season.matches()}
+            store.take_up(season, [one.match for one in season.set_aside if one.match not in owed])
+        return store.reread(season)
+
+    def leave_out(self, season: Season, entrant: Entrant, error: FailsAlone) -> None:
+        """Takes effect at the next planning."""
+        reason = f"It fails again and again, on a host where a known-good bot works.\n{error}"
+        self.store.save_trial(season, self._build_key(entrant), reason)
+
+    def _record_changed_terms(self, season: Season) -> None:
+        if (committed := season.committed_terms) is None:
+            return
+        # A bot that failed its trial keeps its terms, though a stored brief no longer has its version.
+        gone = {left.bot for left in self.brief.field.excluded} | {*season.disqualified}
+        wanted = self.brief.terms(season.conditions.fingerprint)
+        if changed := terms.changes(terms.without_bots(committed, gone), terms.without_bots(wanted, gone)):
+            checked = terms.AWAITED in map(committed.get, changed)
+            reason = (
+                "A check from before the deadline has ended."
+                if checked
+                else "The organiser changed the ladder."
+            )
+            ruling = Ruling("terms", terms.encoded(changed), reason, timestamp())
+            self.store.add_ruling(season, ruling)
+            self.notify(f"Recorded as a ruling: {printable(ruling.summary)}.")
+
+    async def _hold_trials(self, season: Season, verdicts: Mapping[str, str | None]) -> None:
+        untried: dict[str, list[Entrant]] = {}  # equal bots share a trial
+        for bot in self.brief.field.entrants:
+            if bot.name not in season.disqualified and (key := self._build_key(bot)) not in verdicts:
+                untried.setdefault(key, []).append(bot)
+        self.postponed.clear()
+        if not untried:
+            return
+        self.notify(f"Building and starting {counted(len(untried), 'bot')}.")
+        done: list[str] = []
+
+        async def hold(key: str) -> None:
+            await self._try_out(season, untried[key])
+            done.append(key)
+
+        async with showing_progress(
+            self.notify, "Building and starting", lambda: f"{len(done)} of {len(untried)} done"
+        ):
+            await gather(hold, untried, self.runner.slots + 1)
+
+    async def _try_out(self, season: Season, equals: Sequence[Entrant]) -> None:
+        entrant, setup = equals[0], self.brief.setup
+        attempt = partial(self.runner.try_out, entrant, setup.game_spec, setup.limits)
+        try:
+            await Inquiry(self.runner, setup, self.notify).of_entry(
+                attempt, f"the trial of {printable(entrant.name)}"
+            )
+        except Rejected as reason:
+            self.store.save_trial(season, self._build_key(entrant), str(reason))
+        except FailsAlone as error:
+            self.leave_out(season, entrant, error)
+        except (NoImage, Postponed) as reason:
+            self.postponed.update({bot.name: str(reason) for bot in equals})
+        else:
+            self.store.save_trial(season, self._build_key(entrant), None)
+
+    def _build_key(self, entrant: Entrant) -> str:
+        """A trial's verdict stands until the bot changes, or the way in which it is built."""
+        docker = self.brief.setup.sandbox.docker
+        parts = (entrant.digest, attrs.astuple(entrant.recipe), docker.base_image, docker.build_network)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    async def _plan(self, season: Season, verdicts: Mapping[str, str | None]) -> Plan:
+        brief = self.brief
+        failures = {bot.name: verdicts.get(self._build_key(bot)) for bot in brief.field.entrants}
+        if season.label is None:  # a labelled season keeps the bot's seats, and waits for it
+            failures |= self.postponed
+        playing = [entry for entry in brief.plan.entries if entry.bot not in season.disqualified]
+        entries = tuple(entry for entry in playing if not failures[entry.bot])
+        failed = [Excluded(entry.bot, reason) for entry in playing if (reason := failures[entry.bot])]
+        excluded = tuple(sorted([*brief.plan.excluded, *failed], key=attrs.astuple))
+        wanted = attrs.evolve(brief.plan, entries=entries, excluded=excluded)
+        planning = partial(
+            replan, season.plan, wanted, brief.setup.game.players, self._played_tables(season, entries)
+        )
+        with blaming(self.ladder.path):
+            tables = await trio.to_thread.run_sync(planning, abandon_on_cancel=True)  # it can take long
+        return attrs.evolve(wanted, tables=tables)
+
+    def _played_tables(self, season: Season, entries: Sequence[Entry]) -> list[Table]:
+        versions = {(entry.bot, entry.digest) for entry in entries}
+        planned = {match.id: match for match in season.matches()}
+        played = (
+            planned.get(match_id) or self.store.match_of(season, parts[0])
+            for match_id, parts in self.store.parts(season).items()
+        )
+        return [
+            match.table
+            for match in played
+            if versions.issuperset(zip(match.table.bots, match.digests, strict=True))
+        ]
