@@ -87,6 +87,9 @@ def _exit_status() -> int:
     except (click.Abort, KeyboardInterrupt):
         notify("Interrupted.")
         return Interrupted.exit_status
+    except MemoryError:
+        notify("Error: this machine has too little memory for that. Use a smaller file, or a larger machine.")
+        return 1
     except OSError as error:
         if not isinstance(error, BrokenPipeError):  # which only means that the reader, such as head, has left
             notify(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else "."))

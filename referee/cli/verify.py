@@ -31,9 +31,9 @@ def verify(audit: Path, published: str | None, export: Path | None, run_game_cod
     with blaming(audit):
         lines = read_lines(audit)
         header = parse_header(next(lines, b""))
-        if header.conditions.game.source is not None and not run_game_code:
+        if header.conditions.game.digest is not None and not run_game_code:
             raise InputError(
-                "its game is Python code from the organiser, under conditions.game.source in the first line."
+                "its game is Python code from the organiser, under conditions.game in the first line."
                 " Read it, then allow it to run with --run-game-code."
             )
         verifier = Verifier(header, load_game(header.conditions.game))

@@ -11,7 +11,7 @@ from referee.errors import InputError, RefereeError
 from referee.ladder import terms
 from referee.ladder.entrants import Field, from_shelf
 from referee.ladder.file import Ladder
-from referee.ladder.plan import Entry, Plan
+from referee.ladder.plan import Entry, Plan, entry_of
 from referee.ladder.season import Season, conditions_of, new_key
 from referee.ladder.store.results import Store
 from referee.ladder.store.teams import Freeze
@@ -37,7 +37,9 @@ def brief_from_file(
     """A labelled season goes on building each version as it first did, unless `recheck` is set."""
     if label is not None and not recheck and (season := store.labelled(label)):
         recipes = store.recipes(season)
-        entrants = [attrs.evolve(bot, recipe=recipes.get(bot.digest, bot.recipe)) for bot in field.entrants]
+        entrants = [
+            attrs.evolve(bot, recipe=recipes.get(entry_of(bot).digest, bot.recipe)) for bot in field.entrants
+        ]
         field = attrs.evolve(field, entrants=entrants)
     return _brief(label, ladder.setup_of(label), field, ladder.empty_plan(label), ladder.owner_of)
 
@@ -104,7 +106,7 @@ def find_season(brief: Brief, store: Store, sandbox: SandboxKind, seed: str | No
 
 
 def _brief(label: str | None, setup: Setup, field: Field, plan: Plan, owners: dict[str, str]) -> Brief:
-    entries = tuple(Entry(bot.name, bot.digest, bot.house, owners.get(bot.name)) for bot in field.entrants)
+    entries = tuple(entry_of(bot, owners.get(bot.name)) for bot in field.entrants)
     excluded = tuple(sorted(field.excluded, key=attrs.astuple))
     return Brief(label, setup, field, attrs.evolve(plan, entries=entries, excluded=excluded, tables=()))
 

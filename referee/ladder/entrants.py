@@ -2,13 +2,15 @@
 
 import glob
 import os
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+import attrs
 from attrs import frozen
 
-from referee.bots.entrant import Entrant, read_shelved, shelf_path, take_in
+from referee.bots.entrant import MOST_NAME_CHARACTERS, Entrant, read_shelved, shelf_path, take_in
 from referee.bots.intake import bot_name, is_litter
 from referee.bots.recipe import Recipe, recipe_for
 from referee.errors import InputError, Rejected, blaming
@@ -17,7 +19,6 @@ from referee.ladder.plan import Entry, Excluded
 from referee.ladder.store.teams import Upload, open_teams
 from referee.notices import Notify
 from referee.settings import suggestion
-from referee.shipped import house_bots
 from referee.text import counted, printable
 
 
@@ -26,6 +27,33 @@ class Field:
     entrants: list[Entrant]  # by name
     excluded: list[Excluded]
     awaited: tuple[str, ...] = ()  # teams whose entry is not known yet
+
+
+@frozen
+class NamedBot:
+    name: str
+    path: Path
+    house: bool
+    arguments: Sequence[str] = ()
+
+
+def find_versions(ladder: Ladder) -> list[NamedBot]:
+    """The file's [versions]. Only a house bot that is given by its name is trusted."""
+    found = []
+    with blaming(ladder.path):
+        for name, line in ladder.file.versions.items():
+            key = f"versions.{printable(name)}"
+            try:
+                bot, *arguments = shlex.split(line)
+                (path,) = _expand(ladder, key, bot, lambda _: None)
+            except ValueError:
+                path = None
+            if path is None or "\0" in line or not 0 < len(name) <= MOST_NAME_CHARACTERS:
+                raise InputError(
+                    f'{key}: write one bot and its arguments, as in deep = "bots/mine --depth 5".'
+                )
+            found.append(NamedBot(name, path, path == ladder.setup.house_bots().get(bot), arguments))
+    return found
 
 
 def find_bots(ladder: Ladder, notify: Notify) -> dict[Path, bool]:
@@ -69,16 +97,15 @@ def read_field(
     uploads = find_uploads(ladder) if uploads is None else uploads
     uploaded = from_shelf(ladder, (Entry(team, one.digest) for team, one in uploads.items() if one.digest))
     entrants, excluded = uploaded.entrants, uploaded.excluded
-    for path, house in paths.items():
+    named = [
+        *(NamedBot(bot_name(path), path, house) for path, house in paths.items()),
+        *find_versions(ladder),
+    ]
+    for bot in named:
         try:
-            if any(
-                secret.resolve().is_relative_to(os.path.realpath(path))
-                for secret in (ladder.path, ladder.folder)
-            ):
-                raise Rejected("It holds the ladder file or the results, which no bot may see. Move it.")
-            entrants.append(take_in(path, shelf, ladder.setup.sandbox.languages, house))
+            entrants.append(_take_in(ladder, bot, shelf))
         except Rejected as reason:
-            excluded.append(Excluded(bot_name(path), str(reason)))
+            excluded.append(Excluded(bot.name, str(reason)))
     return without_namesakes(entrants, excluded)
 
 
@@ -91,12 +118,14 @@ def from_shelf(
     """A bot whose digest is not in `recipes` is recognised by the ladder file's languages."""
     entrants, excluded = [], list(left_out)
     for entry in entries:
-        archive = shelf_path(ladder.shelf, entry.digest)
+        source = entry.source or entry.digest
+        archive = shelf_path(ladder.shelf, source)
         try:
-            recipe = (recipes or {}).get(entry.digest) or recipe_for(
-                read_shelved(archive, entry.digest), ladder.setup.sandbox.languages
+            recipe = (recipes or {}).get(entry.digest) or attrs.evolve(
+                recipe_for(read_shelved(archive, source), ladder.setup.sandbox.languages),
+                arguments=entry.arguments,
             )
-            entrants.append(Entrant(entry.bot, entry.digest, recipe, archive, entry.house))
+            entrants.append(Entrant(entry.bot, source, recipe, archive, entry.house))
         except Rejected as reason:
             excluded.append(Excluded(entry.bot, str(reason)))
     return Field(entrants, excluded)
@@ -121,6 +150,16 @@ def without_namesakes(entrants: Sequence[Entrant], excluded: Sequence[Excluded])
     return Field(sorted(unique, key=lambda entrant: entrant.name), [*excluded, *impostors, *clashes])
 
 
+def _take_in(ladder: Ladder, bot: NamedBot, shelf: Path) -> Entrant:
+    if any(
+        secret.resolve().is_relative_to(os.path.realpath(bot.path)) for secret in (ladder.path, ladder.folder)
+    ):
+        raise Rejected("It holds the ladder file or the results, which no bot may see. Move it.")
+    sandbox = ladder.setup.sandbox
+    entrant = take_in(bot.path, shelf, sandbox.languages, bot.house, sandbox.submissions)
+    return attrs.evolve(entrant.with_arguments(bot.arguments), name=bot.name)
+
+
 def _expand(ladder: Ladder, key: str, pattern: str, notify: Notify) -> Iterator[Path]:
     folder = ladder.path.resolve().parent
     if not pattern.strip() or "\0" in pattern:
@@ -129,7 +168,7 @@ def _expand(ladder: Ladder, key: str, pattern: str, notify: Notify) -> Iterator[
     if os.path.lexists(folder / pattern):
         yield folder / pattern
         return
-    built_in = house_bots() if key == "house_bots" else {}
+    built_in = ladder.setup.house_bots() if key != "bots" else {}
     if pattern in built_in:
         yield built_in[pattern]
         return

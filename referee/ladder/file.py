@@ -7,12 +7,14 @@ import attrs
 from attrs import field, frozen
 
 from referee.bots.languages import LanguageSettings, with_settings
-from referee.bots.listing import MAX_ARCHIVE_BYTES, MIB
+from referee.bots.limits import SubmissionLimits
 from referee.errors import InputError, blaming
 from referee.games.registry import game_spec_for
 from referee.ladder.listed_seasons import ListedSeason, require_in_order
 from referee.ladder.plan import Plan
+from referee.ladder.web_settings import ServerSettings, SiteSettings
 from referee.play.setup import Setup, set_up
+from referee.rating import METHOD
 from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.settings import Invalid, between, parse_toml, structure
 from referee.text import printable
@@ -26,21 +28,13 @@ class Anchor:
 
 
 @frozen
-class ServerSettings:
-    """The ladder file's [server] table."""
-
-    upload_mb: int = field(default=8, validator=between(1, MAX_ARCHIVE_BYTES // MIB))
-    uploads_per_hour: int = field(default=12, validator=between(1, 100_000))
-    practice: bool = True
-
-
-@frozen
 class LadderFile:
     """The file as written."""
 
     game: str
     bots: tuple[str, ...] = ()
     house_bots: tuple[str, ...] = ()
+    versions: dict[str, str] = field(factory=dict)  # by name, a bot and its arguments
     name: str | None = None
     players: int = field(default=2, validator=between(2, 1000))
     deals: int = field(default=50, validator=between(1, 1_000_000))
@@ -53,15 +47,23 @@ class LadderFile:
     owners: dict[str, tuple[str, ...]] = field(factory=dict)
     limits: Limits = Limits()
     rules: dict[str, Any] = field(factory=dict)
+    dependencies: bool = True
+    submissions: SubmissionLimits = SubmissionLimits()
     docker: DockerSettings = DockerSettings()
     languages: dict[str, LanguageSettings] = field(factory=dict)
     seasons: tuple[ListedSeason, ...] = ()
     server: ServerSettings = ServerSettings()
+    site: SiteSettings = SiteSettings()
 
     def __attrs_post_init__(self) -> None:
         owned = [bot for bots in self.owners.values() for bot in set(bots)]
         if shared := sorted(bot for bot in set(owned) if owned.count(bot) > 1):
             raise Invalid("owners", f"{shared[0]} has two owners. List each bot under one.")
+        if self.server.upload_mb > max(self.submissions.size_mb, ServerSettings().upload_mb):
+            raise Invalid(
+                "server.upload_mb",
+                f"is {self.server.upload_mb}, but no bot may be larger than submissions.size_mb. Raise that too.",
+            )
         require_in_order(self.seasons, self.players)
 
 
@@ -76,6 +78,10 @@ class Ladder:
     @property
     def name(self) -> str:
         return self.file.name or printable(self.path.stem)
+
+    @property
+    def rank_by(self) -> Literal["elo", "score"]:
+        return self.file.rank_by or ("elo" if self.setup.game.worst_score is None else "score")
 
     @property
     def default_folder(self) -> Path:
@@ -104,7 +110,8 @@ class Ladder:
             deals=(listed and listed.deals) or file.deals,
             meetings=file.meetings or (1 if game.players == 2 else 4),
             mode=file.tables,
-            rank_by=file.rank_by or ("elo" if game.worst_score is None else "score"),
+            rank_by=self.rank_by,
+            method=METHOD,
         )
 
     def listed(self, label: str | None) -> ListedSeason | None:
@@ -125,7 +132,13 @@ def load_ladder(path: Path, data: Path | None = None, content: bytes | None = No
             ) from None
         file = structure(parse_toml(content), LadderFile)
         game = game_spec_for(file.game, file.players, file.rules, path.parent)
-        setup = set_up(game, file.limits, SandboxSpec("docker", file.docker, with_settings(file.languages)))
+        setup = set_up(
+            game,
+            file.limits,
+            SandboxSpec(
+                "docker", file.docker, with_settings(file.languages), file.dependencies, file.submissions
+            ),
+        )
         own = {season.label: _season_setup(file, number, setup) for number, season in enumerate(file.seasons)}
     return Ladder(path, data or _default_folder(path, file), file, setup, own)
 

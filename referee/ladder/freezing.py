@@ -17,7 +17,7 @@ from referee.ladder.entrants import find_bots, read_field
 from referee.ladder.file import Ladder
 from referee.ladder.listed_seasons import ListedSeason
 from referee.ladder.owed import is_finished
-from referee.ladder.plan import Entry
+from referee.ladder.plan import Entry, entry_of
 from referee.ladder.season import Season
 from referee.ladder.standings import season_standings
 from referee.ladder.store.results import Store
@@ -79,10 +79,12 @@ def holding_up(teams: Teams, deadline: datetime) -> list[Upload]:
     ]
 
 
-def best_of(store: Store, season: Season, among: Collection[str], places: int) -> set[str]:
+def best_of(store: Store, teams: Teams, season: Season, among: Collection[str], places: int) -> set[str]:
     """Those of `among` who ranked best in the season, with all who tie for the last place."""
     rows = season_standings("", season, store.parts(season), None).rows
-    ranks = {row.rating.bot: row.rank for row in rows if row.rank and row.rating.bot in among}
+    renamed = teams.renamed()
+    ranked = {renamed.get(row.rating.bot, row.rating.bot): row.rank for row in rows if row.rank}
+    ranks = {bot: rank for bot in among if (rank := ranked.get(renamed.get(bot, bot)))}
     cut = max(sorted(ranks.values())[:places], default=0)
     return {bot for bot, rank in ranks.items() if rank <= cut}
 
@@ -103,7 +105,7 @@ def _draw_up(ladder: Ladder, store: Store, teams: Teams, listed: ListedSeason, n
             " deadline. `referee serve` runs the checks, and `referee status` shows whose they are."
         )
     field = read_field(ladder, find_bots(ladder, notify), ladder.shelf, uploads)
-    entries = tuple(Entry(entrant.name, entrant.digest, entrant.house) for entrant in field.entrants)
+    entries = tuple(map(entry_of, field.entrants))
     versions = {
         entry.bot: uploads[entry.bot].version for entry in entries if entry.bot in uploads and not entry.house
     }
@@ -111,10 +113,12 @@ def _draw_up(ladder: Ladder, store: Store, teams: Teams, listed: ListedSeason, n
     freeze = Freeze(
         listed.deadline.isoformat(), entries, tuple(field.excluded), versions, tuple(sorted(awaited))
     )
-    return _only_the_best(ladder, store, listed, listed.best, freeze) if listed.best else freeze
+    return _only_the_best(ladder, store, teams, listed, listed.best, freeze) if listed.best else freeze
 
 
-def _only_the_best(ladder: Ladder, store: Store, listed: ListedSeason, places: int, freeze: Freeze) -> Freeze:
+def _only_the_best(
+    ladder: Ladder, store: Store, teams: Teams, listed: ListedSeason, places: int, freeze: Freeze
+) -> Freeze:
     label = ladder.file.seasons[ladder.file.seasons.index(listed) - 1].label
     before = store.labelled(label)
     if before is None or not is_finished(store, before):
@@ -124,7 +128,7 @@ def _only_the_best(ladder: Ladder, store: Store, listed: ListedSeason, places: i
     entered = (
         {entry.bot for entry in freeze.entries} | {left.bot for left in freeze.excluded} | {*freeze.awaited}
     )
-    best = best_of(store, before, entered, places)
+    best = best_of(store, teams, before, entered, places)
     return attrs.evolve(
         freeze,
         entries=tuple(entry for entry in freeze.entries if entry.bot in best),

@@ -1,20 +1,33 @@
 """Who plays, at which tables. It is saved before play, and changed no more than it must be."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 from attrs import frozen
 
+from referee.bots.entrant import Entrant
 from referee.ladder.schedule import plan_tables
 
 
 @frozen
 class Entry:
+    ALWAYS_WRITTEN: ClassVar = ("bot", "digest", "house", "owner")
+
     bot: str
-    digest: str
+    digest: str  # of its source, together with any arguments
     house: bool = False
     owner: str | None = None
+    source: str | None = None  # the digest of the source alone, where there are arguments
+    arguments: tuple[str, ...] = ()
+
+
+def entry_of(entrant: Entrant, owner: str | None = None) -> Entry:
+    if not (arguments := entrant.recipe.arguments):
+        return Entry(entrant.name, entrant.digest, entrant.house, owner)
+    digest = hashlib.sha256("\0".join([entrant.digest, *arguments]).encode()).hexdigest()
+    return Entry(entrant.name, digest, entrant.house, owner, entrant.digest, arguments)
 
 
 @frozen
@@ -30,6 +43,20 @@ class Table:
 
 
 @frozen
+class Stage:
+    """One draw of tables under a budget, with all that it was drawn from. One with no tables is the stop."""
+
+    tables: tuple[Table, ...]  # each with its host first
+    allowed: int  # the matches that the budget allowed in all
+    places: int | None
+    rank_by: Literal["elo", "score"]
+    entries: tuple[Entry, ...] = ()  # the field; empty where it is that of the stage before
+    rulings: int = 0  # how many of the season's rulings had been made
+    missing: tuple[str, ...] = ()  # earlier matches that had no result
+    extra: int = 0  # matches beyond the budget, for bots that joined late
+
+
+@frozen
 class Plan:
     entries: tuple[Entry, ...] = ()
     excluded: tuple[Excluded, ...] = ()
@@ -39,6 +66,10 @@ class Plan:
     tables: tuple[Table, ...] = ()
     rank_by: Literal["elo", "score"] = "elo"
     method: int = 1  # how intervals are computed; a closed season keeps the one that it was closed with
+    budget: int | None = None  # in games
+    budget_seconds: int | None = None
+    places: int | None = None
+    stages: tuple[Stage, ...] = ()
 
     @property
     def owner_of(self) -> dict[str, str]:

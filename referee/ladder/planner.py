@@ -9,12 +9,13 @@ import trio
 from attrs import frozen
 
 from referee.bots.entrant import Entrant
+from referee.bots.needs import Needs
 from referee.errors import NoImage, Rejected, blaming
 from referee.ladder import terms
 from referee.ladder.blame import FailsAlone, Inquiry, Postponed
 from referee.ladder.brief import Brief, find_season
 from referee.ladder.file import Ladder
-from referee.ladder.plan import Entry, Excluded, Plan, Table, replan
+from referee.ladder.plan import Entry, Excluded, Plan, Table, entry_of, replan
 from referee.ladder.season import Ruling, Season
 from referee.ladder.store.database import timestamp
 from referee.ladder.store.results import Store
@@ -48,7 +49,7 @@ class Planner:
         if season.secret_hash:
             self.notify(f"Season {season.label}. The SHA-256 of its secret is {season.secret_hash}")
         self._record_changed_terms(season)
-        recipes = {bot.digest: bot.recipe for bot in self.brief.field.entrants}
+        recipes = {entry_of(bot).digest: bot.recipe for bot in self.brief.field.entrants}
         if season.label and not recipes.items() <= store.recipes(season).items():
             store.save_recipes(season, recipes)
         await self._hold_trials(season, {} if recheck else store.trials(season))
@@ -103,7 +104,15 @@ class Planner:
 
     async def _try_out(self, season: Season, equals: Sequence[Entrant]) -> None:
         entrant, setup = equals[0], self.brief.setup
-        attempt = partial(self.runner.try_out, entrant, setup.game_spec, setup.limits)
+
+        async def attempt() -> None:
+            if entrant.recipe.needs != Needs() and self.store.pins(entrant) is None:
+                pins = (await self.runner.build(entrant)).pins
+                self.store.save_pins(entrant, pins)
+                for warning in pins.warnings if pins else ():
+                    self.notify(f"{printable(entrant.name)}: {warning}")
+            await self.runner.try_out(entrant.pinned(self.store.pins(entrant)), setup.game_spec, setup.limits)
+
         try:
             await Inquiry(self.runner, setup, self.notify).of_entry(
                 attempt, f"the trial of {printable(entrant.name)}"
@@ -120,7 +129,7 @@ class Planner:
     def _build_key(self, entrant: Entrant) -> str:
         """A trial's verdict stands until the bot changes, or the way in which it is built."""
         docker = self.brief.setup.sandbox.docker
-        parts = (entrant.digest, attrs.astuple(entrant.recipe), docker.base_image, docker.build_network)
+        parts = (entrant.digest, entrant.recipe.identity, docker.base_image, docker.build_network)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     async def _plan(self, season: Season, verdicts: Mapping[str, str | None]) -> Plan:

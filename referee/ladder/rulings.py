@@ -95,10 +95,19 @@ def void_freeze(ladder: Ladder, store: Store, label: str, reason: str) -> None:
 
 
 def _pass_on(store: Store, teams: Teams, label: str, ruling: Ruling, notify: Notify) -> None:
-    bot = ruling.subject
+    renamed = teams.renamed()
     for later in (later for later, source in teams.frozen_sources().items() if source == label):
         freeze, season = teams.frozen(later), store.labelled(later)
         assert freeze
+        frozen = [
+            *(one.bot for one in (*freeze.entries, *freeze.reserves)),
+            *(left.bot for left in freeze.excluded),
+            *freeze.awaited,
+        ]
+        names_now = {
+            renamed.get(name, name): name for name in frozen
+        }  # it may have been renamed between the two
+        bot = names_now.get(renamed.get(ruling.subject, ruling.subject), ruling.subject)
         reserves = tuple(entry for entry in freeze.reserves if entry.bot != bot)
         entries = tuple(entry for entry in freeze.entries if entry.bot != bot)
         had_a_place = len(entries) < len(freeze.entries) or bot in {
@@ -110,7 +119,7 @@ def _pass_on(store: Store, teams: Teams, label: str, ruling: Ruling, notify: Not
         elif season and season.closed:
             notify(f"{printable(bot)} also played in the season {later}, which is closed and cannot change.")
         else:
-            best = best_of(store, store.season(label), {entry.bot for entry in reserves}, 1)
+            best = best_of(store, teams, store.season(label), {entry.bot for entry in reserves}, 1)
             promoted = tuple(entry for entry in reserves if entry.bot in best)
             left_out = () if season else (Excluded(bot, f"Disqualified: {ruling.reason}"),)
             amended = attrs.evolve(
@@ -122,7 +131,7 @@ def _pass_on(store: Store, teams: Teams, label: str, ruling: Ruling, notify: Not
             )
             teams.amend_freeze(later, amended)
             if season:
-                _record(store, season, ruling)
+                _record(store, season, attrs.evolve(ruling, subject=bot))
             if season and promoted:
                 change = terms.encoded(terms.entry_terms(promoted))
                 _record(

@@ -36,7 +36,7 @@ class Conditions:
 
     @property
     def game_digest(self) -> str | None:
-        return None if self.game.source is None else hashlib.sha256(self.game.source.encode()).hexdigest()
+        return self.game.digest
 
     @cached_property
     def fingerprint(self) -> str:

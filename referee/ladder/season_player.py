@@ -17,7 +17,7 @@ from typing import Literal
 import trio
 
 from referee.bots.entrant import Entrant
-from referee.errors import GameError, NoImage, Rejected
+from referee.errors import GameError, HostError, NoImage, Rejected
 from referee.ladder.blame import FailsAlone, Inquiry, Postponed
 from referee.ladder.estimate import forecast
 from referee.ladder.owed import Owed, playable, still_owed
@@ -25,6 +25,8 @@ from referee.ladder.planner import Planner
 from referee.ladder.season import Match, Season, SetAside
 from referee.ladder.store.results import Image
 from referee.play.match import MatchResult, MatchSpec
+from referee.runners.batches import play_in_batches
+from referee.runners.interface import Fixture
 from referee.tasks import gather, task_group
 from referee.text import counted, printable
 
@@ -45,7 +47,7 @@ class SeasonPlayer:
         self._season = season
         self._store, self._runner, self._notify = planner.store, planner.runner, planner.notify
         self._inquiry = Inquiry(planner.runner, planner.brief.setup, planner.notify)
-        self._entrants = {entrant.name: entrant for entrant in planner.brief.field.entrants}
+        self._entrants = {bot.name: bot.pinned(self._store.pins(bot)) for bot in planner.brief.field.entrants}
         self._unavailable = dict(planner.postponed)  # why each of these bots cannot play now
         self._game_failures = 0
         self._told_of_wall_clock = False
@@ -76,22 +78,6 @@ class SeasonPlayer:
 
     async def play(self, owed: Sequence[Owed], progress: Progress) -> None:
         """Returns once each is saved or set aside, or as soon as the plan is `outdated`."""
-        players = self._season.conditions.game.players
-        total, ended = sum(len(debt.deals) for debt in owed) * players, 0
-        under_way: dict[str, int] = {}
-
-        def advance(match: Match, games: int) -> None:
-            under_way[match.id] = games
-            progress(ended + sum(under_way.values()), total)
-
-        async def settle(debt: Owed) -> None:
-            nonlocal ended, total
-            if await self._settle(debt, partial(advance, debt.match)):
-                ended += len(debt.deals) * players
-            else:
-                total -= len(debt.deals) * players
-            under_way.pop(debt.match.id, None)
-            progress(ended + sum(under_way.values()), total)
 
         async def stop_once_outdated() -> None:
             while self._is_current():
@@ -102,9 +88,7 @@ class SeasonPlayer:
             tasks.start_soon(stop_once_outdated)
             needed = sorted({bot for debt in owed for bot in debt.match.table.bots} - {*self._unavailable})
             await gather(self._build, [self._entrants[bot] for bot in needed], self._runner.slots)
-            if owed:
-                progress(0, total)
-            await gather(settle, owed, self._runner.slots)
+            await self._play_matches([debt for debt in owed if self._can_seat(debt.match)], progress)
             tasks.cancel_scope.cancel()
 
     def _is_current(self) -> bool:
@@ -124,15 +108,52 @@ class SeasonPlayer:
         if self._runner.kind == "docker":
             self._store.save_image(self._season, Image(entrant.digest, program.location, program.built_on))
 
-    async def _settle(self, debt: Owed, on_progress: Callable[[int], None]) -> bool:
-        """Whether it was played."""
-        match, conditions = debt.match, self._season.conditions
+    def _can_seat(self, match: Match) -> bool:
         if absent := next((bot for bot in match.table.bots if bot in self._unavailable), None):
             self._set_aside(match, "host", f"{absent} cannot be built. {self._unavailable[absent]}")
-            return False
-        spec = MatchSpec(conditions.game, conditions.limits, match.key, debt.deals)
-        entrants = [self._entrants[bot] for bot in match.table.bots]
-        attempt = partial(self._runner.play, spec, entrants, on_progress)
+        return absent is None
+
+    async def _play_matches(self, owed: Sequence[Owed], progress: Progress) -> None:
+        game, limits = self._season.conditions.game, self._season.conditions.limits
+        fixtures = [
+            Fixture(
+                MatchSpec(game, limits, debt.match.key, debt.deals),
+                [self._entrants[bot] for bot in debt.match.table.bots],
+            )
+            for debt in owed
+        ]
+        total, saved, shown = sum(fixture.games for fixture in fixtures), 0, 0
+
+        def show(under_way: int) -> None:
+            nonlocal shown
+            # It never runs backwards, and is full only once all is saved.
+            shown = min(max(shown, saved + under_way), total - (saved < total))
+            progress(shown, total)
+
+        async def settle(number: int, outcome: MatchResult | GameError | HostError) -> None:
+            nonlocal saved, total
+            if await self._settle(owed[number], fixtures[number], outcome):
+                saved += fixtures[number].games
+            else:
+                total -= fixtures[number].games
+            show(0)
+
+        if fixtures:
+            show(0)
+            await play_in_batches(self._runner, fixtures, settle, show)
+
+    async def _settle(
+        self, debt: Owed, fixture: Fixture, outcome: MatchResult | GameError | HostError
+    ) -> bool:
+        """Whether it was saved. After a host's error it is tried again alone."""
+        match, spec, entrants, first_try = debt.match, fixture.spec, fixture.entrants, [outcome]
+
+        async def attempt() -> MatchResult:
+            result = first_try.pop() if first_try else await self._runner.play(spec, entrants, lambda _: None)
+            if isinstance(result, Exception):
+                raise result
+            return result
+
         try:
             return self._save(debt, await self._inquiry.of_match(attempt, f"match {match.id}", spec))
         except GameError as error:

@@ -11,7 +11,7 @@ import trio
 
 from referee.bots.intake import bot_name
 from referee.ladder.brief import Brief, brief_from_file, stored_brief
-from referee.ladder.entrants import find_bots, find_uploads, read_field, require_enough
+from referee.ladder.entrants import find_bots, find_uploads, find_versions, read_field, require_enough
 from referee.ladder.file import Ladder
 from referee.ladder.freezing import freeze_of
 from referee.ladder.planner import Planner
@@ -112,10 +112,15 @@ async def _brief(
 
 
 def _checked_paths(ladder: Ladder, options: Options, notify: Notify) -> dict[Path, bool]:
+    ladder.setup.announce(notify)
     if options.label is not None:
         require_usable(options.label, ladder.file.seed)
     if ladder.listed(options.label):
         return {}  # its entries are those of its deadline
     paths = find_bots(ladder, notify)
-    require_enough(ladder, [*map(bot_name, paths), *find_uploads(ladder)], notify)
+    require_enough(
+        ladder,
+        [*map(bot_name, paths), *(bot.name for bot in find_versions(ladder)), *find_uploads(ladder)],
+        notify,
+    )
     return paths

@@ -5,7 +5,6 @@ from datetime import datetime
 import attrs
 from attrs import field, frozen
 
-from referee.bots.listing import MAX_ARCHIVE_BYTES, MIB
 from referee.settings import Invalid, between
 
 # Wrong codes are not rationed, since anyone could then lock every team out. So a code must be hard to guess.
@@ -14,7 +13,7 @@ _SHORTEST_JOIN_CODE = 12
 
 @frozen
 class ServerSettings:
-    upload_mb: int = field(default=8, validator=between(1, MAX_ARCHIVE_BYTES // MIB))
+    upload_mb: int = field(default=8, validator=between(1, 100_000))
     uploads_per_hour: int = field(default=12, validator=between(1, 100_000))
     practice: bool = True
     join_code: str | None = attrs.field(default=None, repr=False)  # None: teams cannot sign themselves up

@@ -1,5 +1,6 @@
 """Seasons and their matches."""
 
+import hashlib
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,12 +13,15 @@ import attrs
 import orjson
 from attrs import frozen
 
+from referee.bots.entrant import Entrant
+from referee.bots.needs import Pins
 from referee.bots.recipe import Recipe
 from referee.errors import InputError, RefereeError
 from referee.ladder.plan import Plan, Table
 from referee.ladder.season import Conditions, Match, Ruling, Season, SetAside
 from referee.ladder.store.database import Damaged, Schema, open_database, timestamp, transaction
 from referee.play.match import BotReport, MatchResult
+from referee.play.packing import GamePacker, unpack_games
 from referee.settings import restore, suggestion, to_json
 
 T = TypeVar("T")
@@ -59,6 +63,9 @@ SCHEMA = Schema(
         );
         CREATE TABLE recipes (
             season INTEGER NOT NULL, digest TEXT NOT NULL, recipe BLOB NOT NULL, PRIMARY KEY (season, digest)
+        );
+        CREATE TABLE pins (
+            digest TEXT NOT NULL, needs TEXT NOT NULL, pins BLOB NOT NULL, PRIMARY KEY (digest, needs)
         );
         CREATE TABLE set_aside (
             season INTEGER NOT NULL, match TEXT NOT NULL, record BLOB NOT NULL, PRIMARY KEY (season, match)
@@ -228,6 +235,19 @@ class Store:
         with transaction(self._db):
             self._db.executemany("INSERT OR REPLACE INTO recipes VALUES (?, ?, ?)", rows)
 
+    def pins(self, entrant: Entrant) -> Pins | None:
+        """The package versions that this version of a bot was first built with, in whichever season."""
+        row = self._db.execute(
+            "SELECT pins FROM pins WHERE digest = ? AND needs = ?", _pins_key(entrant)
+        ).fetchone()
+        return _unpacked(row[0], Pins) if row else None
+
+    def save_pins(self, entrant: Entrant, pins: Pins | None) -> None:
+        if pins is not None:
+            self._db.execute(
+                "INSERT OR IGNORE INTO pins VALUES (?, ?, ?)", (*_pins_key(entrant), _packed(pins))
+            )
+
     def set_aside(self, season: Season, record: SetAside) -> None:
         self._db.execute(
             "INSERT OR REPLACE INTO set_aside VALUES (?, ?, ?)",
@@ -280,23 +300,33 @@ class Store:
             (season.number,),
         ):
             conduct = orjson.loads(conduct) if conduct else ()
+            if (
+                not scores and season.plan.rank_by == "score"
+            ):  # format 1 kept them only where the margin counts
+                scores = self._repacked_scores(season, number)
             part = Part(number, range(first, first + deals), seconds, bool(metered), ranks, scores, conduct)
             found.setdefault(match, []).append(part)
         return found
 
     def match_of(self, season: Season, part: Part) -> Match:
-        seating = _unpacked(self._detail("seating", part), _Seating)
+        seating = _unpacked(self._detail("seating", part.number), _Seating)
         return season.match(seating.table, seating.digests, seating.attempt)
 
     def games(self, part: Part) -> bytes:
-        return self._detail("games", part)
+        return self._detail("games", part.number)
 
     def reports(self, part: Part) -> list[BotReport]:
         """By the table's bots."""
-        return _unpacked(self._detail("reports", part), list[BotReport])
+        return _unpacked(self._detail("reports", part.number), list[BotReport])
 
-    def _detail(self, column: str, part: Part) -> bytes:
-        if row := self._db.execute(f"SELECT {column} FROM details WHERE part = ?", (part.number,)).fetchone():
+    def _repacked_scores(self, season: Season, part: int) -> bytes:
+        packer = GamePacker(season.conditions.margin)
+        for game in unpack_games(self._detail("games", part)):
+            packer.add(game)
+        return packer.finish()[2]
+
+    def _detail(self, column: str, part: int) -> bytes:
+        if row := self._db.execute(f"SELECT {column} FROM details WHERE part = ?", (part,)).fetchone():
             return bytes(row[0])
         raise Damaged("a match has lost its games")
 
@@ -328,6 +358,12 @@ class Store:
 def open_store(folder: Path, write: bool = False) -> Iterator[Store]:
     with open_database(folder / FILE_NAME, SCHEMA, write) as connection:
         yield Store(connection, folder)
+
+
+def _pins_key(entrant: Entrant) -> tuple[str, str]:
+    """Other packages suit another image."""
+    recipe = entrant.recipe
+    return entrant.digest, hashlib.sha256(to_json([recipe.needs, recipe.image, recipe.packages])).hexdigest()
 
 
 def _packed(value: object) -> bytes:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from referee.errors import InputError, RefereeError
 from referee.files import drafting
+from referee.games.registry import game_stamp
 from referee.ladder.file import Ladder, load_ladder
 from referee.ladder.obstacles import command
 from referee.ladder.store import results, teams
@@ -91,7 +92,7 @@ class LiveContest:
             text = self._ladder.path.read_bytes()
         except OSError:  # loading it will say why
             text = None
-        return text, _game_stamp(self._ladder)
+        return text, game_stamp(self._ladder.file.game, self._ladder.path.parent)
 
 
 def ladder_in_force(path: Path, folder: Path) -> Ladder:
@@ -111,12 +112,6 @@ def _keep_in_force(folder: Path, text: bytes) -> None:
         make_folder(kept.parent)
         with drafting(kept) as draft:
             draft.write_bytes(text)
-
-
-def _game_stamp(ladder: Ladder) -> object:
-    with suppress(OSError):
-        return (ladder.path.parent / ladder.file.game).stat().st_mtime_ns
-    return None
 
 
 @contextmanager

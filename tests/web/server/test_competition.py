@@ -62,6 +62,8 @@ def test_two_seasons_from_an_empty_field_to_a_verified_audit(tmp_path):
         frozen = {(upload["team"], upload["digest"]) for upload in (ants, bees, cats)}
         assert digests(file, "--season", "Heats") == frozen
 
+        server.table(["ants", "bees", "cats"])
+
         # A ruling is played with the season's own entries and settings, though both have changed since.
         configure(tmp_path, heats, season("Final", 7200, **final), deals=2)
         voided = exported(file, "--season", "Heats")[0]["match"]
@@ -70,7 +72,6 @@ def test_two_seasons_from_an_empty_field_to_a_verified_audit(tmp_path):
         assert voided not in {game["match"] for game in games}
         assert digests(file, "--season", "Heats") == frozen
 
-        server.table(["ants", "bees", "cats"])
         configure(tmp_path, heats, season("Final", at=datetime.now(UTC), **final), deals=2)
         eventually(lambda: "Season Final is played" in server.log)
         assert digests(file, "--season", "Final") == {("ants", late["digest"]), ("bees", bees["digest"])}
