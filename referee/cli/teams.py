@@ -1,7 +1,7 @@
 """`referee teams`: all of it works while the server runs."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,22 +26,70 @@ def teams() -> None:
 @teams.command()
 @common.ladder_file
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-@click.option("--from", "source", type=common.PATH, metavar="LIST", help="One name to a line; - is stdin.")
+@click.option(
+    "--from", "source", type=common.PATH, metavar="LIST", help="One name to a line, or CSV; - is stdin."
+)
+@click.option(
+    "--column", metavar="TITLE", help="The column of LIST that has the names. Its number, if no header."
+)
 @common.data_option
-def add(file: Path, names: tuple[str, ...], source: Path | None, data: Path | None) -> None:
-    """Add teams, and print their tokens as CSV."""
-    from referee.ladder.file import load_ladder
-    from referee.ladder.teams import add_teams, read_names
+def add(
+    file: Path, names: tuple[str, ...], source: Path | None, column: str | None, data: Path | None
+) -> None:
+    """Add teams, and print their tokens as CSV.
 
-    ladder = load_ladder(file, data)
+    The other columns of LIST are printed beside the tokens, for a mail merge. They are never stored.
+    """
+    from referee.ladder.file import load_ladder
+    from referee.ladder.teams import add_teams
+    from referee.ladder.teams_list import read_team_list
+
+    ladder, content = load_ladder(file, data), b""
     if source:
         try:
-            names += tuple(read_names(sys.stdin.buffer.read() if str(source) == "-" else source.read_bytes()))
+            content = sys.stdin.buffer.read() if str(source) == "-" else source.read_bytes()
         except OSError as error:
             raise InputError(f"--from: cannot read {source}: {error.strerror}. Check the path.") from None
-    if not names:
+    elif column:
+        raise InputError("--column is for a list. Give the list with --from.")
+    listed = read_team_list(content, column)
+    if not names and not listed.names:
         raise InputError("No team was named. Give the names, or a list of them with --from.")
-    _print_tokens(add_teams(ladder, names))
+    tokens = add_teams(ladder, [*names, *listed.names])
+    if listed.column:
+        common.notify(f'Read {counted(len(listed.names), "name")} from the column "{listed.column}".')
+    unlisted = [[""] * len(listed.other_titles)] * len(names)
+    _print_tokens(tokens, listed.other_titles, [*unlisted, *listed.other_cells])
+
+
+@teams.command()
+@common.ladder_file
+@click.argument("name")
+@click.argument("new_name")
+@common.data_option
+def rename(file: Path, name: str, new_name: str, data: Path | None) -> None:
+    """Rename a team. It keeps its token, its uploads and its results."""
+    from referee.ladder.file import load_ladder
+    from referee.ladder.teams import rename_team
+
+    ladder = load_ladder(file, data)
+    old, new = rename_team(ladder, name, new_name)
+    common.notify(f"{old} is now {new}. Seasons that are frozen already keep the name that it entered under.")
+    if old in ladder.owner_of or (ladder.file.anchor and ladder.file.anchor.bot == old):
+        common.notify(f"{file} still has the old name, under owners or anchor. Change it there.")
+
+
+@teams.command()
+@common.ladder_file
+@names_argument
+@common.data_option
+def remove(file: Path, names: tuple[str, ...], data: Path | None) -> None:
+    """Forget teams that were added by mistake and have entered no season."""
+    from referee.ladder.file import load_ladder
+    from referee.ladder.teams import remove_teams
+
+    remove_teams(load_ladder(file, data), names)
+    common.notify(f"Removed {counted(len(set(names)), 'team')}.")
 
 
 @teams.command()
@@ -134,12 +182,16 @@ def _changing(file: Path, data: Path | None) -> Iterator["Teams"]:
         yield stored
 
 
-def _print_tokens(tokens: dict[str, str]) -> None:
+def _print_tokens(
+    tokens: dict[str, str], titles: Sequence[str] = (), cells: Sequence[Sequence[str]] = ()
+) -> None:
     from referee.report.tables import csv_text, name_cell
 
-    click.echo(
-        csv_text([("team", "token"), *((name_cell(name), token) for name, token in tokens.items())]), nl=False
-    )
+    rows = [["team", "token", *titles]]
+    rows += [
+        [*pair, *others] for pair, others in zip(tokens.items(), cells or [()] * len(tokens), strict=True)
+    ]
+    click.echo(csv_text([name_cell(cell) for cell in row] for row in rows), nl=False)
     common.notify(
         "Only hashes are kept, so pass these tokens on now. `referee teams reissue` replaces a lost one."
     )

@@ -1,20 +1,31 @@
 """The organiser's changes to the teams, and taking in a team's upload."""
 
-import unicodedata
+import math
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import attrs
 
 from referee.admission.check import Step
-from referee.bots.entrant import MOST_NAME_CHARACTERS, shelve
-from referee.bots.intake import bot_name, read_submission
+from referee.bots.entrant import shelve
+from referee.bots.intake import read_submission
 from referee.errors import InputError, RefereeError, Rejected
-from referee.files import NotText, encoding_of, sync
-from referee.ladder.entrants import find_bots
+from referee.files import sync
+from referee.ladder.estimate import duration
 from referee.ladder.file import Ladder
-from referee.ladder.store.teams import Upload, UploadState, name_key, open_teams
-from referee.text import printable, shortened
+from referee.ladder.store.results import open_store
+from referee.ladder.store.teams import Teams, Upload, UploadState, open_teams
+from referee.ladder.teams_names import TakenNames
+from referee.text import counted, printable
+
+
+class SignUpRefused(RefereeError):
+    """Its message is for the person who is signing up."""
+
+    def __init__(self, problem: str, wait: int = 0) -> None:
+        super().__init__(problem)
+        self.wait = wait  # seconds, if waiting helps
 
 
 @attrs.frozen
@@ -50,30 +61,67 @@ def team_rows(ladder: Ladder) -> Iterator[TeamRow]:
 
 
 def add_teams(ladder: Ladder, names: Sequence[str]) -> dict[str, str]:
-    """Each team's token. Adds all of them or none."""
-    taken = {
-        name_key(bot_name(path)): "a bot of the ladder file" for path in find_bots(ladder, lambda _: None)
-    }
-    tokens = {}
+    """Each team's token, in the order given. Adds all of them or none."""
     with open_teams(ladder.folder, write=True) as teams, teams.alone():
-        taken |= {name_key(team.name): "a team already" for team in teams.all()}
-        for name in map(_usable, names):
-            if holder := taken.get(name_key(name)):
-                raise InputError(f"No team was added: {name} is the name of {holder}. Choose another.")
-            taken[name_key(name)] = "another team in this list"
-            tokens[name] = teams.add(name)
-    return tokens
+        taken = TakenNames(ladder, teams)
+        try:
+            return {name: teams.add(name) for name in map(taken.claim, names)}
+        except InputError as error:
+            raise InputError(f"No team was added: {error}") from None
 
 
-def read_names(data: bytes) -> list[str]:
-    """One to a line, as any editor saves them."""
-    try:
-        text = data.decode(encoding_of(data))
-    except NotText:
-        raise InputError(
-            "The list of teams is not UTF-8. Save it as UTF-8, with one name to a line."
-        ) from None
-    return [line for line in text.splitlines() if line.strip()]
+def sign_up(ladder: Ladder, teams: Teams, given: str) -> tuple[str, str]:
+    """For someone who has shown the join code. Returns the team's name and its token."""
+    settings = ladder.file.server
+    with teams.alone():
+        if sum(not team.revoked for team in teams.all()) >= settings.max_teams:
+            raise SignUpRefused(
+                f"The contest is full, with {counted(settings.max_teams, 'team')}. Ask the organiser."
+            )
+        if wait := seconds_to_wait(teams.sign_up_times(), settings.sign_ups_per_hour):
+            raise SignUpRefused(
+                f"Too many teams have signed up this hour. Try again in {duration(wait)}.", wait
+            )
+        taken = TakenNames(ladder, teams, for_organiser=False)
+        try:
+            name = taken.claim(given)
+        except InputError as error:
+            raise SignUpRefused(str(error)) from None
+        return name, teams.add(name, signed_up=True)
+
+
+def seconds_to_wait(newest_first: Sequence[datetime], most_an_hour: int) -> int:
+    """Until one more is allowed."""
+    if len(newest_first) < most_an_hour:
+        return 0
+    free_at = newest_first[most_an_hour - 1] + timedelta(hours=1)
+    return max(0, math.ceil((free_at - datetime.now(UTC)).total_seconds()))
+
+
+def rename_team(ladder: Ladder, team: str, given: str) -> tuple[str, str]:
+    """Returns the old name and the new, as they are stored."""
+    with open_teams(ladder.folder, write=True) as teams, teams.alone():
+        old = teams.named(team)
+        new = TakenNames(ladder, teams, but=old).claim(given)
+        teams.rename(old, new)
+    return old, new
+
+
+def remove_teams(ladder: Ladder, names: Sequence[str]) -> None:
+    """Forgets them and frees their names. A team that is in a season's record stays, so nobody can inherit it."""
+    with open_store(ladder.folder) as store, open_teams(ladder.folder, write=True) as teams, teams.alone():
+        entered = {bot: label for label, versions in teams.frozen_versions().items() for bot in versions}
+        for season in store.seasons():
+            if season.label:
+                entered |= {entry.bot: season.label for entry in season.plan.entries}
+                entered |= {left.bot: season.label for left in season.plan.excluded}
+        for team in dict.fromkeys(map(teams.named, names)):
+            if label := next((entered[name] for name in teams.names_of(team) if name in entered), None):
+                raise InputError(
+                    f"No team was removed: {team} has entered the season {label}, whose record stays."
+                    " `referee teams revoke` withdraws it from later seasons."
+                )
+            teams.remove(team)
 
 
 def reject_upload(ladder: Ladder, team: str, version: int, reason: str) -> None:
@@ -90,10 +138,13 @@ def reject_upload(ladder: Ladder, team: str, version: int, reason: str) -> None:
 
 
 def take_upload(ladder: Ladder, upload: Upload, file: Path) -> Upload:
-    """Once this returns, the upload is on the disk, and a receipt may be given."""
+    """Once this returns, the upload is on the disk, and a receipt may be given.
+
+    If the disk is too full even to record a failure, the upload stays UNPACKING, and the caller must forget it.
+    """
     steps, digest = [], None
     try:
-        source = read_submission(file)
+        source = read_submission(file, ladder.setup.sandbox.submissions)
         shelve(source, ladder.shelf)
         for folder in (ladder.shelf, ladder.folder):
             sync(folder)
@@ -110,13 +161,3 @@ def take_upload(ladder: Ladder, upload: Upload, file: Path) -> Upload:
         with open_teams(ladder.folder, write=True) as teams:
             teams.advance(upload, state, digest, steps)
     return attrs.evolve(upload, state=state, digest=digest)
-
-
-def _usable(given: str) -> str:
-    name = " ".join(unicodedata.normalize("NFC", given).split())
-    if not 0 < len(name) <= MOST_NAME_CHARACTERS or not name.isprintable():
-        raise InputError(
-            f'No team was added: "{printable(shortened(given, 40))}" cannot be a name.'
-            f" Use 1 to {MOST_NAME_CHARACTERS} visible characters."
-        )
-    return name

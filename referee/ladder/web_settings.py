@@ -44,4 +44,5 @@ class SiteSettings:
 
     front_page: str | None = None
     logo: str | None = None
+    install_from: str | None = None  # where contestants get referee: an address that pip takes
     announcements: tuple[Announcement, ...] = ()

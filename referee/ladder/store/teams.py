@@ -207,6 +207,11 @@ class Teams(Credentials):
         row = self._db.execute("SELECT field FROM freezes WHERE label = ?", (label,)).fetchone()
         return restore(orjson.loads(row[0]), Freeze) if row else None
 
+    def frozen_versions(self) -> dict[str, dict[str, int]]:
+        """By label, the version that each team entered."""
+        rows = self._db.execute("SELECT label, field FROM freezes")
+        return {label: orjson.loads(field)["versions"] for label, field in rows}
+
     def freeze(self, label: str, freeze: Freeze, hidden: bool) -> None:
         """The first freeze of a season stands."""
         self._db.execute("INSERT OR IGNORE INTO freezes VALUES (?, ?, ?)", (label, hidden, to_json(freeze)))
