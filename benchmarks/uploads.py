@@ -37,7 +37,7 @@ def wait_for(probe: Callable[[], T | None]) -> T:
     while not (value := probe()):
         if time.monotonic() > deadline:
             sys.exit("Gave up waiting for the server.")
-        time.sleep(0.5)
+        time.sleep(0.1)
     return value
 
 
@@ -47,11 +47,11 @@ def fetch(url: str) -> bytes:
 
 
 @contextmanager
-def serving(file: Path) -> Iterator[str]:
+def serving(file: Path, *options: str) -> Iterator[str]:
     log = file.with_name("log")
     with log.open("w") as stderr:
         server = subprocess.Popen(
-            [sys.executable, "-m", "referee", "serve", file, "--port", "0"], stderr=stderr
+            [sys.executable, "-m", "referee", "serve", file, "--port", "0", *options], stderr=stderr
         )
 
     def address() -> str | None:

@@ -41,6 +41,6 @@ def serve(
 
     options = Options(sandbox=sandbox, jobs=jobs, cluster=cluster)
     common.run_until_signal(
-        partial(serve_ladder, load_ladder(file, data), options, host, port, common.notify),
+        partial(serve_ladder, load_ladder(file, data), options, host, port),
         "Stopped. Uploads and finished matches are saved: the same command carries on.",
     )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import textwrap
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ import click
 
 from referee.cli import common
 from referee.errors import HostError, InputError, RefereeError, Rejected
-from referee.text import printable
+from referee.text import printable, printable_lines
 
 if TYPE_CHECKING:
     from referee.web.server.client import Client, Receipt
@@ -32,18 +33,18 @@ def submit(bot: Path, address: str, no_wait: bool) -> int:
     import gzip
 
     from referee.bots.intake import read_submission
-    from referee.bots.listing import MIB, SLIM_DOWN
-    from referee.web.server.client import Client, is_local, site_address
+    from referee.bots.limits import MIB, SubmissionLimits
+    from referee.bots.listing import SLIM_DOWN
+    from referee.web.server.advice import how_to_use, reproduce_check
 
-    address = site_address(address)
+    if not bot.exists():
+        raise InputError(f"{bot} does not exist. Give the path of your bot's folder, source file or archive.")
+    client = connect(address, "--to")
+    team = client.team()
     try:
-        archive = gzip.compress(read_submission(bot).pack(), 6)
+        archive = gzip.compress(read_submission(bot, SubmissionLimits(team.size_mb, team.files)).pack(), 6)
     except Rejected as reason:
         raise InputError(f"{bot} was not sent: {reason}") from None
-    if address.startswith("http:") and not is_local(address):
-        common.notify("This address is not https, so anyone on the way can read your token.")
-    client = Client(address, _token())
-    team = client.team()
     if len(archive) > team.upload_mb * MIB:
         raise RefereeError(f"{bot} packs to more than the limit of {team.upload_mb} MiB. {SLIM_DOWN}")
     receipt = client.upload(archive)
@@ -51,6 +52,10 @@ def submit(bot: Path, address: str, no_wait: bool) -> int:
     if no_wait:
         return 1 if receipt.state == "failed" else 0
     receipt = _follow_check(client, receipt)
+    if receipt.fault:
+        commands = printable_lines(reproduce_check(receipt.version, receipt.fault, client.address))
+        click.echo(f"\nTo reproduce the fault on your machine:\n{textwrap.indent(commands, '  ')}")
+        click.echo(how_to_use(receipt.fault.own_game))
     bot_now = (
         f"Your team's bot is version {receipt.current}."
         if receipt.current
@@ -58,6 +63,16 @@ def submit(bot: Path, address: str, no_wait: bool) -> int:
     )
     click.echo(f"\nVersion {receipt.version} {printable(receipt.state)}. {bot_now}")
     return 0 if receipt.state == "passed" else 1
+
+
+def connect(address: str, option: str) -> "Client":
+    """A client with the team's token. `option` is the one that gave the address."""
+    from referee.web.server.client import Client, is_local, site_address
+
+    address = site_address(address, option)
+    if address.startswith("http:") and not is_local(address):
+        common.notify("This address is not https, so anyone on the way can read your token.")
+    return Client(address, _token())
 
 
 def _token() -> str:

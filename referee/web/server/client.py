@@ -4,17 +4,21 @@ import http.client
 import ipaddress
 import urllib.error
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import attrs
 import orjson
 from attrs import frozen
 
 from referee.admission.check import Step
+from referee.bots.limits import DEFAULT_LIMITS
 from referee.errors import HostError, InputError, RefereeError
-from referee.settings import structure
+from referee.settings import restore
 from referee.text import printable, shortened
+from referee.web.server.advice import CheckFault
 
 T = TypeVar("T")
 
@@ -27,6 +31,8 @@ class TeamStatus:
     team: str
     ladder: str
     upload_mb: int
+    size_mb: int = DEFAULT_LIMITS.size_mb
+    files: int = DEFAULT_LIMITS.files
 
 
 @frozen
@@ -40,6 +46,7 @@ class Receipt:
     late: bool
     current: int | None
     steps: list[Step]
+    fault: CheckFault | None = None
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -65,58 +72,66 @@ class Client:
     def status(self, version: int) -> Receipt:
         return self._call(f"uploads/{version}", Receipt)
 
+    def download(self, path: str, **query: str | None) -> Iterator[bytes]:
+        """A file, piece by piece. A query's None is left out."""
+        given = urlencode({key: value for key, value in query.items() if value is not None}, errors="replace")
+        with self._asking(f"{path}?{given}") as answer:
+            if not answer.headers.get("Content-Disposition"):
+                raise self._stranger(answer.status)
+            while piece := answer.read(1 << 16):
+                yield piece
+
     def _call(self, path: str, shape: type[T], body: bytes | None = None) -> T:
+        with self._asking(path, body) as answer:
+            content = answer.read(_MOST_ANSWER_BYTES)
+        try:
+            return restore(orjson.loads(content), shape)
+        except (ValueError, InputError):
+            raise self._stranger(answer.status) from None
+
+    @contextmanager
+    def _asking(self, path: str, body: bytes | None = None) -> Iterator[http.client.HTTPResponse]:
         headers = {"Authorization": f"Bearer {self.token}", "User-Agent": "referee"}
         if body is not None:
             headers["Content-Type"] = "application/octet-stream"
         request = urllib.request.Request(f"{self.address}/api/v1/{path}", body, headers)
         # The environment's proxy is for other machines, and need not see a token that stays on this one.
         proxies = urllib.request.ProxyHandler({} if is_local(self.address) else None)
+        opener = urllib.request.build_opener(_NoRedirects, proxies)
         try:
             try:
-                answer = urllib.request.build_opener(_NoRedirects, proxies).open(
-                    request, timeout=_TIMEOUT_SECONDS
-                )
+                with opener.open(request, timeout=_TIMEOUT_SECONDS) as answer:
+                    yield answer
             except urllib.error.HTTPError as refusal:
-                answer = refusal
-            with answer:
-                content = answer.read(_MOST_ANSWER_BYTES)
+                with refusal:
+                    raise self._refused(refusal) from None
         except (OSError, http.client.HTTPException) as error:
             cause = printable(str(getattr(error, "reason", error)))
             raise HostError(
                 f"No answer from {self.address}: {cause}. Check the address, and try again."
             ) from None
-        if 300 <= answer.status < 400:
-            target = printable(shortened(answer.headers.get("Location", "elsewhere"), 200))
-            raise RefereeError(
+
+    def _refused(self, refusal: urllib.error.HTTPError) -> RefereeError:
+        if refusal.code < 400:
+            target = printable(shortened(refusal.headers.get("Location", "elsewhere"), 200))
+            return RefereeError(
                 f"{self.address} redirects to {target}, where the token was not sent."
-                " If you trust that site, give its address to --to."
+                " If you trust that site, give its address instead."
             )
-        return self._understood(answer.status, content, shape)
-
-    def _understood(self, status: int, content: bytes, shape: type[T]) -> T:
-        failure = HostError if status >= 500 else RefereeError
         try:
-            data = orjson.loads(content)
-            if status >= 400:
-                raise failure(printable(str(data["error"])))
-            known = _known(data, shape)
-            if "steps" in known:
-                known["steps"] = [_known(step, Step) for step in known["steps"]]
-            return structure(known, shape)
-        except (ValueError, KeyError, TypeError, InputError):
-            raise failure(
-                f"{self.address} answered with status {status}, but not as a referee server does."
-                " Give --to the address of the leaderboard. If it is right, tell the organiser."
-            ) from None
+            problem = printable(str(orjson.loads(refusal.read(_MOST_ANSWER_BYTES))["error"]))
+        except (ValueError, KeyError, TypeError):
+            return self._stranger(refusal.code)
+        return (HostError if refusal.code >= 500 else RefereeError)(problem)
+
+    def _stranger(self, status: int) -> RefereeError:
+        return (HostError if status >= 500 else RefereeError)(
+            f"{self.address} answered with status {status}, but not as a referee server does."
+            " Give the address of the leaderboard. If that is what you gave, tell the organiser."
+        )
 
 
-def _known(data: Any, shape: Any) -> dict[str, Any]:
-    """A newer server may say more."""
-    return {key: data[key] for key in attrs.fields_dict(shape)}
-
-
-def site_address(given: str) -> str:
+def site_address(given: str, option: str) -> str:
     """The top of the site, from the address of the leaderboard or of the team's page."""
     try:
         parts = urlsplit(given.strip())
@@ -125,7 +140,9 @@ def site_address(given: str) -> str:
         usable = False
     if not usable or not given.isascii() or parts.query or "@" in parts.netloc:
         # Not repeated here, since it may hold a token.
-        raise InputError("--to: give the site's address and nothing more, as in https://bots.example.org")
+        raise InputError(
+            f"{option}: give the site's address and nothing more, as in https://bots.example.org"
+        )
     path = parts.path.rstrip("/").removesuffix("/team")
     return f"{parts.scheme}://{parts.netloc}{path.rpartition('/')[0] if path.endswith('.html') else path}"
 

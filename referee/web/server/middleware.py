@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-import trio
+import anyio
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -21,7 +21,10 @@ _HEADERS = {
 }
 _LINGER_SECONDS = 2
 _SILENCE_SECONDS = 30
-_BODY_SECONDS = 600
+_UPLOAD_SECONDS = 600
+_FORM_SECONDS = 10
+_FORM_BYTES = 4096
+_SLICE_BYTES = 64 << 10
 
 
 def guarded(app: ASGIApp) -> ASGIApp:
@@ -45,18 +48,21 @@ def guarded(app: ASGIApp) -> ASGIApp:
                 given = {name for name, _ in message["headers"]}
                 added = [header for header in _HEADERS.items() if header[0] not in given]
                 await send({**message, "headers": [*message["headers"], *added]})
-            elif message.get("more_body") or not unread:
-                await send(message)
-            else:
-                # The answer goes out at once. Closing on a client that is still sending would reset the
-                # connection and lose it, and Hypercorn cannot close while its queue to us is full.
-                await send({**message, "more_body": True})
-                async with trio.open_nursery() as tasks:
-                    with trio.move_on_after(_LINGER_SECONDS):
-                        await discard()
-                    tasks.start_soon(discard)
-                    await send({"type": "http.response.body"})
-                    tasks.cancel_scope.cancel()
+                return
+            # In slices, so that each slow reader does not hold a copy of a whole page.
+            body = message.get("body", b"")
+            for start in range(0, len(body), _SLICE_BYTES):
+                await send({**message, "body": body[start : start + _SLICE_BYTES], "more_body": True})
+            if message.get("more_body"):
+                return
+            # The answer is out. Closing on a client that is still sending would reset the connection and
+            # lose it, and Hypercorn cannot close while its queue to us is full.
+            async with anyio.create_task_group() as tasks:
+                with anyio.move_on_after(_LINGER_SECONDS):
+                    await discard()
+                tasks.start_soon(discard)
+                await send({"type": "http.response.body"})
+                tasks.cancel_scope.cancel()
 
         return await app(scope, noting_receive, guarding_send)
 
@@ -78,21 +84,31 @@ def require_same_origin(headers: Mapping[str, str]) -> None:
         )
 
 
-def limited(request: Request, most_bytes: int, too_large: HTTPException) -> Request:
+async def short_form(request: Request, *names: str) -> list[str]:
+    """These fields of a form that anyone may send, and that so gets little room and little time."""
+    require_same_origin(request.headers)
+    too_long = HTTPException(413, "That is too long for this form. Check what you pasted.")
+    async with limited(request, _FORM_BYTES, too_long, _FORM_SECONDS).form(max_files=0) as form:
+        return [str(form.get(name, "")).strip() for name in names]
+
+
+def limited(
+    request: Request, most_bytes: int, too_large: HTTPException, seconds: int = _UPLOAD_SECONDS
+) -> Request:
     """The same request, whose body is cut off once it is too large or too slow, whatever length it declared."""
     declared = request.headers.get("content-length", "0")
     if not declared.isdecimal() or len(declared) > 18 or int(declared) > most_bytes:
         raise too_large
-    received, deadline = 0, trio.current_time() + _BODY_SECONDS
+    received, deadline = 0, anyio.current_time() + seconds
 
     async def receive() -> Message:
         nonlocal received
-        with trio.move_on_at(min(deadline, trio.current_time() + _SILENCE_SECONDS)):
+        with anyio.move_on_after(min(deadline - anyio.current_time(), _SILENCE_SECONDS)):
             message = await request.receive()
             received += len(message.get("body", b""))
             if received > most_bytes:
                 raise too_large
             return message
-        raise HTTPException(408, "The upload stalled, and nothing of it was kept. Send it again.")
+        raise HTTPException(408, "What you were sending stalled, and nothing of it was kept. Send it again.")
 
     return Request(request.scope, receive)

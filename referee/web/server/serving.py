@@ -1,19 +1,24 @@
-"""Starts the web server and the two processes that time bots for it."""
+"""Starts the web server, and the two processes that time bots for it.
 
+The main thread runs trio, which hears signals and looks after those processes. Requests are answered in a
+second thread, on asyncio, since only there does Hypercorn keep one connection's failure from ending all the
+others. That thread has its own view of the contest, and the two share nothing else.
+"""
+
+import asyncio
 import os
+import resource
 import shutil
 import socket
-from contextlib import ExitStack
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
 import attrs
+import hypercorn.asyncio
 import trio
-from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
-from hypercorn.trio.tcp_server import TCPServer
-from hypercorn.trio.worker_context import WorkerContext
-from hypercorn.typing import ConnectionState
 
 from referee.errors import RefereeError, blaming
 from referee.ladder.entrants import find_bots
@@ -21,68 +26,119 @@ from referee.ladder.file import Ladder
 from referee.ladder.season import require_usable
 from referee.ladder.store.database import make_folder, sole_writer
 from referee.ladder.tournament import Options
-from referee.notices import Notify
 from referee.sandbox.opening import choose_sandbox
 from referee.tasks import task_group
+from referee.web.server.access import Access
 from referee.web.server.app import make_app
 from referee.web.server.background.supervisor import keep_running
 from referee.web.server.live_contest import open_contest
+from referee.web.server.log import log, start_logging
 from referee.web.server.site_cache import SiteCache
 from referee.web.server.uploads import UploadReceiver
+from referee.web.site.front import require_readable
+
+_MOST_OPEN_FILES = 65_536
+_HEAD_SECONDS = 5  # for a request's headers to arrive
+_UNREAD_SECONDS = 60  # for a client to take any more of its answer
 
 
-async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int, notify: Notify) -> None:
+async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -> None:
     """Runs until it is cancelled."""
+    start_logging()
     # Never the fallback to plain processes: the house bots are about to be joined by strangers'.
     options = attrs.evolve(options, sandbox=options.sandbox or "docker")
-    find_bots(ladder, notify)
+    find_bots(ladder, log.warning)
     with blaming(ladder.path):
         for season in ladder.file.seasons:
             require_usable(season.label, ladder.file.seed)
+    require_readable(ladder)
+    ladder.setup.announce(log.warning)
+    _allow_many_connections()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         make_folder(ladder.folder)
         stack.enter_context(sole_writer(ladder.folder / "server"))
-        async with choose_sandbox(ladder.setup.sandbox, options.sandbox, [], False, notify):
+        async with choose_sandbox(ladder.setup.sandbox, options.sandbox, [], False, log.warning):
             pass  # better to hear now that Docker is missing than at the first upload
-        contest = stack.enter_context(open_contest(ladder, notify))
-        contest.teams.forget_unreceipted()
-        spool = ladder.folder / "server" / "spool"
-        shutil.rmtree(spool, ignore_errors=True)
-        make_folder(spool)
-        site_cache = SiteCache(contest, notify)
-        app = make_app(UploadReceiver(contest, spool, notify), site_cache, notify)
+        with open_contest(
+            ladder, lambda _: None
+        ) as contest:  # makes the databases before the children need them
+            contest.teams.forget_unreceipted()
+        stop: Future[None] = Future()
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         async with task_group() as tasks:
-            tasks.start_soon(site_cache.keep_fresh)
+            tasks.start_soon(
+                trio.to_thread.run_sync, lambda: asyncio.run(_answer(ladder, listener, address, stop))
+            )
             for role in ("checker", "player"):
-                tasks.start_soon(partial(keep_running, role, ladder, options, notify))
-            shown = f"[{host}]" if ":" in host else host
-            notify(f"Serving {ladder.name} at http://{shown}:{listener.getsockname()[1]}/")
-            await _answer(app, listener, notify)
+                tasks.start_soon(partial(keep_running, role, ladder, options, log.error))
+            try:
+                await trio.sleep_forever()
+            finally:
+                stop.set_result(None)
 
 
-async def _answer(app: Any, listener: socket.socket, notify: Notify) -> None:
-    """Hypercorn's own accept loop would let one malformed request end every team's connection."""
-    config, context = Config(), WorkerContext(max_requests=None)
+async def _answer(ladder: Ladder, listener: socket.socket, address: str, stop: Future[None]) -> None:
+    stop.set_running_or_notify_cancel()  # from here on, only the main thread can end it
+    asyncio.get_running_loop().set_exception_handler(_report_connection)
+    spool = ladder.folder / "server" / "spool"
+    shutil.rmtree(spool, ignore_errors=True)
+    make_folder(spool)
+    with open_contest(ladder, log.info) as contest:
+        access, site_cache = Access(contest), SiteCache(contest)
+        receiver = UploadReceiver(access, spool)
+        app: Any = make_app(access, receiver, site_cache)
+        await site_cache.refresh()
+        chores = [asyncio.create_task(chore()) for chore in (site_cache.keep_fresh, receiver.keep_tidy)]
+        log.info(f"Serving {ladder.name} at {address}")
+        await hypercorn.asyncio.serve(
+            app, _config(listener), shutdown_trigger=lambda: asyncio.wrap_future(stop)
+        )
+        for chore in chores:
+            chore.cancel()
+
+
+def _config(listener: socket.socket) -> Config:
+    config = Config()
+    config.bind = [f"fd://{os.dup(listener.fileno())}"]
+    config.backlog = socket.SOMAXCONN
+    config.keep_alive_timeout = _HEAD_SECONDS
+    config.graceful_timeout = 1
     config.include_server_header = False
-    config.loglevel = "WARNING"
+    config.errorlog = log.getChild("http")
+    config.errorlog.setLevel("WARNING")
+    return config
 
-    async def converse(stream: Any) -> None:
-        try:
-            await TCPServer(ASGIWrapper(app), config, context, ConnectionState({}), stream).run()
-        except Exception as error:
-            notify(f"A connection failed ({type(error).__name__}), and was closed.")
 
-    await trio.serve_listeners(converse, [trio.SocketListener(trio.socket.from_stdlib_socket(listener))])
+def _report_connection(_: object, context: dict[str, Any]) -> None:
+    """A malformed request is no reason for a traceback."""
+    error = context.get("exception")
+    if not isinstance(error, asyncio.CancelledError):
+        log.warning(f"A connection failed ({type(error).__name__}), and was closed.")
+
+
+def _allow_many_connections() -> None:
+    """Each takes a file descriptor, and the usual limit is 1,024 unless a program asks for more."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in (_MOST_OPEN_FILES, 10_240):  # macOS may refuse more, whatever its hard limit says
+        with suppress(ValueError, OSError):
+            most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+            return
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
+        listener = socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
     except (OSError, UnicodeError, TypeError) as error:
         code = getattr(error, "errno", None) or 0
         cause = os.strerror(code) if code > 0 else "No such host"
         raise RefereeError(
             f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
         ) from None
+    # Connections inherit these.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_SECONDS * 1000)
+    return listener

@@ -1,28 +1,42 @@
-"""The public site, kept ready. Pages are made in threads, and the leaderboard before anyone asks for it."""
+"""The public site, kept ready. Pages are made in threads, and the leaderboard before anyone asks for it.
+
+An *edition* is the site as of one state of the ladder file and the results. A page that cannot be made fails
+only the requests for that page, and an edition that cannot be made leaves the one before in place.
+"""
 
 import hashlib
 import mimetypes
 import sqlite3
 import threading
-from collections.abc import Callable
-from functools import lru_cache
+from collections import OrderedDict
+from contextlib import suppress
 from pathlib import Path
 
-import trio
+import anyio
 from attrs import frozen
 
 from referee.errors import RefereeError
 from referee.ladder.deadlines import public_seasons
 from referee.ladder.file import Ladder
+from referee.ladder.season import Season
 from referee.ladder.store.results import FILE_NAME, Store
-from referee.notices import Notify
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
+from referee.web.server.log import log
+from referee.web.site.front import LEADERBOARD, front_stamp
 from referee.web.site.pages import Site
 
-_READY = ("index.html", "standings.json")
-_PAGES_KEPT = 128
+MOST_CACHED_BYTES = 32 << 20
+_READY = ("index.html", LEADERBOARD, "standings.json")
+_RENDERERS = 2  # more threads would only share one core, each with a page in memory
 _REST = 5  # times as long as an edition took, so that the matches keep most of the machine
-_TYPES = {".js": "text/javascript", ".toml": "text/plain", ".json": "application/json", ".md": "text/plain"}
+_TYPES = {
+    ".js": "text/javascript",
+    ".toml": "text/plain",
+    ".json": "application/json",
+    ".md": "text/plain",
+    ".gz": "application/gzip",
+    ".zip": "application/zip",
+}
 
 
 @frozen
@@ -32,10 +46,33 @@ class CachedFile:
     etag: str
 
 
+class RecentFiles:
+    """Keeps the files that were asked for last, up to a total size."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._files: OrderedDict[str, CachedFile] = OrderedDict()
+        self._most_bytes = most_bytes
+        self._bytes = 0
+
+    def get(self, path: str) -> CachedFile | None:
+        if path in self._files:
+            self._files.move_to_end(path)
+        return self._files.get(path)
+
+    def add(self, path: str, file: CachedFile) -> None:
+        if path not in self._files and len(file.content) <= self._most_bytes:
+            self._files[path] = file
+            self._bytes += len(file.content)
+            while self._bytes > self._most_bytes:
+                self._bytes -= len(self._files.popitem(last=False)[1].content)
+
+
 @frozen
 class _Edition:
-    ready: dict[str, CachedFile | None]
-    page: Callable[[str], CachedFile | None]
+    site: Site
+    seasons: list[Season]
+    ready: dict[str, CachedFile]
+    recent: RecentFiles
 
 
 class _SharedStore(threading.local, Store):
@@ -47,47 +84,73 @@ class _SharedStore(threading.local, Store):
 
 
 class SiteCache:
-    def __init__(self, contest: LiveContest, notify: Notify) -> None:
+    def __init__(self, contest: LiveContest) -> None:
+        self.store: Store = _SharedStore(contest.ladder().folder)
         self._contest = contest
-        self._notify = notify
-        self._store = _SharedStore(contest.ladder().folder)
-        self._renderers = trio.CapacityLimiter(4)
-        self._made_from = self._sources()
-        self._edition = self._make(contest.ladder())
+        self._renderers = anyio.CapacityLimiter(_RENDERERS)
+        self._edition: _Edition | None = None
+        self._made_from: object = None
+        self._failure = ""
+
+    def seasons(self) -> list[Season]:
+        """The public ones, the last played first."""
+        return self._current().seasons
 
     async def page(self, path: str) -> CachedFile | None:
-        edition = self._edition
-        if path in edition.ready:
-            return edition.ready[path]
-        return await trio.to_thread.run_sync(
-            edition.page, path, limiter=self._renderers, abandon_on_cancel=True
-        )
+        edition = self._current()
+        if page := edition.ready.get(path) or edition.recent.get(path):
+            return page
+        async with self._renderers:
+            edition = self._current()  # so that those who wait do not keep old editions in memory
+            page = edition.recent.get(path) or await anyio.to_thread.run_sync(
+                _render, edition.site, path, abandon_on_cancel=True
+            )
+            if page:
+                edition.recent.add(path, page)
+        return page
 
     async def keep_fresh(self) -> None:
         while True:
-            began = trio.current_time()
-            if (sources := self._sources()) != self._made_from:
-                self._made_from = sources
-                try:
-                    self._edition = await trio.to_thread.run_sync(
-                        self._make, sources[0], abandon_on_cancel=True
-                    )
-                except (RefereeError, sqlite3.Error) as error:
-                    self._notify(f"The site stays as it was, since it cannot be brought up to date: {error}")
-            await trio.sleep(max(POLL_SECONDS, _REST * (trio.current_time() - began)))
+            began = anyio.current_time()
+            await self.refresh()
+            await anyio.sleep(max(POLL_SECONDS, _REST * (anyio.current_time() - began)))
 
-    def _sources(self) -> tuple[Ladder, int, set[str]]:
-        return self._contest.ladder(), self._contest.results_revision(), self._contest.teams.released()
+    async def refresh(self) -> None:
+        try:
+            if (sources := self._sources()) != self._made_from:
+                self._edition = await anyio.to_thread.run_sync(self._make, sources[0], abandon_on_cancel=True)
+                self._made_from, self._failure = sources, ""
+        except Exception as error:  # Whatever it is, uploads must go on.
+            if repr(error) != self._failure:
+                self._failure = repr(error)
+                log.error(
+                    f"The site stays as it was, since it cannot be brought up to date: {error}",
+                    exc_info=not isinstance(error, RefereeError | sqlite3.Error),
+                )
+
+    def _current(self) -> _Edition:
+        if self._edition is None:
+            raise RefereeError(f"The site could not be made: {self._failure}")
+        return self._edition
+
+    def _sources(self) -> tuple[Ladder, object]:
+        contest = self._contest
+        ladder = contest.ladder()
+        return ladder, (contest.results_revision(), contest.teams.released(), front_stamp(ladder))
 
     def _make(self, ladder: Ladder) -> _Edition:
-        site = Site(ladder, self._store, public_seasons(ladder, self._store), live=True)
+        seasons = public_seasons(ladder, self.store)
+        site, ready = Site(ladder, self.store, seasons, live=True), {}
+        for path in _READY:
+            with suppress(Exception):  # a request for it will fail too, and be logged
+                if page := _render(site, path):
+                    ready[path] = page
+        return _Edition(site, seasons, ready, RecentFiles(MOST_CACHED_BYTES))
 
-        def page(path: str) -> CachedFile | None:
-            content = site.render(path)
-            return None if content is None else as_page(path, content)
 
-        ready = [*_READY, *(path for path in site.paths() if path.startswith("assets/"))]
-        return _Edition({path: page(path) for path in ready}, lru_cache(_PAGES_KEPT)(page))
+def _render(site: Site, path: str) -> CachedFile | None:
+    content = site.render(path)
+    return None if content is None else as_page(path, content)
 
 
 def as_page(path: str, content: bytes) -> CachedFile:

@@ -1,20 +1,34 @@
 """What a team may see of itself. Everything here starts from the team's name, which its token gave."""
 
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 from attrs import frozen
 
 from referee.bots.intake import bot_name
-from referee.ladder.deadlines import public_seasons, season_after, withheld_labels
+from referee.ladder.deadlines import listed_seasons, season_after, withheld_labels
 from referee.ladder.entrants import find_bots
 from referee.ladder.file import Ladder
+from referee.ladder.game_record import parse_record
 from referee.ladder.listed_seasons import ListedSeason
 from referee.ladder.season import Season
-from referee.ladder.store.results import Store, open_store
 from referee.ladder.store.teams import Teams, Upload, UploadState, open_teams
-from referee.report.logs import log_paragraphs
+from referee.web.server.advice import CheckFault
 from referee.web.site.addresses import season_folder
+
+
+@frozen
+class OwnSeason:
+    """A public season that the team entered."""
+
+    season: Season
+    bot: str  # the team's name at the time
+    version: int | None  # None if it was left out, and nothing says which upload that was
+
+    @property
+    def folder(self) -> str:
+        return season_folder(self.season)
 
 
 @frozen
@@ -24,7 +38,7 @@ class SeasonRow:
     hidden: bool = False
     frozen: bool = False
     version: int | None = None
-    logs: str | None = None  # the address below team/
+    played: OwnSeason | None = None
 
 
 @frozen
@@ -34,22 +48,32 @@ class Overview:
     seasons: list[SeasonRow]
 
 
-def overview(ladder: Ladder, team: str) -> Overview:
-    with open_store(ladder.folder) as store, open_teams(ladder.folder) as teams:
-        uploads, withheld = teams.uploads_of(team), withheld_labels(ladder)
+def overview(ladder: Ladder, public: Sequence[Season], team: str) -> Overview:
+    with open_teams(ladder.folder) as teams:
+        uploads, names, freezes = teams.uploads_of(team), teams.names_of(team), teams.frozen_versions()
+        withheld = withheld_labels(ladder)
         played = {
-            season.label: (version, season_folder(season))
-            for season, version in _own_seasons(ladder, store, teams, team)
+            own.season.label: own for own in _entered(ladder, public, withheld, freezes, names, uploads)
         }
-        rows = []
-        for listed in ladder.file.seasons:
-            freeze, hidden = teams.frozen(listed.label), listed.label in withheld
-            # Who qualified for a hidden season may be the result of another.
-            version = freeze.versions.get(team) if freeze and not hidden else None
-            logs = played.pop(listed.label, (None, None))[1]
-            rows.append(SeasonRow(listed.label, listed, hidden, freeze is not None, version, logs))
-    rows += [SeasonRow(label, version=version, logs=logs) for label, (version, logs) in played.items()]
+    rows = []
+    for listed in listed_seasons(ladder):
+        hidden = listed.label in withheld
+        # Who qualified for a hidden season may be the result of another.
+        versions = {} if hidden else freezes.get(listed.label, {})
+        version = next((versions[name] for name in names if name in versions), None)
+        rows.append(
+            SeasonRow(
+                listed.label, listed, hidden, listed.label in freezes, version, played.pop(listed.label, None)
+            )
+        )
+    rows += [SeasonRow(label, version=own.version, played=own) for label, own in played.items()]
     return Overview(uploads, _current(uploads), rows)
+
+
+def own_seasons(ladder: Ladder, public: Sequence[Season], teams: Teams, team: str) -> list[OwnSeason]:
+    """The last played first."""
+    withheld, names = withheld_labels(ladder), teams.names_of(team)
+    return list(_entered(ladder, public, withheld, teams.frozen_versions(), names, teams.uploads_of(team)))
 
 
 def team_data(ladder: Ladder, team: str) -> dict[str, Any]:
@@ -61,6 +85,8 @@ def team_data(ladder: Ladder, team: str) -> dict[str, Any]:
         "ladder": ladder.name,
         "upload_mb": ladder.file.server.upload_mb,
         "uploads_per_hour": ladder.file.server.uploads_per_hour,
+        "size_mb": ladder.setup.sandbox.submissions.size_mb,
+        "files": ladder.setup.sandbox.submissions.files,
         "current": current and current.version,
         "uploads": [_receipt(upload) for upload in uploads],
     }
@@ -69,43 +95,55 @@ def team_data(ladder: Ladder, team: str) -> dict[str, Any]:
 def upload_data(ladder: Ladder, team: str, version: int) -> dict[str, Any] | None:
     with open_teams(ladder.folder) as teams:
         uploads = teams.uploads_of(team)
-        if (upload := next((one for one in uploads if one.version == version), None)) is None:
+        if (upload := _numbered(uploads, version)) is None:
             return None
         # Read second, so that a verdict never comes with fewer than all its steps.
         steps = [attrs.asdict(step) for step in teams.steps(upload)]
+        export = check_games(teams, team, version)
     season, current = season_after(ladder, upload.received), _current(uploads)
     return _receipt(upload) | {
         "season": season and season.label,
         "late": season is None and bool(ladder.file.seasons),
         "current": current and current.version,
         "steps": steps,
+        "fault": export and attrs.asdict(_fault_in(export)),
     }
 
 
-def logs(ladder: Ladder, team: str, folder: str) -> tuple[Season, list[str]] | None:
-    """The season and the paragraphs of `referee logs`."""
-    with open_store(ladder.folder) as store, store.snapshot(), open_teams(ladder.folder) as teams:
-        for season, _ in _own_seasons(ladder, store, teams, team):
-            if season_folder(season) == folder:
-                return season, list(log_paragraphs(store, season, team))
-    return None
+def check_games(teams: Teams, team: str, version: int) -> bytes | None:
+    upload = _numbered(teams.uploads_of(team), version)
+    return teams.check_games(upload) if upload and upload.state is UploadState.FAILED else None
 
 
-def _own_seasons(ladder: Ladder, store: Store, teams: Teams, team: str) -> list[tuple[Season, int | None]]:
-    """The public seasons in which the bot of this name was the team's upload, and with which version."""
-    uploads = [upload for upload in teams.uploads_of(team) if upload.digest]
-    found: list[tuple[Season, int | None]] = []
-    for season in public_seasons(ladder, store):
-        freeze = teams.frozen(season.label) if season.label else None
-        if entry := next((entry for entry in season.plan.entries if entry.bot == team), None):
-            versions = [upload.version for upload in uploads if upload.digest == entry.digest]
-            if versions and not entry.house:
-                found.append((season, freeze.versions.get(team) if freeze else versions[0]))
-        elif freeze and team in freeze.versions:
-            found.append((season, freeze.versions[team]))
-        elif not freeze and uploads and _left_out(ladder, season, team):
-            found.append((season, None))
-    return found
+def _fault_in(export: bytes) -> CheckFault:
+    last = parse_record(export.splitlines()[-1])
+    return CheckFault(last.id, last.forfeited[0].seat, last.game_digest is not None)
+
+
+def _entered(
+    ladder: Ladder,
+    public: Sequence[Season],
+    withheld: Collection[str],
+    freezes: Mapping[str, Mapping[str, int]],
+    names: Sequence[str],
+    uploads: Sequence[Upload],
+) -> Iterator[OwnSeason]:
+    """Where a bot with one of the team's names was the team's upload, and not a namesake from the ladder file."""
+    versions = {upload.digest: upload.version for upload in reversed(uploads) if upload.digest}
+    for season in public:
+        if season.label in withheld:  # `public` may be a moment old
+            continue
+        frozen_versions = freezes.get(season.label or "")
+        entries = {entry.bot: entry for entry in season.plan.entries if entry.bot in names}
+        for name in names:
+            if frozen_versions is not None and name in frozen_versions:
+                if name not in entries or not entries[name].house:
+                    yield OwnSeason(season, name, frozen_versions[name])
+            elif name in entries:
+                if entries[name].digest in versions and not entries[name].house:
+                    yield OwnSeason(season, name, versions[entries[name].digest])
+            elif frozen_versions is None and versions and _left_out(ladder, season, name):
+                yield OwnSeason(season, name, None)
 
 
 def _left_out(ladder: Ladder, season: Season, team: str) -> bool:
@@ -113,6 +151,10 @@ def _left_out(ladder: Ladder, season: Season, team: str) -> bool:
     return any(left.bot == team for left in season.plan.excluded) and all(
         bot_name(path) != team for path in find_bots(ladder, lambda _: None)
     )
+
+
+def _numbered(uploads: list[Upload], version: int) -> Upload | None:
+    return next((upload for upload in uploads if upload.version == version), None)
 
 
 def _current(uploads: list[Upload]) -> Upload | None:

@@ -69,11 +69,13 @@ class Answer:
 
 
 class Server:
-    def __init__(self, file, *options):
+    def __init__(self, file, *options, **popen):
         self.file = file
         self._log = file.with_name("server.log")
         with self._log.open("w") as log:
-            self.process = subprocess.Popen([*COMMAND, "serve", file, "--port", "0", *options], stderr=log)
+            self.process = subprocess.Popen(
+                [*COMMAND, "serve", file, "--port", "0", *options], stderr=log, **popen
+            )
 
     def await_start(self):
         found = eventually(lambda: re.search(r"Serving .* at (\S+:(\d+))/", self.log) or self.process.poll())
@@ -145,8 +147,8 @@ class Server:
 
 
 @contextmanager
-def serving(file, *options, sandbox="process"):
-    server = Server(file, "--sandbox", sandbox, *options)
+def serving(file, *options, sandbox="process", **popen):
+    server = Server(file, "--sandbox", sandbox, *options, **popen)
     try:
         server.await_start()
         yield server

@@ -20,8 +20,16 @@ from tests.ladders import SHORT_GAME, referee, write_ladder
 from tests.web.server.servers import BROKEN, PATIENT, add_teams, bot, eventually, serving, tokens_of
 
 TEAMS = "ants bees gone lost eager large odd slow tidy".split()  # noqa: SIM905
-PAGES = ["/team", "/team/versions/1", "/team/versions/2", "/team/seasons/open/"]
-API = ["/api/v1/team", "/api/v1/uploads/1", "/api/v1/uploads/2"]
+PAGES = [
+    "/team",
+    "/team/versions/1",
+    "/team/versions/2",
+    "/team/seasons/open/",
+    "/team/seasons/open/games",
+    "/team/seasons/open/games.jsonl",
+]
+API = ["/api/v1/team", "/api/v1/uploads/1", "/api/v1/uploads/2", "/api/v1/games", "/api/v1/logs"]
+OTHERS = ["/api/v1/uploads/1/games", "/team/versions/1/games.jsonl", "/team/seasons/open/games/0-0-0"]
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +47,9 @@ def server(tmp_path_factory):
 
 def private_answers(server, token=None, cookie=""):
     return [
-        *(server.ask(path, token=token) for path in API),
+        *(server.ask(path, token=token) for path in API + OTHERS[:1]),
         server.ask("/api/v1/uploads?name=main.sh", bot(), token),
-        *(server.ask(path, cookie=cookie) for path in PAGES),
+        *(server.ask(path, cookie=cookie) for path in PAGES + OTHERS[1:]),
         server.post_file(bot(), cookie=cookie),
         server.post_form("/team/sign-out", {}, cookie=cookie),
         server.post_form("/team/sign-in", {"token": token or ""}),
@@ -79,8 +87,8 @@ def test_a_team_sees_its_own_and_nothing_of_anothers(server):
     assert set(statuses) == {200}
     assert "private to ants\n" in text.replace("</pre>", "\n") and "private to ants, too" in text
     statuses, text = everything("bees")
-    assert statuses == [200, 200, 404, 200, 200, 404, 200]
-    assert "private to bees" in text and "ants" not in text.replace("entrants", "")
+    assert statuses == [200, 200, 404, 200, 200, 200, 200, 404, 200, 200, 200]
+    assert "private to bees" in text and "private to ants" not in text
 
 
 def test_signing_out_ends_the_session(server):

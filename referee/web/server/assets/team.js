@@ -5,6 +5,3 @@ bot.addEventListener("change", () => {
   bot.setCustomValidity(tooLarge ? bot.dataset.tooLarge : "");
   if (tooLarge) bot.reportValidity();
 });
-
-// Behind a proxy, only the browser knows the site's address.
-document.getElementById("address").textContent = new URL(".", location).href;

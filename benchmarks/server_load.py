@@ -1,0 +1,164 @@
+"""A server with a large contest behind it, and then with slow clients before it. All on loopback.
+
+Run `python -m benchmarks.server_load [DIR]`. The contest takes minutes to make, and is kept in DIR if given.
+"""
+
+import http.client
+import resource
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from itertools import combinations
+from pathlib import Path
+from random import Random
+from urllib.parse import urlsplit
+
+import attrs
+
+from benchmarks.uploads import serving
+from referee.admission.check import Step
+from referee.ladder.file import Ladder, load_ladder
+from referee.ladder.plan import Entry, Table
+from referee.ladder.store.results import open_store
+from referee.ladder.store.teams import Freeze, UploadState, open_teams
+from referee.play.match import MatchResult
+
+TEAMS, UPLOADS_EACH, SEASONS, SLOW_CLIENTS = 300, 100, 10, 2_000
+MOST_START_SECONDS, MOST_PAGE_SECONDS, MOST_CROWDED_SECONDS = 5, 0.1, 5
+USUAL_OPEN_FILES = 1024
+_FORM = {"Content-Type": "application/x-www-form-urlencoded", "Sec-Fetch-Site": "same-origin"}
+
+
+def make_contest(file: Path) -> None:
+    """Every season is a whole round robin. Each of its matches is a copy of one that two house bots played."""
+    model = file.with_name("model.toml")
+    model.write_text('game = "savanna"\nhouse_bots = ["random", "hasty", "gentle", "thrifty"]\ndeals = 1\n')
+    command = [sys.executable, "-m", "referee", "ladder", str(model), "--sandbox", "process"]
+    subprocess.run(command, check=True, capture_output=True)
+    deadlines = "".join(
+        f'[[seasons]]\nlabel = "Week {week}"\ndeadline = 2020-01-{week:02}T18:00:00Z\n'
+        for week in range(1, SEASONS + 1)
+    )
+    file.write_text(f'game = "savanna"\ndeals = 1\n[server]\npractice = false\n{deadlines}')
+    ladder = load_ladder(file)
+    _add_seasons(ladder, load_ladder(model), _add_uploads(ladder))
+
+
+def _add_uploads(ladder: Ladder) -> tuple[Entry, ...]:
+    steps, entries = [Step(f"step {number}", True, "as long as a real one " * 3) for number in range(9)], []
+    with open_teams(ladder.folder, write=True) as teams, teams.alone():
+        for number in range(TEAMS):
+            teams.add(team := f"team {number}")
+            for version in range(UPLOADS_EACH):
+                teams.advance(
+                    teams.receive(team), UploadState.PASSED, digest := f"{number:032}{version:032}", steps
+                )
+            entries.append(Entry(team, digest))
+        for listed in ladder.file.seasons:
+            versions = {entry.bot: UPLOADS_EACH for entry in entries}
+            teams.freeze(
+                listed.label, Freeze(listed.deadline.isoformat(), tuple(entries), (), versions), False
+            )
+    return tuple(entries)
+
+
+def _add_seasons(ladder: Ladder, model: Ladder, entries: tuple[Entry, ...]) -> None:
+    with open_store(model.folder) as store:
+        pattern, rng = store.season(), Random(0)
+        results = [
+            MatchResult(store.games(part), part.ranks, part.scores, store.reports(part), part.seconds, True)
+            for (part,) in store.parts(pattern).values()
+        ]
+    tables = [Table((one.bot, other.bot), 0) for one, other in combinations(entries, 2)]
+    with open_store(ladder.folder, write=True) as store, store.snapshot():
+        for listed in ladder.file.seasons:
+            rng.shuffle(tables)  # so that no two plans are the same
+            season = store.add_season(
+                attrs.evolve(pattern, label=listed.label, secret=rng.randbytes(32)), False
+            )
+            season = store.save_plan(season, attrs.evolve(season.plan, entries=entries, tables=tuple(tables)))
+            for match in season.matches():
+                store.save_part(season, match, range(1), rng.choice(results))
+
+
+def ask(port: int, path: str, body: str | None = None, **headers: str) -> http.client.HTTPResponse:
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        connection.request("POST" if body else "GET", path, body, headers)
+        answer = connection.getresponse()
+        answer.read()
+    if answer.status >= 400:
+        sys.exit(f"{path} answered {answer.status}.")
+    return answer
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
+
+
+def beside_slow_clients(port: int, visit: Callable[[], object]) -> list[float]:
+    """Half stall in their headers and half in a form. It lasts until the server has sent them all away."""
+    fields = "".join(f"{name}: {value}\r\n" for name, value in _FORM.items())
+    head = f"POST /team/sign-in HTTP/1.1\r\nHost: a\r\n{fields}Content-Length: 100\r\n\r\ntoken=".encode()
+    with ExitStack() as stack:
+        for number in range(SLOW_CLIENTS):
+            slow = stack.enter_context(socket.create_connection(("127.0.0.1", port), 60))
+            slow.sendall(head[:30] if number % 2 else head)
+        waits, end = [], time.monotonic() + 15
+        while time.monotonic() < end:
+            waits.append(timed(visit))
+            time.sleep(0.05)
+    return waits
+
+
+def measure(file: Path) -> bool:
+    with open_teams(load_ladder(file).folder, write=True) as teams:
+        token = teams.reissue("team 7")
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (USUAL_OPEN_FILES, hard))  # for the server to inherit
+    began = time.monotonic()
+    with serving(file, "--sandbox", "process") as url:
+        port = urlsplit(url).port or 0
+        ask(port, "/")
+        start = time.monotonic() - began
+        resource.setrlimit(resource.RLIMIT_NOFILE, (2 * SLOW_CLIENTS, hard))
+
+        def sign_in() -> str:
+            return (
+                ask(port, "/team/sign-in", f"token={token}", **_FORM).headers["set-cookie"].partition(";")[0]
+            )
+
+        cookie = sign_in()
+        pages = [timed(lambda: ask(port, "/team", Cookie=cookie)) for _ in range(100)]
+        crowded = beside_slow_clients(port, lambda: (ask(port, "/"), ask(port, "/team", Cookie=sign_in())))
+    print(f"{TEAMS} teams, {TEAMS * UPLOADS_EACH:,} uploads, {SEASONS} seasons")
+    print(f"From the command to the first leaderboard: {start:.1f} s")
+    for what, waits in (("A team's page", pages), (f"A visit beside {SLOW_CLIENTS:,} slow clients", crowded)):
+        median, slowest = statistics.median(waits) * 1000, max(waits) * 1000
+        print(f"{what}, {len(waits)} times: median {median:.0f} ms, slowest {slowest:.0f} ms")
+    return (
+        start < MOST_START_SECONDS
+        and statistics.median(pages) < MOST_PAGE_SECONDS
+        and max(crowded) < MOST_CROWDED_SECONDS
+    )
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(sys.argv[1] if sys.argv[1:] else scratch, "ladder.toml")
+        if not file.exists():
+            file.parent.mkdir(exist_ok=True)
+            make_contest(file)
+        good = measure(file)
+    print("ok" if good else "FAILED")
+    return 0 if good else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,139 @@
+"""A team's own games and logs. A page names its season in the path, and the API in the query."""
+
+from itertools import islice
+from urllib.parse import urlencode
+
+from attrs import frozen
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from referee.play.records import Cause
+from referee.report.export import as_jsonl
+from referee.report.logs import log_paragraphs
+from referee.text import printable, shortened
+from referee.web.server import team_data, team_games
+from referee.web.server.access import Access, is_api
+from referee.web.server.advice import download_command, reproduce_game
+from referee.web.server.answers import Answers, found, number
+from referee.web.server.site_cache import SiteCache
+from referee.web.server.team_data import OwnSeason
+from referee.web.server.team_games import FAULTS, RESULTS, GameFilter
+
+_PARAGRAPHS_A_PAGE = 40
+_GAMES_A_PAGE = 50
+
+
+@frozen
+class GameRoutes:
+    _access: Access
+    _answers: Answers
+    _site_cache: SiteCache
+
+    async def list_page(self, request: Request) -> Response:
+        own, wanted, page = await self._season(request), _filter(request), _page(request)
+        matches = await self._answers.read_at_length(
+            lambda: team_games.OwnMatches(self._site_cache.store, own)
+        )
+        start = (page - 1) * _GAMES_A_PAGE
+        games = await self._answers.read_at_length(
+            lambda: list(islice(matches.games(wanted), start, start + _GAMES_A_PAGE + 1))
+        )
+        return await self._answers.html(
+            request,
+            "games.html",
+            own=own,
+            games=games[:_GAMES_A_PAGE],
+            opponents=matches.opponents(),
+            causes=list(Cause),
+            wanted=wanted,
+            query=urlencode(wanted.given()),
+            command=download_command(own.season.label),
+            page=page,
+            more=len(games) > _GAMES_A_PAGE,
+        )
+
+    async def game_page(self, request: Request) -> Response:
+        own, store = await self._season(request), self._site_cache.store
+        game, explanation, stderr = found(
+            await self._answers.read_at_length(
+                lambda: team_games.OwnMatches(store, own).details(request.path_params["game"])
+            )
+        )
+        commands = None if game.abandoned else reproduce_game(own.season.label, game.record, game.seat)
+        return await self._answers.html(
+            request,
+            "game.html",
+            own=own,
+            game=game,
+            explanation=explanation,
+            stderr=stderr,
+            commands=commands,
+        )
+
+    async def export(self, request: Request) -> Response:
+        own, wanted = await self._season(request), _filter(request)
+        matches = await self._answers.read_at_length(
+            lambda: team_games.OwnMatches(self._site_cache.store, own)
+        )
+        return self._answers.download("games.jsonl", map(str.encode, as_jsonl(matches.export(wanted))))
+
+    async def of_check(self, request: Request) -> Response:
+        team, version = await self._access.team_of(request), number(request.path_params["version"])
+        export = await self._access.with_teams(lambda teams: team_data.check_games(teams, team, version))
+        problem = (
+            "There are no such games. They are kept for a version whose check ended in a fault in a game."
+        )
+        return self._answers.download("games.jsonl", iter([found(export, problem)]))
+
+    async def logs_page(self, request: Request) -> Response:
+        own, page = await self._season(request), _page(request)
+        *paragraphs, summary = await self._answers.read_at_length(
+            lambda: list(log_paragraphs(self._site_cache.store, own.season, own.bot))
+        )
+        end = page * _PARAGRAPHS_A_PAGE
+        return await self._answers.html(
+            request,
+            "logs.html",
+            own=own,
+            summary=summary,
+            paragraphs=paragraphs[end - _PARAGRAPHS_A_PAGE : end],
+            page=page,
+            more=end < len(paragraphs),
+        )
+
+    async def logs_text(self, request: Request) -> Response:
+        own = await self._season(request)
+        paragraphs = log_paragraphs(self._site_cache.store, own.season, own.bot)
+        return self._answers.download("logs.txt", (f"{text}\n\n".encode() for text in paragraphs))
+
+    async def _season(self, request: Request) -> OwnSeason:
+        team, ladder = await self._access.team_of(request), self._access.ladder()
+        public = self._site_cache.seasons()
+        seasons = await self._access.with_teams(
+            lambda teams: team_data.own_seasons(ladder, public, teams, team)
+        )
+        if not is_api(request):
+            folder = f"seasons/{request.path_params['season']}/"
+            return found(next((own for own in seasons if own.folder == folder), None))
+        label = request.query_params.get("season")
+        labels = ", ".join(own.season.label or "'' (practice)" for own in seasons)
+        return found(
+            next((own for own in seasons if label in (None, own.season.label or "")), None),
+            f"Your team has no games in that season, or it is hidden. It has games in: {labels}."
+            if seasons
+            else "Your team has no games yet, or only in a hidden season.",
+        )
+
+
+def _page(request: Request) -> int:
+    return number(request.query_params.get("page", "1")) or 1
+
+
+def _filter(request: Request) -> GameFilter:
+    query = request.query_params
+    for key, choices in (("result", RESULTS), ("fault", FAULTS)):
+        if (given := query.get(key)) and given not in choices:
+            shown = printable(shortened(given, 40))
+            raise HTTPException(400, f"{key}: is {shown}. Use one of {', '.join(choices)}.")
+    return GameFilter(*(query.get(key, "") for key in ("opponent", "result", "fault", "match")))

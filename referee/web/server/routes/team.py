@@ -1,0 +1,68 @@
+"""A team's page and its uploads."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import anyio
+from attrs import frozen
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+
+from referee.bots.listing import MIB
+from referee.ladder.deadlines import season_after
+from referee.web.server import team_data
+from referee.web.server.access import Access
+from referee.web.server.advice import CheckFault, reproduce_check
+from referee.web.server.answers import Answers, found, number
+from referee.web.server.middleware import require_same_origin
+from referee.web.server.site_cache import SiteCache
+from referee.web.server.uploads import UploadReceiver, read_body, read_form, too_large
+
+
+@frozen
+class TeamRoutes:
+    _access: Access
+    _answers: Answers
+    _site_cache: SiteCache
+    _receiver: UploadReceiver
+
+    async def data(self, request: Request) -> Response:
+        team = await self._access.team_of(request)
+        return JSONResponse(await anyio.to_thread.run_sync(team_data.team_data, self._access.ladder(), team))
+
+    async def page(self, request: Request) -> Response:
+        team, ladder = await self._access.team_of(request), self._access.ladder()
+        return await self._answers.html(
+            request,
+            "team.html",
+            team=team,
+            own=await anyio.to_thread.run_sync(team_data.overview, ladder, self._site_cache.seasons(), team),
+            next_season=await anyio.to_thread.run_sync(season_after, ladder, datetime.now(UTC)),
+            most_bytes=ladder.file.server.upload_mb * MIB,
+            too_large=too_large(ladder.file.server.upload_mb).detail,
+        )
+
+    async def upload_body(self, request: Request) -> Response:
+        upload = await self._receiver.accept(request, read_body)
+        return JSONResponse(await self._upload(upload.team, upload.version), 201)
+
+    async def upload_form(self, request: Request) -> Response:
+        require_same_origin(request.headers)
+        upload = await self._receiver.accept(request, read_form)
+        return RedirectResponse(f"versions/{upload.version}", 303)
+
+    async def version_data(self, request: Request) -> Response:
+        return JSONResponse(await self._asked_upload(request))
+
+    async def version_page(self, request: Request) -> Response:
+        upload = await self._asked_upload(request)
+        commands = upload["fault"] and reproduce_check(upload["version"], CheckFault(**upload["fault"]))
+        return await self._answers.html(request, "version.html", upload=upload, commands=commands)
+
+    async def _asked_upload(self, request: Request) -> dict[str, Any]:
+        return await self._upload(await self._access.team_of(request), number(request.path_params["version"]))
+
+    async def _upload(self, team: str, version: int) -> dict[str, Any]:
+        return found(
+            await anyio.to_thread.run_sync(team_data.upload_data, self._access.ladder(), team, version)
+        )
