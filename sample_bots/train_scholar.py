@@ -69,7 +69,12 @@ def self_play(game, layers, rng):
     advantages = np.diff(leads, axis=0) + np.diff(estimates, axis=0)
     for turn in reversed(range(len(advantages) - 1)):
         advantages[turn] += TRUST_IN_LUCK * advantages[turn + 1]
-    return np.concatenate(seen), np.concatenate(bid), advantages.ravel(), (advantages + estimates[:-1]).ravel()
+    return (
+        np.concatenate(seen),
+        np.concatenate(bid),
+        advantages.ravel(),
+        (advantages + estimates[:-1]).ravel(),
+    )
 
 
 def gradients(layers, inputs, grades, advantages, gains, curiosity):

@@ -1,6 +1,7 @@
 import ast
 import json
 import runpy
+import subprocess
 import sys
 from random import Random
 
@@ -12,7 +13,7 @@ from referee.shipped import SAMPLE_BOTS
 from tests.wire import table
 from tests.wire.schemas import check_traffic
 
-WEAKEST_FIRST = ["gentle", "hasty", "random", "tips", "thrifty", "counter", "sampler"]
+WEAKEST_FIRST = ["gentle", "hasty", "random", "tips", "thrifty", "counter", "sampler", "scholar"]
 ODD_RULES = {
     "one card": {"hand_size": 1, "food": [3, 1, 2]},
     "no spare card": {"hand_size": 4, "food": [*range(1, 13)]},
@@ -58,7 +59,7 @@ def test_a_house_bot_imports_only_the_standard_library_and_no_clock(name):
     [
         (["sampler", "counter"], {}),
         (WEAKEST_FIRST[:4], {}),
-        (WEAKEST_FIRST, {"food": [*range(1, 9)]}),
+        (WEAKEST_FIRST, {"food": [*range(1, 10)]}),
         (WEAKEST_FIRST, {"hand_size": 3, "food": [1, 999_999, 1_000_000] * 10, "animals": {"boar": 0}}),
         (WEAKEST_FIRST + WEAKEST_FIRST[:5], {"animals": {"boar": 2}}),
     ],
@@ -103,6 +104,7 @@ def test_a_house_bot_ignores_messages_and_fields_that_it_does_not_know(name):
         ("tips", "random", 200),
         ("counter", "random", 60),
         ("sampler", "random", 30),
+        ("scholar", "thrifty", 100),
     ],
 )
 def test_a_stronger_house_bot_wins_clearly_more_duels(stronger, weaker, games):
@@ -110,3 +112,25 @@ def test_a_stronger_house_bot_wins_clearly_more_duels(stronger, weaker, games):
     wins = sum(play_in_process(game, pair, rng).ranks() == [1, 2] for _ in range(games // 2))
     wins += sum(play_in_process(game, pair[::-1], rng).ranks() == [2, 1] for _ in range(games // 2))
     assert wins > 0.55 * games
+
+
+def test_scholars_lean_moves_its_bids():
+    game, choose = Savanna(2, {}), decision("scholar")
+    hello, state = {"rules": game.rules}, game.start(Deal.from_seed(1))
+    request = {"seat": 0, "view": state.view(0)}
+    bids = [choose(hello, request, Random(1), lean) for lean in (-30, 30)]
+    assert bids == [state.legal(0)[0], state.legal(0)[-1]]
+
+
+@pytest.mark.slow
+def test_scholars_training_is_seeded_and_learns(tmp_path):
+    def trained(seed, batches):
+        options = ["--seed", str(seed), "--batches", str(batches), "--out", tmp_path / "weights.json"]
+        subprocess.run([sys.executable, "-B", SAMPLE_BOTS / "train_scholar.py", *options], check=True)
+        return json.loads((tmp_path / "weights.json").read_text())
+
+    assert trained(1, 2) == trained(1, 2) != trained(2, 2)
+    pupil, weights = decision("scholar"), trained(1, 40)
+    pupil.__globals__["network"] = lambda: weights
+    game, pair, rng = Savanna(2, {}), [pupil, decision("random")], Random(1)
+    assert sum(play_in_process(game, pair, rng).ranks() == [1, 2] for _ in range(100)) > 70

@@ -31,6 +31,11 @@ _PROGRAM_STARTS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")
 _UNPACKED = "referee-game-"
 
 
+def is_private(path: str) -> bool:
+    """At any depth and in any case, since a slip here cannot be taken back."""
+    return "private" in path.lower().split("/")[:-1]
+
+
 def _inside(_: object, __: Any, path: str) -> None:
     if any(part in ("", ".", "..") or not part.isprintable() for part in path.split("/")):
         raise Invalid("path", "is not a plain path inside the game's folder.")
@@ -52,8 +57,7 @@ class GameFile:
 
     @property
     def private(self) -> bool:
-        """At any depth and in any case, since a slip here cannot be taken back."""
-        return "private" in self.path.lower().split("/")[:-1]
+        return is_private(self.path)
 
     @property
     def mode(self) -> int:

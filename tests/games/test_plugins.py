@@ -15,6 +15,7 @@ from referee.errors import GameError, InputError
 from referee.games.registry import GameSpec, load_game
 from referee.shipped import house_bots
 from tests.ladders import exported, play, referee, write_ladder
+from tests.web.site.replay_pages import unpacked_text
 
 ROOT = Path(__file__).parents[2]
 
@@ -73,7 +74,7 @@ def test_the_other_commands_work_for_any_game(game, typed, view, tmp_path):
     assert view in referee("replay", saved, first, *source).stdout
     play(file)
     referee("site", file, "--out", tmp_path / "site")
-    assert view in next((tmp_path / "site").rglob("replays/*.html")).read_text()
+    assert view in unpacked_text(next((tmp_path / "site").rglob("replays/*.html")).read_text())
 
 
 def test_a_changed_game_file_keeps_no_results(tmp_path):

@@ -1,136 +1,152 @@
-"""A recorded game as the frames that the viewer draws. The viewer knows no rules: all of it is decided here."""
+"""A recorded game as the frames that the viewer draws: one before each step, and one at the end.
 
-from collections.abc import Iterable, Iterator, Sequence
+Each frame is stored as a line with its difference from the one before, and the lines are compressed.
+"""
+
+import base64
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from attrs import frozen
+import orjson
 
-from referee.games import Game
-from referee.games.savanna import Savanna
+from referee.errors import GameError, RefereeError
+from referee.games import Game, State
+from referee.games.interface import own_method
+from referee.games.plugins import failure_text
 from referee.ladder.game_record import GameRecord
 from referee.play.records import Forfeit
 from referee.play.resimulation import resimulate
-from referee.text import printable
+from referee.play.umpire import Umpire
+from referee.text import printable, printable_lines
 from referee.web.site.conduct import CAUSES
+from referee.web.site.patches import patch
 
 Frame = dict[str, Any]
 
-MOST_FRAMES = 2000
+_UNPACKED_FACTOR = 16  # the browser holds the lines unpacked
 
 
-@frozen
-class Position:
-    """A moment of the game, and what has happened since the one before."""
+def viewer_data(game: Game, record: GameRecord, drawn: bool, most_bytes: int) -> dict[str, Any]:
+    """`drawn` is for a game with a viewer of its own. Raises Mismatch unless the rules give the recorded result.
 
-    views: list[Any]  # by seat, like the events
-    events: list[Sequence[Any]]
-    moves: dict[int, str]
-    forfeits: list[Forfeit]
-    out: list[int]  # every seat that has forfeited so far
-    over: bool
-
-
-def viewer_data(game: Game, record: GameRecord) -> dict[str, Any]:
-    """Raises Mismatch unless the rules lead to the recorded result."""
+    Once the frames fill `most_bytes`, the rest are left out but for the last.
+    """
     # Isolates keep a name written right to left from reordering the sentence around it.
     names = [name if name.isascii() else f"\u2068{name}\u2069" for name in map(printable, record.bots)]
-    drawn = type(game) is Savanna
-    frames = (_savanna_frames if drawn else _plain_frames)(game, _positions(game, record), names)
-    return {
-        "board": "savanna" if drawn else "plain",
-        "names": names,
-        "scores": record.scores,
-        "ranks": record.ranks,
-        "frames": list(_changes(frames)),
-    }
+    framer, packer = _Framer(record, names, drawn), _FramePacker(most_bytes)
+    for step, umpire in enumerate(resimulate(game, bytes.fromhex(record.deal_key), record.played())):
+        if umpire.over or not packer.full:
+            frame = framer.frame(step, umpire)
+            if step > packer.frames:
+                frame["lines"].insert(0, _skipping(packer.frames - 1))
+            packer.add(frame)
+        framer.passed(umpire)
+    return {"names": names, "scores": record.scores, "ranks": record.ranks, "frames": packer.finish()}
 
 
-def _positions(game: Game, record: GameRecord) -> Iterator[Position]:
-    seats = range(game.players)
-    seen, played = [0] * game.players, 0
-    movers: list[int] = []
-    out: list[int] = []
-    for umpire in resimulate(game, bytes.fromhex(record.deal_key), record.played()):
-        events = [umpire.state.events(seat) for seat in seats]
-        yield Position(
-            [umpire.state.view(seat) for seat in seats],
-            [known[count:] for known, count in zip(events, seen, strict=True)],
-            dict(zip(movers, umpire.actions[played:], strict=False)),
-            [forfeit for seat, forfeit in umpire.forfeits.items() if seat not in out],
-            sorted(umpire.forfeits),
-            umpire.over,
-        )
-        seen, played = [len(known) for known in events], len(umpire.actions)
-        movers, out = list(umpire.legal), list(umpire.forfeits)
+def _skipping(step: int) -> str:
+    return f"This game is too large for one page, so it skips from step {step} to the end. `referee replay` has it all."
 
 
-def _changes(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """Each frame without the keys that are as in the one before."""
-    last: Frame = {}
-    for frame in frames:
-        yield {key: value for key, value in frame.items() if key not in last or last[key] != value}
-        last = frame
+class _FramePacker:
+    def __init__(self, most_bytes: int) -> None:
+        self.frames = 0
+        self.full = False
+        self._most = most_bytes * 3 // 4  # before base64
+        self._unpacked = 0
+        self._compressor, self._packed = zlib.compressobj(), bytearray()
+        self._last: Frame = {}
+
+    def add(self, frame: Frame) -> None:
+        line = orjson.dumps(patch(self._last, frame)) + b"\n"
+        if len(line) > self._most:
+            raise GameError("One position of this game is too large for a page. Give it a smaller `board`.")
+        self._packed += self._compressor.compress(line)
+        self._unpacked += len(line)
+        self.frames, self._last = self.frames + 1, frame
+        self.full = len(self._packed) > self._most or self._unpacked > self._most * _UNPACKED_FACTOR
+
+    def finish(self) -> str:
+        return base64.b64encode(self._packed + self._compressor.flush()).decode()
 
 
-def _forfeit_lines(position: Position, names: Sequence[str]) -> list[str]:
+class _Framer:
+    """Knows what has happened since the step before."""
+
+    def __init__(self, record: GameRecord, names: Sequence[str], drawn: bool) -> None:
+        self._names = names
+        self._drawn = drawn
+        self._events_seen = [0] * len(names)
+        self._played = 0
+        self._movers: list[int] = []
+        self._out: list[int] = []
+        self._notes: dict[int, list[Frame]] = defaultdict(list)
+        for note in record.notes:
+            texts = {"note": printable_lines(note.note), "stderr": printable_lines(note.stderr)}
+            times = {"used_ms": note.used_ms, "allowed_ms": note.allowed_ms}
+            self._notes[note.move].append({"seat": note.seat} | times | texts)
+        self._actions = record.actions
+
+    def frame(self, step: int, umpire: Umpire) -> Frame:
+        moves = dict(zip(self._movers, umpire.actions[self._played :], strict=False))
+        move = len(umpire.actions)
+        coming = dict(zip(umpire.legal, self._actions[move : move + len(umpire.legal)], strict=False))
+        notes = self._notes.get(move, [])
+        fresh = [forfeit for seat, forfeit in umpire.forfeits.items() if seat not in self._out]
+        frame = {
+            "round": step,
+            "over": umpire.over,
+            "out": sorted(umpire.forfeits),
+            "lines": _forfeit_lines(fresh, umpire, self._names),
+            "moves": [moves.get(seat) for seat in range(len(self._names))],
+            "notes": [note | {"move": coming.get(note["seat"])} for note in notes],
+        }
+        try:
+            # Through JSON, since a game may go on to change what it has given us.
+            copied: Frame = orjson.loads(orjson.dumps(frame | self._position(umpire.game, umpire.state)))
+        except RefereeError:
+            raise
+        except Exception as error:
+            raise GameError(
+                f"The game failed to show step {step}: {failure_text(error)}. `referee test-game` helps."
+            ) from error
+        return copied
+
+    def passed(self, umpire: Umpire) -> None:
+        self._events_seen = [len(umpire.state.events(seat)) for seat in range(len(self._names))]
+        self._played, self._movers, self._out = len(umpire.actions), list(umpire.legal), list(umpire.forfeits)
+
+    def _position(self, game: Game, state: State) -> Frame:
+        seats, names, own_board = range(game.players), self._names, own_method(type(state), "board")
+        news = [state.events(seat)[self._events_seen[seat] :] for seat in seats]
+        position: Frame = {
+            "scores": list(state.scores()),
+            "told": [[game.describe_event(event, names) for event in events] for events in news],
+        }
+        if self._drawn:
+            board = own_board(state) if own_board else None
+            views = [state.view(seat) for seat in seats] if board is None else board
+            return position | {"board": views, "events": [list(events) for events in news]}
+        if own_board:
+            with suppress(Exception):  # in a game with no viewer, `board` may be some helper of its own
+                position["board"] = orjson.loads(orjson.dumps(own_board(state)))
+        return position | {"views": [game.describe_view(state.view(seat), names) for seat in seats]}
+
+
+def _forfeit_lines(forfeits: Sequence[Forfeit], umpire: Umpire, names: Sequence[str]) -> list[str]:
     lines = []
-    for forfeit in position.forfeits:
+    for forfeit in forfeits:
         if forfeit.abandoned:
             deed = "had given up the leg after repeated faults"
         else:
             deed = CAUSES[forfeit.cause] + ("" if forfeit.asked else " before the game began")
         lines.append(f"{names[forfeit.seat]} forfeits ({forfeit.cause}): it {deed}.")
-    if lines:
-        stops = len(names) - len(position.out) < 2
-        lines.append("Too few bots are left to go on." if stops else "Random moves fill an empty seat.")
+    if lines and len(names) - len(umpire.forfeits) < 2:
+        lines.append("Too few bots are left to go on.")
+    elif lines:
+        chosen = own_method(type(umpire.state), "default")
+        lines.append("The game moves for an empty seat." if chosen else "Random moves fill an empty seat.")
     return lines
-
-
-def _plain_frames(game: Game, positions: Iterable[Position], names: Sequence[str]) -> Iterator[Frame]:
-    for number, position in enumerate(positions):
-        if number >= MOST_FRAMES and not position.over:
-            continue
-        skipped = [f"The replay skips from step {MOST_FRAMES - 1} to the end."] * (number > MOST_FRAMES)
-        yield {
-            "round": number,
-            "stage": "end" if position.over else "move",
-            "out": position.out,
-            "lines": skipped + _forfeit_lines(position, names),
-            "moves": [position.moves.get(seat) for seat in range(game.players)],
-            "views": [game.describe_view(view, names) for view in position.views],
-            "events": [[game.describe_event(event, names) for event in news] for news in position.events],
-        }
-
-
-def _savanna_frames(game: Game, positions: Iterable[Position], names: Sequence[str]) -> Iterator[Frame]:
-    """One step of the rules ends a round and opens the next, so it makes two frames."""
-    frame: Frame = {}
-    for position in positions:
-        view = position.views[0]  # all but the hand is the same for every seat
-        events = {event["type"]: event for event in position.events[0]}
-        told = {kind: game.describe_event(event, names) for kind, event in events.items()}
-        lines = _forfeit_lines(position, names)
-        frame = frame | {key: view[key] for key in ("savannas", "graveyards", "scores")}
-        frame |= {"out": position.out, "meal": None}
-        if "reveal" in events:
-            frame |= {"stage": "reveal", "reveal": _reveal(events["reveal"])}
-            yield frame | {"lines": [*lines, told["reveal"]]}
-            lines = []
-        elif position.moves:
-            (eater,) = position.moves
-            meal = events.get("hunt") or events.get("scavenge")
-            line = told[meal["type"]] if meal else f"The {frame['animal']} of {names[eater]} does not eat."
-            yield frame | {"stage": "meal", "meal": meal, "lines": [*lines, line]}
-            lines = []
-        if position.over or view["phase"] == "bid":
-            frame |= {key: view[key] for key in ("round", "active", "animal", "food", "need", "animals_left")}
-            frame |= {"hands": [own["hand"] for own in position.views], "discards": view["discards"]}
-            frame |= {"stage": "end" if position.over else "bid", "reveal": None}
-            yield frame | {"lines": lines + ([told["deal"]] if "deal" in told else [])}
-
-
-def _reveal(event: dict[str, Any]) -> Frame:
-    bids = event["bids"]
-    level = [seat for seat, bid in enumerate(bids) if bid == bids[event["seat"]]]
-    outcome = {key: event[key] for key in ("bids", "alive", "seat")}
-    return outcome | {"total": sum(bids), "tied": level if len(level) > 1 else []}

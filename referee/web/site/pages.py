@@ -1,10 +1,12 @@
 """Every public page and file, by its path."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
+from referee.errors import RefereeError
 from referee.ladder.file import Ladder
 from referee.ladder.season import Season
 from referee.ladder.standings import Standings
@@ -13,7 +15,8 @@ from referee.rating.outcomes import Outcomes
 from referee.report import tables
 from referee.web.site import charts
 from referee.web.site.conduct import CAUSES
-from referee.web.site.contestant_files import GAME, SETTINGS, contestant_files
+from referee.web.site.contestant_files import SETTINGS, contestant_files, downloads, game_download
+from referee.web.site.look import look_of
 from referee.web.site.public import PublicSeason, oldest_first
 from referee.web.site.season_pages import OVERVIEWS, Page, SeasonPages
 from referee.web.site.templating import template_environment
@@ -37,7 +40,7 @@ class Site:
         self._current = next((one for one in self._seasons.values() if one.public.season is seasons[0]), None)
 
     def paths(self) -> Iterator[str]:
-        yield from (*OVERVIEWS, STANDINGS, *_GENERAL, *self._files)
+        yield from (*OVERVIEWS, STANDINGS, *_GENERAL, *self._files, *self._game_files)
         for folder, season in self._seasons.items():
             yield from (folder + path for path in (STANDINGS, *season.paths()))
 
@@ -45,6 +48,8 @@ class Site:
         """None if there is no such page. A live site also has a replay of each game that `paths` omits."""
         if path in self._files:
             return self._files[path]
+        if path.startswith("games/"):
+            return self._game_files.get(path)
         if path in _GENERAL:
             return self._html(path, (path, self._general_variables(path)), section=path)
         if path in (*OVERVIEWS, STANDINGS):
@@ -55,6 +60,15 @@ class Site:
             if path.startswith(folder):
                 return self._of_season(season, folder, path.removeprefix(folder))
         return None
+
+    @cached_property
+    def _game_files(self) -> dict[str, bytes]:
+        """The viewers and pictures of today's game, and of each season's own."""
+        looks = [look_of(self._ladder.setup.game)]
+        for public in self._history:
+            with suppress(RefereeError):  # then it has no replays either
+                looks.append(look_of(public.game))
+        return {look.folder + path: content for look in looks for path, content in look.files.items()}
 
     def _of_season(self, season: SeasonPages, folder: str, path: str) -> bytes | None:
         if path == STANDINGS:
@@ -78,7 +92,10 @@ class Site:
             "ladder": self._ladder,
             "causes": CAUSES,
             "settings": SETTINGS,
-            "game_file": GAME if GAME in self._files else None,
+            "game_file": game_download(self._ladder),
+            "downloads": downloads(self._ladder),
+            "kits": list(self._ladder.setup.own_bots("kits")),
+            "rules_page": look_of(self._ladder.setup.game).rules,
         }
 
     def _html(self, path: str, page: Page, **more: object) -> bytes:

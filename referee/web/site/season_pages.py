@@ -1,6 +1,7 @@
 """The template and the variables of each page of one season."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
@@ -11,8 +12,8 @@ from referee.errors import RefereeError
 from referee.ladder.game_record import GameRecord
 from referee.report import tables
 from referee.web.site import charts, conduct, selection
-from referee.web.site.frames import viewer_data
 from referee.web.site.public import PublicSeason
+from referee.web.site.replay_page import replay_variables
 
 Page = tuple[str, dict[str, Any]]
 
@@ -115,9 +116,10 @@ class SeasonPages:
         }
 
     def _replay(self, record: GameRecord) -> Page:
-        try:
-            game = self.public.game
-            data = viewer_data(game, record) if game.version == record.game_version else None
-        except RefereeError:
-            data = None  # an old season's game may have changed or gone, and its result still stands
-        return "replay.html", {"record": record, "data": data, "section": "replays.html"}
+        viewer: dict[str, Any] = {"data": None, "files": []}
+        with suppress(
+            RefereeError
+        ):  # an old season's game may have changed or gone, and its result still stands
+            if self.public.game.version == record.game_version:
+                viewer = replay_variables(self.public.game, record)
+        return "replay.html", {"record": record, "section": "replays.html"} | viewer

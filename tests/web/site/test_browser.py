@@ -16,7 +16,8 @@ from referee.web.site.addresses import slug
 from tests.web.site.ladders import MARKUP, REVERSED, contest, own_game, replays
 
 # Steps to the end with the real button, and reads the table at each frame.
-WALK = """() => {
+WALK = """async () => {
+  while (document.getElementById("viewer").hidden) await new Promise(requestAnimationFrame);
   const all = (node, selector) => [...node.querySelectorAll(selector)];
   const texts = (node, selector) => all(node, selector).map((one) => one.textContent);
   const seen = [], next = document.getElementById("next");
@@ -28,9 +29,9 @@ WALK = """() => {
       seats: all(document, ".seat").map((seat) => ({
         hand: texts(seat, ".hand .card:not(.gone)").map(Number),
         bid: texts(seat, ".bid .card")[0],
-        living: texts(seat, ".savanna > svg"),
-        dead: texts(seat, ".graveyard > svg").length,
-        eaten: texts(seat, ".eaten"),
+        living: all(seat, ".savanna > .icon").map((one) => one.title),
+        dead: texts(seat, ".graveyard > .icon").length,
+        eaten: all(seat, ".eaten .icon").map((one) => one.title),
         score: Number(texts(seat, ".score b")[0]),
         tags: texts(seat, ".tag"),
       })),
@@ -118,6 +119,7 @@ def test_the_table_shows_what_the_rules_produced_in_every_round(page):
 def test_keys_the_slider_and_play_move_through_the_game(page):
     page.goto(a_clean_replay())
     title, verdict = page.locator("#board h2"), page.locator(".verdict")
+    expect(title).to_have_text("Round 0")
     page.keyboard.press("ArrowRight")
     expect(verdict).to_contain_text("Fed")
     for key, expected in [
@@ -142,7 +144,7 @@ def test_a_link_opens_a_round_in_one_seats_view(page):
     page.goto(f"{url}#round=2&seat=1")
     expect(page.locator("#board h2")).to_have_text("Round 2")
     assert [bool(hand) for hand in page.locator(".hand").all_text_contents()] == [False, True, False]
-    assert page.locator("#rounds svg").count() == 3  # later animals are still face down
+    assert page.locator("#rounds .icon").count() == 3  # later animals are still face down
     page.locator("#rounds a").nth(5).click()
     expect(page.locator("#board h2")).to_have_text("Round 5")
     page.get_by_label("Whose view").select_option("")
@@ -162,7 +164,7 @@ def test_another_game_is_replayed_as_plain_text(page):
     page.keyboard.press("End")
     expect(page.locator("#board pre")).to_have_text(views[:1])
     expect(page.locator(".seat p")).to_have_text([f"seat 1 said {game['actions'][1]}"])
-    expect(page.locator(".story")).to_have_text(f"{game['bots'][game['ranks'].index(1)]} wins.")
+    expect(page.locator("#lines")).to_have_text(f"{game['bots'][game['ranks'].index(1)]} wins.")
 
 
 def test_rulings_faults_and_ratings_are_shown(page):
@@ -182,4 +184,5 @@ def test_no_page_is_wider_than_a_phone(page):
     bot = next(site.glob(f"seasons/*/bots/{slug(MARKUP)}.html"))
     for url in (*(file.as_uri() for file in (*site.glob("*.html"), bot)), a_clean_replay()):
         page.goto(url)
+        expect(page.locator("#viewer[hidden]")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, url

@@ -20,6 +20,7 @@ from referee.web.site.pages import Site
 from referee.web.site.public import PublicSeason
 from tests.ladders import referee, write_ladder
 from tests.web.site.ladders import PRIVATE, SEED, contest, own_game, replays
+from tests.web.site.replay_pages import unpacked_text
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def test_source_logs_replies_and_secrets_are_never_published():
         assert PRIVATE in referee("logs", file, bot).stdout
     with opened(file) as (_, store):
         secrets = [season.secret.hex() for season in store.seasons()]
-    text = "".join((site / path).read_text() for path in files_in(site))
+    text = "".join(unpacked_text((site / path).read_text()) for path in files_in(site))
     for private in (PRIVATE, SEED, str(file.parent), *secrets, *(g["deal_key"] for g in games.values())):
         assert private not in text
 
@@ -148,7 +149,7 @@ def test_a_game_whose_rules_changed_keeps_its_result_but_has_no_replay():
     with opened(file) as (ladder, store):
         season = store.season()
         conditions = season.conditions
-        conditions.terms  # noqa: B018  (cached, so the matches keep their ids)
+        conditions.fingerprint  # noqa: B018  (cached, so the matches keep their ids)
         source = conditions.game.source.replace("return self.cards\n", "return [0, 0]\n")
         object.__setattr__(conditions, "game", attrs.evolve(conditions.game, source=source))
         page = Site(ladder, store, [season]).render(path).decode()

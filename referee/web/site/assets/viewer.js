@@ -1,17 +1,50 @@
 // Moves through a replay's frames. The address keeps the place: #round=7&step=1&seat=0
 "use strict";
 
-(() => {
+document.addEventListener("DOMContentLoaded", async () => {
+  const COLOURS = ["#ffc24b", "#5ad7ff", "#ff85c8", "#a3ef6f", "#b79cff", "#ff8f66", "#66f0cb", "#e8e8e8"];
   const byId = (id) => document.getElementById(id);
-  const game = JSON.parse(byId("replay").textContent);
-  const board = boards[game.board];
+  const { names, scores, ranks, frames: packed } = JSON.parse(byId("replay").textContent);
+  const game = { names, ranks, colours: names.map((_, seat) => COLOURS[seat % COLOURS.length]) };
+  const { panels } = referee;
+  const { draw, split = (step) => [step], stepMs = 1300 } = referee.drawing ?? { draw: panels.plain };
   const [scrub, seat, speed, play] = ["scrub", "seat", "speed", "play"].map(byId);
   const shapes = { Play: play.querySelector("path").getAttribute("d"), Pause: "M3 2h4v12H3zm6 0h4v12H9z" };
 
-  // Each frame holds only what differs from the one before.
-  const frames = [];
-  for (const changes of game.frames) frames.push({ ...frames.at(-1), ...changes });
+  // The format is described in patches.py. What a patch leaves alone is shared with the frame before.
+  function patched(old, patch) {
+    if (Array.isArray(patch)) {
+      return patch.length === 1 ? patch[0] : old.slice(0, patch[0]) + patch[1] + old.slice(old.length - patch[2]);
+    }
+    if (Array.isArray(old)) return old.map((item, at) => (at in patch ? patched(item, patch[at]) : item));
+    const entries = new Map(Object.entries(old));
+    for (const [key, inner] of Object.entries(patch)) {
+      if (Array.isArray(inner) && !inner.length) entries.delete(key);
+      else entries.set(key, patched(entries.get(key), inner));
+    }
+    return Object.fromEntries(entries);
+  }
+
+  function ending() {
+    const first = names.filter((_, seat) => ranks[seat] === 1);
+    return first.length === 1 ? `${first[0]} wins.` : `${first.join(" and ")} share first place.`;
+  }
+
+  async function unpack() {
+    const bytes = Uint8Array.from(atob(packed), (char) => char.charCodeAt(0));
+    const lines = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
+    const made = [];
+    let step = {};
+    for (const line of lines.trimEnd().split("\n")) {
+      step = patched(step, JSON.parse(line));
+      made.push(...split(step.over ? { ...step, scores, lines: [...step.lines, ending()] } : step, made.at(-1), game));
+    }
+    return made;
+  }
+
+  const frames = await unpack();
   const last = frames.length - 1;
+  const mark = panels.chart(byId("chart"), frames, game.colours, go);
   const startOf = (round) => frames.findIndex((frame) => frame.round === round);
 
   let shown = 0;
@@ -26,13 +59,24 @@
     const at = Math.max(0, Math.min(last, wanted));
     const frame = frames[at];
     const before = at === shown + 1 ? frames[shown] : undefined;
-    const eye = seat.value ? Number(seat.value) : null;
+    const view = {
+      ...game, frames, before, index: at, link: address, footer: byId("footer"),
+      seat: seat.value ? Number(seat.value) : null, stepMs: stepMs * Number(speed.value),
+    };
     shown = at;
-    byId("board").replaceChildren(...board.draw(game, frame, eye, before));
-    byId("rounds").replaceChildren(...board.rounds(frames, at, address));
-    byId("narrator").textContent = byId("board").querySelector(".story")?.textContent ?? "";
+    try {
+      draw(byId("board"), frame, view);
+    } catch (error) {
+      byId("board").textContent = `The game's viewer.js failed: ${error}`;
+      reportError(error);
+    }
+    mark(at);
+    byId("legend").replaceChildren(...panels.legend(frame, view));
+    byId("notes").replaceChildren(...panels.notes(frame, view));
+    byId("lines").textContent = frame.lines.join(" ");
+    byId("narrator").textContent = (byId("board").querySelector(".story") ?? byId("lines")).textContent;
     scrub.value = at;
-    scrub.setAttribute("aria-valuetext", byId("board").querySelector("h2").textContent);
+    scrub.setAttribute("aria-valuetext", byId("board").querySelector("h2")?.textContent ?? `Step ${frame.round}`);
     for (const id of ["first", "back"]) byId(id).setAttribute("aria-disabled", at === 0);
     for (const id of ["next", "last"]) byId(id).setAttribute("aria-disabled", at === last);
     byId("link").href = address(frame.round, at - startOf(frame.round));
@@ -46,7 +90,7 @@
 
   function setPlaying(playing) {
     clearInterval(timer);
-    timer = playing ? setInterval(tick, Number(speed.value)) : null;
+    timer = playing ? setInterval(tick, stepMs * Number(speed.value)) : null;
     const label = playing ? "Pause" : "Play";
     play.title = label;
     play.setAttribute("aria-label", label);
@@ -128,7 +172,6 @@
   });
 
   scrub.max = last;
-  byId("board").className = game.board;
   byId("viewer").hidden = false;
   followAddress();
-})();
+});

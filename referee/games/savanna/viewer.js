@@ -1,33 +1,19 @@
-// Draws one frame. Every fact comes from the frame, and all text goes in as text.
+// Draws Savanna's table. All text goes in as text, since bots choose their own names.
 "use strict";
 
-const boards = (() => {
-  function element(tag, classes, ...children) {
-    const made = document.createElement(tag);
-    if (classes) made.className = classes;
-    made.append(...children.filter((child) => child !== null && child !== false));
-    return made;
+(() => {
+  const { element, shape } = referee;
+
+  function icon(kind, label = kind) {
+    const made = element("span", `icon ${kind}`);
+    return Object.assign(made, { role: "img", title: label, ariaLabel: label });
   }
 
-  function shape(tag, attributes, ...children) {
-    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-    made.append(...children);
-    return made;
-  }
-
-  const icon = (kind, label = kind) =>
-    shape("svg", { role: "img" }, shape("title", {}, label), shape("use", { href: `#${kind}` }));
   const caption = (text) => element("div", "caption", text);
   const tag = (text, tone = "") => element("span", `tag ${tone}`, text);
   const card = (text, look = "") => element("span", `card ${look}`, text);
   const times = (count, make) => Array.from({ length: count }, make);
   const story = (lines) => element("div", "story", ...lines.map((line) => element("p", "", line)));
-
-  function ending({ names, ranks }) {
-    const first = names.filter((_, seat) => ranks[seat] === 1);
-    return first.length === 1 ? `${first[0]} wins.` : `${first.join(" and ")} share first place.`;
-  }
 
   function who(game, frame, seat, ...tags) {
     const rank = game.ranks[seat];
@@ -70,7 +56,6 @@ const boards = (() => {
   function stage(game, frame) {
     const over = frame.stage === "end";
     const active = `${game.names[frame.active]} is active.`;
-    const closing = { end: [ending(game)], bid: [active] }[frame.stage] ?? [];
     return element(
       "div", "stage",
       element(
@@ -79,7 +64,7 @@ const boards = (() => {
         caption(`${frame.animals_left} more in the pile`),
       ),
       !over && offer(game, frame),
-      story([...frame.lines, ...closing]),
+      story(frame.stage === "bid" ? [...frame.story, active] : frame.story),
       element("div", "discards", caption("Played since the deal"), element("div", "", frame.discards.join(" ") || "None")),
     );
   }
@@ -125,52 +110,64 @@ const boards = (() => {
     return reveal.alive ? tag("won the tie", "good") : tag("lost the tie", "bad");
   }
 
-  // `eye` is the seat whose view is shown, or null. `before` is the frame just left by one step forward.
-  function savanna(game, frame, eye, before) {
-    const seats = game.names.map((_, seat) =>
-      element(
-        "div", `seat ${frame.reveal?.seat === seat ? "taker" : ""} ${frame.out.includes(seat) ? "out" : ""}`,
-        who(game, frame, seat, frame.active === seat && tag("active"), tie(frame, seat)),
-        points(frame.scores[seat]),
-        bid(frame, seat, Boolean(before)),
-        hand(frame, seat, eye === null || eye === seat),
-        herd(frame, seat, before),
-      ),
-    );
-    return [stage(game, frame), element("div", seats.length > 2 ? "seats" : "seats few", ...seats)];
-  }
-
-  function plain(game, frame, eye) {
-    const over = frame.stage === "end";
-    const seats = [...game.names.keys()].filter((seat) => eye === null || eye === seat).map((seat) =>
-      element(
-        "div", "seat",
-        who(game, frame, seat, frame.moves[seat] !== null && tag(`played ${frame.moves[seat]}`)),
-        over && points(game.scores[seat]),
-        element("pre", "", frame.views[seat]),
-        ...frame.events[seat].map((line) => element("p", "", line)),
-      ),
-    );
-    const title = element("h2", "", over ? "Game over" : `Step ${frame.round}`);
-    const lines = over ? [...frame.lines, ending(game)] : frame.lines;
-    return [element("div", "stage", title, lines.length > 0 && story(lines)), element("div", "seats", ...seats)];
-  }
-
   // A link for each round. Those still to come give nothing away.
-  function savannaRounds(frames, shown, address) {
+  function rounds({ frames, index, link }) {
     const reached = new Map();
     frames.forEach((frame, at) => {
-      if (frame.stage !== "end") reached.set(frame.round, at <= shown ? frame : reached.get(frame.round));
+      if (frame.stage !== "end") reached.set(frame.round, at <= index ? frame : reached.get(frame.round));
     });
-    return [...reached].map(([round, frame]) => {
+    const links = [...reached].map(([round, frame]) => {
       const dead = frame?.reveal && !frame.reveal.alive;
       const picture = frame ? icon(dead ? "grave" : frame.animal, `${dead ? "dead " : ""}${frame.animal}`) : null;
-      const link = element("a", "", picture, round);
-      link.href = address(round);
-      if (round === frames[shown].round) link.setAttribute("aria-current", "step");
-      return link;
+      const made = Object.assign(element("a", "", picture, round), { href: link(round) });
+      if (round === frames[index].round) made.setAttribute("aria-current", "step");
+      return made;
     });
+    return Object.assign(element("nav", "", ...links), { id: "rounds", ariaLabel: "Rounds" });
   }
 
-  return { savanna: { draw: savanna, rounds: savannaRounds }, plain: { draw: plain, rounds: () => [] } };
+  function draw(board, frame, show) {
+    const seats = show.names.map((_, seat) =>
+      element(
+        "div", `seat ${frame.reveal?.seat === seat ? "taker" : ""} ${frame.out.includes(seat) ? "out" : ""}`,
+        who(show, frame, seat, frame.active === seat && tag("active"), tie(frame, seat)),
+        points(frame.scores[seat]),
+        bid(frame, seat, Boolean(show.before)),
+        hand(frame, seat, show.seat === null || show.seat === seat),
+        herd(frame, seat, show.before),
+      ),
+    );
+    board.replaceChildren(stage(show, frame), element("div", seats.length > 2 ? "seats" : "seats few", ...seats));
+    show.footer.replaceChildren(rounds(show));
+  }
+
+  function outcome({ bids, alive, seat }) {
+    const level = [...bids.keys()].filter((other) => bids[other] === bids[seat]);
+    return { bids, alive, seat, total: bids.reduce((sum, one) => sum + one), tied: level.length > 1 ? level : [] };
+  }
+
+  // One step of the rules ends a round and opens the next, so it makes two frames.
+  function split(step, last, { names }) {
+    const events = Object.fromEntries(step.events[0].map((event, at) => [event.type, { ...event, text: step.told[0][at] }]));
+    const { savannas, graveyards, scores } = step.board;
+    const opens = step.over || step.board.phase === "bid";
+    const ended = { ...last, savannas, graveyards, scores, out: step.out, meal: null };
+    const eater = step.moves.findIndex((move) => move !== null);
+    const frames = [];
+    if (events.reveal) {
+      const notes = opens ? last.notes : step.notes;
+      frames.push({ ...ended, notes, stage: "reveal", reveal: outcome(events.reveal), story: [events.reveal.text] });
+    } else if (eater >= 0) {
+      const meal = events.hunt ?? events.scavenge ?? null;
+      frames.push({ ...ended, stage: "meal", meal, story: [meal?.text ?? `The ${last.animal} of ${names[eater]} does not eat.`] });
+    }
+    if (opens) {
+      const story = events.deal ? [events.deal.text] : [];
+      frames.push({ ...step, ...step.board, stage: step.over ? "end" : "bid", story, lines: [] });
+    }
+    frames[step.over ? frames.length - 1 : 0].story.unshift(...step.lines);
+    return frames;
+  }
+
+  referee.viewer({ draw, split });
 })();
