@@ -1,4 +1,4 @@
-"""The sample bots: package data in a wheel, a top-level folder in a checkout."""
+"""The sample bots, the kits and the starter game: package data in a wheel, a top-level folder in a checkout."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ _ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.
 
 SAMPLE_BOTS = _ROOT / "sample_bots"
 KITS = SAMPLE_BOTS / "kits"
+NEW_GAME = SAMPLE_BOTS / "new_game"
 
 
 def house_bots() -> dict[str, Path]:

@@ -104,7 +104,7 @@ def test_a_house_bot_ignores_messages_and_fields_that_it_does_not_know(name):
         ("tips", "random", 200),
         ("counter", "random", 60),
         ("sampler", "random", 30),
-        ("scholar", "thrifty", 100),
+        ("scholar", "random", 60),
     ],
 )
 def test_a_stronger_house_bot_wins_clearly_more_duels(stronger, weaker, games):

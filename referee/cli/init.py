@@ -1,5 +1,8 @@
 """`referee init`: a working ladder to start from."""
 
+import json
+import os
+import shlex
 from pathlib import Path
 
 import click
@@ -8,12 +11,12 @@ from referee.cli import common
 from referee.errors import InputError
 
 _LADDER = """\
-game = "savanna"
-bots = ["submissions/*"]       # folders, archives or single files; only ever run in a sandbox
-house_bots = ["house_bots/*"]  # your own; they run as plain processes where there is no Docker
+game = {game}
+bots = ["submissions/*"]  # folders, archives or single files; only ever run in a sandbox
+house_bots = {house_bots}  # your own; they run as plain processes where there is no Docker
 
-players = 2  # seats at a table
-deals = 50   # in each match; every deal is played once in each rotation of the seats
+players = {players}  # seats at a table
+deals = {deals}  # in each match; every deal is played once in each rotation of the seats
 
 [limits]
 move_ms = 100
@@ -24,24 +27,53 @@ memory_mb = 256
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=common.PATH)
-def init(folder: Path) -> None:
+@click.option("--game", metavar="FOLDER", help="A game's folder, its .py file or its name. Default: savanna.")
+def init(folder: Path, game: str | None) -> None:
     """Write a ladder with the house bots, ready to run."""
-    import shlex
-
     from referee.bots.intake import read_submission
     from referee.shipped import house_bots
 
-    file = folder / "ladder.toml"
-    for path in (file, folder / "house_bots"):
+    file, copied = folder / "ladder.toml", house_bots() if game in (None, "savanna") else {}
+    for path in (file, folder / "house_bots") if copied else (file,):
         if path.exists():
             raise InputError(f"{path} exists already. Choose another folder.")
+    settings: dict[str, object] = {
+        "game": "savanna",
+        "house_bots": ["house_bots/*"],
+        "players": 2,
+        "deals": 50,
+    }
+    if game is not None and not copied:
+        settings = _settings_for(game, folder)
     try:
-        for name, path in house_bots().items():
+        for name, path in copied.items():
             read_submission(path).write_to(folder / "house_bots" / name)
-        (folder / "submissions").mkdir(exist_ok=True)
-        file.write_text(_LADDER)
+        (folder / "submissions").mkdir(parents=True, exist_ok=True)
+        values = {key: json.dumps(value, ensure_ascii=False) for key, value in settings.items()}
+        file.write_text(_LADDER.format(**values), "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
     common.notify(
         f"Put entries in {folder / 'submissions'}, and run: referee ladder {shlex.quote(str(file))}"
     )
+
+
+def _settings_for(game: str, folder: Path) -> dict[str, object]:
+    """The game stays where it is, and the ladder file points to it."""
+    from referee.games.registry import at_smallest_table, game_spec_for
+    from referee.play.setup import set_up
+    from referee.sandbox.spec import SandboxSpec
+    from referee.wire.limits import Limits
+
+    spec = at_smallest_table(game_spec_for(game, 2, {}, Path()))
+    setup = set_up(spec, Limits(), SandboxSpec("docker"))
+    setup.announce(common.notify)
+    if spec.digest is not None:
+        if folder.resolve().is_relative_to(Path(game).resolve()):
+            raise InputError(
+                f"{folder} is inside the game's folder, which is published. Choose another folder."
+            )
+        game = os.path.relpath(Path(game).resolve(), folder.resolve())
+        game = f"./{game}" if spec.files and "/" not in game else game  # or it could be taken for a name
+    bots = list(dict.fromkeys([*setup.own_bots("house_bots"), "random"]))
+    return {"game": game, "house_bots": bots, "players": spec.players, "deals": 10}

@@ -1,5 +1,7 @@
-"""`referee new`: a starter bot."""
+"""`referee new`: a starter bot, or a starter game."""
 
+import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -12,16 +14,39 @@ from referee.text import printable
 @click.command()
 @click.argument("language")
 @click.argument("folder", metavar="DIR", type=common.PATH)
-def new(language: str, folder: Path) -> None:
-    """Write a starter bot.
+@click.option(
+    "--ladder",
+    "ladder_file",
+    type=common.PATH,
+    metavar="FILE",
+    help="Use the kits and house bots of its game.",
+)
+def new(language: str, folder: Path, ladder_file: Path | None) -> None:
+    """Write a starter bot, or a starter game.
 
-    LANGUAGE is python, javascript, c, cpp, java, go, rust or bash, or dockerfile for any other.
+    LANGUAGE is python, javascript, typescript, c, cpp, csharp, java, kotlin, go, rust, ruby, haskell, bash or
+    binary, or dockerfile for any other. A house bot's name, such as tips, copies that bot.
+
+    `referee new game DIR` writes a game's folder, for an organiser.
     """
-    import shlex
-
     from referee.bots.intake import read_submission
+    from referee.games.folder import read_folder
+    from referee.shipped import NEW_GAME
 
-    files = read_submission(_kit(language)).files
+    place = shlex.quote(str(folder))
+    if language == "game":
+        files = {file.path: file.content for file in read_folder(NEW_GAME)}
+        sequel = f"referee test-game {place}"
+    else:
+        files = dict(read_submission(_model(language, ladder_file)).files)
+        sequel = f"referee check {place}" + (
+            f" --ladder {shlex.quote(str(ladder_file))}" if ladder_file else ""
+        )
+    _write(files, folder)
+    common.notify(f"Wrote {', '.join(files)} in {folder}. Next: {sequel}")
+
+
+def _write(files: Mapping[str, bytes], folder: Path) -> None:
     try:
         if taken := [name for name in files if (folder / name).is_symlink() or (folder / name).exists()]:
             raise InputError(f"{folder / taken[0]} exists already. Choose another folder.")
@@ -30,24 +55,32 @@ def new(language: str, folder: Path) -> None:
             (folder / name).write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
-    common.notify(f"Wrote {', '.join(files)} in {folder}. Next: referee check {shlex.quote(str(folder))}")
 
 
-def _kit(language: str) -> Path:
+def _model(wanted: str, ladder_file: Path | None) -> Path:
+    """The kit or the house bot to copy."""
     from referee.bots.languages import LANGUAGES
     from referee.settings import suggestion
     from referee.shipped import KITS
+    from referee.workbench.setup import load_setup
 
-    kits = {kit.name: kit for kit in KITS.iterdir() if kit.is_dir()}
+    setup = load_setup(ladder_file)
+    own_kits = setup.own_bots("kits")
+    kits = {kit.name: kit for kit in KITS.iterdir() if kit.is_dir()} | own_kits
+    models = setup.house_bots() | kits
     aliases = {
         alias.lower().lstrip("."): row.name
         for row in LANGUAGES.values()
         for alias in (row.title, *row.extensions)
     }
-    name = aliases.get(language.lower(), language.lower())
-    if name not in kits:
+    name = wanted if wanted in models else aliases.get(wanted.lower(), wanted.lower())
+    if name not in models:
         raise InputError(
-            f"There is no starter kit for {printable(language)}. {suggestion(language, kits)}"
+            f"There is no starter kit for {printable(wanted)}. {suggestion(wanted, models)}"
             " The dockerfile kit suits any language."
         )
-    return kits[name]
+    if own_kits and name in kits.keys() - own_kits.keys():
+        common.notify(
+            f"This is the general kit, which plays any game. This game has its own in {', '.join(own_kits)}."
+        )
+    return models[name]

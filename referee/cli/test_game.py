@@ -11,7 +11,10 @@ from referee.text import counted, printable
 @click.command("test-game")
 @click.argument("game")
 @click.option(
-    "--players", type=click.IntRange(2, 1000), metavar="N", help="Default: the ladder file's, or else 2."
+    "--players",
+    type=click.IntRange(2, 1000),
+    metavar="N",
+    help="Default: the ladder file's, or else the fewest.",
 )
 @click.option(
     "--games",
@@ -24,19 +27,22 @@ from referee.text import counted, printable
 def test_game(game: str, players: int | None, games: int) -> None:
     """Run the tests that every game must pass.
 
-    GAME is a game's .py file, a game's name, or a ladder file, whose rules are then used.
+    GAME is a game's folder or .py file, a game's name, or a ladder file, whose rules are then used.
     """
     import attrs
 
     from referee.games.conformance import examine
-    from referee.games.registry import game_spec_for
+    from referee.games.registry import at_smallest_table, game_spec_for
     from referee.ladder.file import load_ladder
 
-    spec = (
-        load_ladder(Path(game)).setup.game_spec
-        if game.endswith(".toml")
-        else game_spec_for(game, 2, {}, Path())
-    )
+    if game.endswith(".toml"):
+        spec = load_ladder(Path(game)).setup.game_spec
+    else:
+        # From its parent, so that `.` works: no ladder file is involved here.
+        place = Path(game).resolve()
+        inside = game and place.is_dir() and Path.cwd().is_relative_to(place)
+        name, base = (f"./{place.name}", place.parent) if inside else (game, Path())
+        spec = at_smallest_table(game_spec_for(name, 2, {}, base))
     verdicts = examine(attrs.evolve(spec, players=players or spec.players), games)
     for verdict in verdicts:
         click.echo(f"{'FAIL' if verdict.failure else 'ok':4}  {verdict.claim}")

@@ -69,6 +69,15 @@ def load_game(spec: GameSpec) -> Game:
     )
 
 
+def at_smallest_table(spec: GameSpec) -> GameSpec:
+    """For a game that nobody has given a table size. If none will do, loading the result says why."""
+    for players in range(2, 17):
+        with suppress(InputError):
+            load_game(seated := evolve(spec, players=players))
+            return seated
+    return spec
+
+
 def require_rankable(spec: GameSpec) -> None:
     if spec.name in _COOPERATIVE:
         raise InputError(

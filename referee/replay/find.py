@@ -1,9 +1,8 @@
 """Finds one game, in a results folder or in an export, with the earlier games of its leg."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import attrs
@@ -12,13 +11,16 @@ from attrs import frozen
 from referee.errors import InputError, blaming
 from referee.games import Game
 from referee.games.registry import GameSpec, game_spec_for, load_game
+from referee.ladder.file import load_ladder
 from referee.ladder.game_record import GameRecord, match_records, parse_record
 from referee.ladder.season import Season
 from referee.ladder.store.results import Store
 from referee.replay.lines import MOST_LINE_BYTES, read_lines, too_long
+from referee.settings import to_json
 from referee.text import printable, shortened
 
-_WHERE_IDS_ARE = "`referee export`, `referee logs` and `referee match` print ids."
+_WHERE_IDS_ARE = "`referee replay FILE` lists the ids."
+_MOST_LEG_BYTES = 512 << 20
 
 
 @frozen
@@ -31,7 +33,7 @@ class GameId:
 @frozen
 class Found:
     record: GameRecord
-    earlier: dict[int, GameRecord]  # of its leg, by deal
+    earlier: dict[int, bytes]  # the records of its leg, by deal. As JSON they take far less memory
 
 
 def parse_game_id(text: str) -> GameId:
@@ -42,10 +44,8 @@ def parse_game_id(text: str) -> GameId:
     )
 
 
-def find_stored(store: Store, season: Season, wanted: GameId | None) -> Found:
+def find_stored(store: Store, season: Season, wanted: GameId) -> Found:
     """Also a game that no longer counts, since a protest may be about just that one."""
-    if wanted is None:
-        raise InputError(f"Give the id of a game after the ladder file. {_WHERE_IDS_ARE}")
     records = (
         record
         for match, parts in store.parts(season).items()
@@ -58,11 +58,19 @@ def find_stored(store: Store, season: Season, wanted: GameId | None) -> Found:
     return _pick(records, wanted)
 
 
-def find_exported(path: Path, wanted: GameId | None) -> Found:
+def find_exported(path: Path, wanted: GameId) -> Found:
     """Reads it once, so it may be a pipe, and parses only the lines that can matter."""
     with blaming(path):
-        records = _records(read_lines(path), wanted.match.encode() if wanted else b"")
-        return _pick(records, wanted) if wanted else _only(records)
+        return _pick(_records(read_lines(path), wanted.match.encode()), wanted)
+
+
+def exported_records(path: Path) -> Iterator[GameRecord]:
+    with blaming(path):
+        records = _records(read_lines(path), b"")
+        if (first := next(records, None)) is None:
+            raise InputError("it is empty. Use a file written by `referee export`.")
+        yield first
+        yield from records
 
 
 def _records(lines: Iterator[bytes], needle: bytes) -> Iterator[GameRecord]:
@@ -87,18 +95,9 @@ def _joined(lines: Iterable[bytes]) -> bytes:
     return bytes(whole)
 
 
-def _only(records: Iterator[GameRecord]) -> Found:
-    found = list(islice(records, 2))
-    if not found:
-        raise InputError("it is empty. Use a file written by `referee export`.")
-    if len(found) > 1:
-        raise InputError(f"it has several games. Give the id of one, such as {_quoted(found[0].id)}.")
-    return Found(found[0], {})
-
-
 def _pick(records: Iterable[GameRecord], wanted: GameId) -> Found:
-    leg: dict[int, GameRecord] = {}
-    last = None
+    leg: dict[int, bytes] = {}
+    last, size = None, 0
     for record in records:
         if record.match.startswith(wanted.match):
             if last and last.match != record.match:
@@ -108,7 +107,12 @@ def _pick(records: Iterable[GameRecord], wanted: GameId) -> Found:
                 )
             last = record
             if record.leg == wanted.leg and record.deal_number <= wanted.deal:
-                leg[record.deal_number] = record
+                leg[record.deal_number] = packed = to_json(record)
+                if (size := size + len(packed)) > _MOST_LEG_BYTES:
+                    raise InputError(
+                        f"The games of that leg pass the limit of {_MOST_LEG_BYTES >> 20} MiB."
+                        " Save the one game's line in a file of its own."
+                    )
     if last is None:
         raise InputError(f"No match has an id that starts with {wanted.match}. {_WHERE_IDS_ARE}")
     if wanted.deal not in leg:
@@ -116,31 +120,42 @@ def _pick(records: Iterable[GameRecord], wanted: GameId) -> Found:
             f"That match has no deal {wanted.deal} in leg {wanted.leg}. Both count from 0,"
             f" and its last game is {_quoted(last.id)}."
         )
-    return Found(leg.pop(wanted.deal), leg)
+    return Found(parse_record(leg.pop(wanted.deal)), leg)
 
 
-def exported_spec(record: GameRecord, game_file: Path | None) -> GameSpec:
-    """An export holds no code. A game's file comes from the user, and must be the one that was played."""
-    if len(record.bots) < 2:
+def exported_spec(record: GameRecord, given: Path | None) -> GameSpec:
+    """An export holds no code. That comes from the user, and must be the code that was played.
+
+    `given` is the game's file or folder, or a ladder file that names it. A folder may lack its private files.
+    """
+    players = len(record.bots)
+    if players < 2:
         raise InputError("The game has fewer than two seats. Export it again.")
+    is_ladder = given is not None and given.suffix.lower() == ".toml"
     if record.game_digest is None:
-        if game_file:
+        if given and not is_ladder:
             raise InputError(
                 f"--game: {_quoted(record.game)} is not played from a file. Leave the option out."
             )
-        return GameSpec(record.game, len(record.bots), record.rules)
-    if game_file is None or game_file.suffix != ".py":
+        return GameSpec(record.game, players, record.rules)
+    if given is None:
         raise InputError(
-            f"This game's rules are in the Python file {_quoted(record.game)}."
-            " Get it from the organiser, and if you trust it, give its path with --game."
+            f"This game's rules are the organiser's code, {_quoted(record.game)}. Get it from the contest's site,"
+            " and if you trust it, give its path, or that of settings.toml, with --game."
         )
-    spec = game_spec_for(game_file.name, len(record.bots), record.rules, game_file.parent)
-    if hashlib.sha256((spec.source or "").encode()).hexdigest() != record.game_digest:
+    if is_ladder:
+        spec = load_ladder(given).setup.game_spec
+    elif given.suffix == ".py" or given.is_dir():
+        place = given.resolve()
+        spec = game_spec_for(f"./{place.name}", players, {}, place.parent)
+    else:
+        raise InputError(f"--game: {given} is no .py file, game folder or ladder file. Check the path.")
+    if (spec.digest or "").partition("+")[0] != record.game_digest.partition("+")[0]:
         raise InputError(
-            f"--game: {game_file} is not the file that this game was played with, whose SHA-256 is"
-            f" {_quoted(record.game_digest)}. Get that version from the organiser."
+            f"--game: {given} is not the file or folder that this game was played with, whose digest is"
+            f" {_quoted(record.game_digest)}. Get that version from the organiser, and change nothing in it."
         )
-    return attrs.evolve(spec, name=record.game)
+    return attrs.evolve(spec, name=record.game, players=players, rules=record.rules)
 
 
 def game_of(record: GameRecord, spec: GameSpec) -> Game:

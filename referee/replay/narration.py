@@ -1,14 +1,17 @@
 """A recorded game, step by step, as text that is safe to print."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
+import orjson
+
 from referee.errors import GameError
 from referee.games import Game
+from referee.games.interface import own_method
 from referee.ladder.game_record import GameRecord
-from referee.play.records import Cause, Forfeit
+from referee.play.records import Cause, Forfeit, MoveNote
 from referee.play.resimulation import resimulate
 from referee.play.umpire import Umpire
 from referee.text import printable, printable_lines
@@ -21,10 +24,11 @@ def narrate(game: Game, record: GameRecord) -> str:
     lines = [f"Game {printable(record.id)} of {printable(record.game)}: {seats}."]
     lines += [_forfeit(forfeit, names) for forfeit in record.forfeited if not forfeit.asked]
     told = [0] * len(names)
+    notes = {(note.move, note.seat): note for note in record.notes}
     for umpire in resimulate(game, bytes.fromhex(record.deal_key), record.played()):
         lines += _news(umpire, told, names)
         if not umpire.over:
-            lines += ["", *_step(umpire, record, names)]
+            lines += ["", *_step(umpire, record, notes, names)]
     lines += ["", final_places(names, record.scores, record.ranks, [each.seat for each in record.forfeited])]
     return "\n".join(lines)
 
@@ -70,7 +74,9 @@ def _news(umpire: Umpire, told: list[int], names: Sequence[str]) -> Iterator[str
         )
 
 
-def _step(umpire: Umpire, record: GameRecord, names: Sequence[str]) -> Iterator[str]:
+def _step(
+    umpire: Umpire, record: GameRecord, notes: Mapping[tuple[int, int], MoveNote], names: Sequence[str]
+) -> Iterator[str]:
     """What the seats' views have in common, and then each seat's own part and its move."""
     move = len(umpire.actions)
     views = {
@@ -90,7 +96,22 @@ def _step(umpire: Umpire, record: GameRecord, names: Sequence[str]) -> Iterator[
             yield f"  {_forfeit(forfeits[seat], names)}"
         if seat in actions:
             filled = seat in forfeits or seat in umpire.forfeits
-            yield f"  {names[seat]} plays: {printable(actions[seat])}{' (a random move for the empty seat)' * filled}"
+            kind = "the game's move" if own_method(type(umpire.state), "default") else "a random move"
+            yield f"  {names[seat]} plays: {_action_text(actions[seat])}{f' ({kind} for the empty seat)' * filled}"
+        if note := notes.get((move, seat)):
+            yield from _note_lines(note)
+
+
+def _action_text(action: Any) -> str:
+    return printable(action if isinstance(action, str) else orjson.dumps(action).decode())
+
+
+def _note_lines(note: MoveNote) -> Iterator[str]:
+    yield f"    Time: {note.used_ms:.1f} ms of {note.allowed_ms}"
+    if note.note:
+        yield f"    Note: {printable(note.note)}"
+    if note.stderr:
+        yield from (f"    Stderr: {line}" for line in printable_lines(note.stderr.rstrip("\n")).split("\n"))
 
 
 def _forfeit(forfeit: Forfeit, names: Sequence[str]) -> str:

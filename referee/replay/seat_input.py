@@ -5,7 +5,7 @@ from itertools import count
 
 from referee.errors import InputError
 from referee.games import Game
-from referee.ladder.game_record import GameRecord, game_id
+from referee.ladder.game_record import GameRecord, game_id, parse_record
 from referee.play.resimulation import resimulate
 from referee.replay.find import Found
 from referee.text import printable
@@ -36,7 +36,7 @@ def seat_input(game: Game, found: Found, seat: int) -> list[bytes]:
                 f"--input: the same process had played game {printable(game_id(record.match, deal, record.leg))},"
                 " which is not in this file. Use an export of the whole match."
             )
-        lines += _game_input(game, found.earlier[deal], seat, ids)
+        lines += _game_input(game, parse_record(found.earlier[deal]), seat, ids)
     return [*lines, *_game_input(game, record, seat, ids)]
 
 

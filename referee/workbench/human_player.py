@@ -10,6 +10,7 @@ import orjson
 import trio
 
 from referee.games import Game
+from referee.games.open_actions import IllegalAction
 from referee.play.umpire import Umpire
 from referee.replay.narration import described, final_places
 from referee.text import printable
@@ -28,14 +29,27 @@ class HumanPlayer:
     def begin_game(self) -> None:
         print("Type a move, or just its last word. Ctrl-D leaves the game.")
 
-    async def act(self, umpire: Umpire, seat: int) -> str:
+    async def act(self, umpire: Umpire, seat: int) -> Any:
         request = self._read(umpire.request(seat, request_id=0, time_ms=0))
         print("\n" + described(self._game.describe_view, request["view"], self._names))
         legal: list[str] = request["legal"]
         print(textwrap.fill("Moves: " + printable(", ".join(legal)), 100, subsequent_indent="  "))
-        while len(meant := actions_meant(await self._ask(), legal)) != 1:
-            print(f"Type one of: {printable(', '.join(meant or legal))}")
-        return meant[0]
+        if umpire.takes_open_actions:
+            print("Type one of these in full, or any action that the rules allow, as JSON on one line.")
+        while True:
+            typed = await self._ask()
+            meant = actions_meant(typed, legal)
+            # Where more than the list is allowed, "raise" or "5" must not be taken for the listed "raise 5".
+            if len(meant) == 1 and (not umpire.takes_open_actions or typed.strip() in legal):
+                return meant[0]
+            if not (umpire.takes_open_actions and typed.strip()):
+                print(f"Type one of: {printable(', '.join(meant or legal))}")
+                continue
+            try:
+                umpire.admit(seat, action := _json_or_text(typed))
+                return action
+            except IllegalAction as refusal:
+                print(f"Refused. {printable(refusal.reason)}")
 
     def tell(self, message: bytes) -> None:
         over = self._read(message)
@@ -57,6 +71,13 @@ class HumanPlayer:
             self._typed += data or b"\n"
         line, _, self._typed = self._typed.partition(b"\n")
         return line.decode(errors="replace")
+
+
+def _json_or_text(typed: str) -> Any:
+    try:
+        return orjson.loads(typed)
+    except orjson.JSONDecodeError:
+        return typed.strip()
 
 
 def actions_meant(typed: str, legal: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from referee.games import conformance
+from referee.games import conformance, samples
 from referee.games.conformance import examine
 from referee.games.registry import GameSpec, registered_games
 from tests.games.test_plugins import AUCTION, changed
@@ -72,7 +72,7 @@ def test_every_registered_game_conforms(name):
 
 @pytest.mark.parametrize(("claim", "words", "old", "new"), BROKEN, ids=[case[1] for case in BROKEN])
 def test_a_broken_game_fails_the_test_for_its_fault(claim, words, old, new, monkeypatch):
-    monkeypatch.setattr(conformance, "MOST_MOVES", 200)
+    monkeypatch.setattr(samples, "MOST_MOVES", 200)
     if claim != "another process":  # which is the slow one
         monkeypatch.delitem(conformance._TESTS, "another process plays the same game")
     first, failure = next(iter(failures(GameSpec("mine.py", 2, {}, changed(old, new))).items()))

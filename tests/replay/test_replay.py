@@ -14,7 +14,8 @@ from tests.workbench.bots import DICE, PROCESS, changed_kit, choosing, refusal, 
 
 
 def opened(file, game_id=None):
-    found = find.find_exported(file, game_id and find.parse_game_id(game_id))
+    wanted = game_id and find.parse_game_id(game_id)
+    found = find.find_exported(file, wanted) if wanted else find.Found(next(find.exported_records(file)), {})
     return find.game_of(found.record, find.exported_spec(found.record, None)), found
 
 
@@ -116,7 +117,12 @@ def test_a_game_may_be_reformatted_and_its_names_stay_text(encoding, match, tmp_
     ("changes", "arguments", "words"),
     [
         ([], [], "it is empty"),
-        ([{}, {}], [], "several games"),
+        ([{}, {}], ["--input", "0"], "several games"),
+        ([{}], ["--losses"], "Add --bot"),
+        ([{}], ["--bot", "mien"], "Did you mean mine"),
+        ([{}], ["--html", "games"], "ends in .html"),
+        ([{}], ["--moves", "--input", "0"], "only one of"),
+        ([{"scores": [99, 0, 0]}], ["--moves"], "damaged or was edited"),
         ([{}], ["12"], "MATCH-DEAL-LEG"),
         ([{"match": "ab"}], ["a-9-0"], "no deal 9"),
         ([{"match": "ab"}, {"match": "ac"}], ["a-1-0"], "Give more of"),
