@@ -87,7 +87,7 @@ def play_ladder(rng: np.random.Generator, field: Array, plan: Array) -> Outcomes
 def coverage(rng: np.random.Generator, field: Array, players: int) -> dict[str, float]:
     truth = true_elos(rng, field, players, TRUTH_GAMES)
     plan = default_plan(len(field), players)
-    anchor = NAMES[-1]
+    anchor = "eager-100"
     covered, covered_from_anchor, margins = [], [], []
     for _ in range(LADDERS[len(field)]):
         outcomes = play_ladder(rng, field, plan)

@@ -1,4 +1,4 @@
-"""Sixteen small Savanna bots for the study of the ratings, and two ways to play them in this process.
+"""Fifty small Savanna bots for the study of the ratings, and two ways to play them in this process.
 
 `play_by_umpire` uses the referee's own game. `play_in_bulk` plays the default rules on arrays, many
 times faster. Given the same luck they must give the same ranks, which the study checks.
@@ -32,6 +32,7 @@ STYLES: dict[str, Callable[[int, int], float]] = {
 }
 # A bot is a style and the percentage of bids that it makes at random instead. It always eats when it can.
 _BOTS = [(style, percent) for percent in (0, 25, 50) for style in STYLES] + [("eager", 100)]
+_BOTS += [(style, percent) for percent in (8, 16, 35, 42, 60, 70, 85) for style in STYLES][:34]
 NAMES = tuple(f"{style}-{percent}" for style, percent in _BOTS)
 _CARELESS = np.array([percent / 100 for _, percent in _BOTS])
 _PLACES = np.array(

@@ -8,6 +8,8 @@ import click
 from referee.cli import common
 from referee.errors import InputError
 
+by_seat_option = click.option("--by-seat", is_flag=True, help="Show every bot's results in each seat.")
+
 
 @click.command()
 @common.ladder_file
@@ -15,13 +17,16 @@ from referee.errors import InputError
 @common.data_option
 @common.season_option
 @common.cross_table_option
-def standings(file: Path, style: str, data: Path | None, label: str | None, cross_table: bool) -> None:
+@by_seat_option
+def standings(
+    file: Path, style: str, data: Path | None, label: str | None, cross_table: bool, by_seat: bool
+) -> None:
     """Print the standings without playing."""
     from referee.ladder.standings import read_standings
     from referee.report.tables import render
 
     with common.reading_season(file, data, label) as (ladder, store, season):
-        click.echo(render(read_standings(ladder, store, season), style, cross_table))
+        click.echo(render(read_standings(ladder, store, season), style, cross_table, by_seat))
 
 
 @click.command()

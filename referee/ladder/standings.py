@@ -1,31 +1,44 @@
 """The table: a season's results, rated."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Literal
 
 import attrs
-import numpy as np
 from attrs import field, frozen
 
 from referee.ladder.file import Anchor, Ladder
+from referee.ladder.game_arrays import GameArrays, game_arrays
 from referee.ladder.owed import still_owed
 from referee.ladder.plan import Excluded
-from referee.ladder.season import Match, Season
+from referee.ladder.season import Season
 from referee.ladder.store.results import Part, Store
-from referee.play.packing import RANK_TYPE, SCORE_TYPE
-from referee.play.rotation import seating
+from referee.rating.breakdown import SeatResult, mean_scores_against, results_by_seat
+from referee.rating.digits import decimals_for, shown
 from referee.rating.elo import Rating, games_and_wins, rate
-from referee.rating.outcomes import Block, Outcomes
+from referee.rating.outcomes import Block, Floats, Outcomes
+from referee.rating.scores import Estimate, mean_scores
 
 
 @frozen
 class Row:
-    rating: Rating
-    rank: int | None  # None for a house bot among entrants
+    rating: Rating  # its `beats_next` goes by `figure`
+    rank: int | None = None  # None for a house bot among entrants
     house: bool = False
     faults: dict[str, int] = field(factory=dict)
     abandoned_legs: int = 0
     change: int | None = None  # places gained since the season before
+    mean_score: Estimate | None = None  # None if the scores are not known
+    rank_by: Literal["elo", "score"] = "elo"
+
+    @property
+    def figure(self) -> Estimate:
+        """What the table is ordered by."""
+        if self.rank_by == "score" and self.mean_score:
+            return self.mean_score
+        return Estimate(self.rating.elo, self.rating.low, self.rating.high)
 
 
 @frozen
@@ -40,6 +53,45 @@ class Standings:
     unfinished: bool = False
     metered: bool = True
     played: int = 0  # by this run
+    arrays: GameArrays | None = None  # None for results from elsewhere
+
+    @property
+    def by_score(self) -> bool:
+        return any(row.rank_by == "score" for row in self.rows)
+
+    @cached_property
+    def decimals(self) -> int:
+        """For showing mean scores."""
+        return decimals_for(row.mean_score for row in self.rows if row.mean_score)
+
+    def shown(self, figure: float) -> str:
+        """A value of the kind that the table is ordered by."""
+        return shown(figure, self.decimals if self.by_score else 0)
+
+    @cached_property
+    def seats(self) -> dict[str, list[SeatResult]]:
+        """By bot, its results in each seat. Empty for results from elsewhere."""
+        if not self.arrays:
+            return {}
+        results = results_by_seat(self.arrays.games, self.arrays.scores, len(self.outcomes.bots))
+        by_name = dict(zip(self.outcomes.bots, results, strict=True))
+        return {row.rating.bot: by_name[row.rating.bot] for row in self.rows}
+
+    @cached_property
+    def mean_scores_against(self) -> dict[str, dict[str, float]]:
+        """Each bot's mean score in its games with each that it met, in the order of the table."""
+        if not self.arrays or self.arrays.scores is None:
+            return {}
+        means = mean_scores_against(self.arrays.games, self.arrays.scores, len(self.outcomes.bots))
+        return self.by_names(means)
+
+    def by_names(self, cells: Floats) -> dict[str, dict[str, float]]:
+        """A [bots, bots] array in the order of the table, without the cells that are NaN."""
+        numbers = {name: number for number, name in enumerate(self.outcomes.bots)}
+        order, table = [(row.rating.bot, numbers[row.rating.bot]) for row in self.rows], cells.tolist()
+        return {
+            bot: {rival: table[i][j] for rival, j in order if not math.isnan(table[i][j])} for bot, i in order
+        }
 
 
 def read_standings(ladder: Ladder, store: Store, season: Season) -> Standings:
@@ -73,10 +125,7 @@ def season_standings(
     counting = [(match, part) for match in matches for part in parts.get(match.id, ())]
     entries = [entry for entry in season.plan.entries if entry.bot not in disqualified]
     names = tuple(entry.bot for entry in entries)
-    games, outcomes = _outcomes(names, counting, players, season.conditions.margin)
-    ratings = rate(outcomes, (anchor.bot, anchor.elo) if anchor else None).rows
-    if season.conditions.margin:
-        ratings = _with_game_counts(ratings, names, games)
+    arrays = game_arrays(names, counting, players, season.conditions.margin, hosted=False)
 
     faults: dict[str, Counter[str]] = {name: Counter() for name in names}
     abandoned: Counter[str] = Counter()
@@ -88,7 +137,7 @@ def season_standings(
         attrs.evolve(
             row, faults=dict(sorted(faults[row.rating.bot].items())), abandoned_legs=abandoned[row.rating.bot]
         )
-        for row in ranked(ratings, {entry.bot for entry in entries if entry.house})
+        for row in _rated_rows(names, arrays, season, anchor)
     ]
     missing = sum(len(debt.deals) for debt in still_owed(matches, parts, season.plan.deals)) * players
     excluded = [
@@ -99,61 +148,58 @@ def season_standings(
     return Standings(
         name,
         rows,
-        outcomes,
-        len(games.bots),
+        Outcomes(names, (arrays.rated,)),
+        len(arrays.games.bots),
         season,
         excluded,
         missing,
         bool(missing) or season.needs_planning,
         metered,
+        arrays=arrays,
     )
 
 
-def ranked(ratings: Sequence[Rating], house: set[str]) -> list[Row]:
-    """Places count within a group, and equal ratings share one. House bots take none among entrants."""
-    unplaced = house if any(rating.bot not in house for rating in ratings) else set()
-    rows, placed, rank, last = [], Counter[int](), 0, None
-    for rating in ratings:
-        if rating.bot not in unplaced:
-            placed[rating.group] += 1
-            if (rating.group, rating.elo) != last:
-                rank, last = placed[rating.group], (rating.group, rating.elo)
-        rows.append(Row(rating, None if rating.bot in unplaced else rank, rating.bot in house))
-    return rows
+def ranked(rows: Sequence[Row], house: set[str]) -> list[Row]:
+    """Places count within a group, and equal figures share one. House bots take none among entrants."""
+    unplaced = house if any(row.rating.bot not in house for row in rows) else set()
+    done, placed, rank, last = [], Counter[int](), 0, None
+    for row in rows:
+        bot, group = row.rating.bot, row.rating.group
+        if bot not in unplaced:
+            placed[group] += 1
+            if (group, row.figure.value) != last:
+                rank, last = placed[group], (group, row.figure.value)
+        done.append(attrs.evolve(row, rank=None if bot in unplaced else rank, house=bot in house))
+    return done
 
 
-def _outcomes(
-    names: tuple[str, ...], counting: Sequence[tuple[Match, Part]], players: int, margin: bool
-) -> tuple[Block, Outcomes]:
-    """Every game, and what is rated: the same games, or where the margin counts, each deal's totals."""
-    numbers = {name: number for number, name in enumerate(names)}
-    tables = np.array([[numbers[bot] for bot in match.table.bots] for match, _ in counting], np.int32)
-    tables = tables.reshape(len(counting), players)
-    deals = np.array([len(part.deals) for _, part in counting], np.int64)
-    first_deals = np.cumsum(deals) - deals
-    match_numbers = np.unique([match.id for match, _ in counting], return_inverse=True)[1]
-
-    # Games run part by part, then leg by leg, then deal by deal.
-    part_of_game = np.repeat(np.arange(len(deals)), deals * players)
-    leg, deal = np.divmod(
-        np.arange(len(part_of_game)) - (first_deals * players)[part_of_game], deals[part_of_game]
+def _rated_rows(
+    names: tuple[str, ...], arrays: GameArrays, season: Season, anchor: Anchor | None
+) -> list[Row]:
+    """Best first, by the figure that the plan ranks by."""
+    plan, outcomes = season.plan, Outcomes(names, (arrays.rated,))
+    ratings = rate(outcomes, (anchor.bot, anchor.elo) if anchor else None, method=plan.method).rows
+    if arrays.rated is not arrays.games:
+        ratings = _with_game_counts(ratings, names, arrays.games)
+    house = {entry.bot for entry in plan.entries if entry.house}
+    if arrays.scores is None:
+        return ranked([Row(rating) for rating in ratings], house)
+    fit, numbers = (
+        mean_scores(arrays.games, arrays.scores, len(names)),
+        {bot: n for n, bot in enumerate(names)},
     )
-    deal += first_deals[part_of_game]
-    places = np.array([seating(players, number) for number in range(players)])[leg]
-    ranks = np.frombuffer(b"".join(part.ranks for _, part in counting), RANK_TYPE).reshape(-1, players)
-    # At two seats deals are independent. At more, results depend on who else is at the table.
-    games = Block(
-        tables[part_of_game[:, None], places], ranks, deal if players == 2 else match_numbers[part_of_game]
-    )
-    if not margin:
-        return games, Outcomes(names, (games,))
-    scores = np.frombuffer(b"".join(part.scores for _, part in counting), SCORE_TYPE).reshape(-1, players)
-    totals = np.zeros((int(deals.sum()), players))
-    np.add.at(totals, (deal[:, None], places), scores)
-    part_of_deal = np.repeat(np.arange(len(deals)), deals)
-    clusters = np.arange(len(totals)) if players == 2 else match_numbers[part_of_deal]
-    # Rounded, because equal sums can differ in their last bit with the order of addition.
-    return games, Outcomes(names, (Block(tables[part_of_deal], -totals.round(9), clusters),))
+    rows = [Row(rating, mean_score=fit.of(numbers[rating.bot]), rank_by=plan.rank_by) for rating in ratings]
+    if plan.rank_by == "score":
+        rows.sort(key=lambda row: (row.rating.group, -row.figure.value, row.rating.bot))
+        order = [row.rating for row in rows]
+        for place, (own, below) in enumerate(zip(order, [*order[1:], None], strict=True)):
+            chance = (
+                fit.chance(numbers[own.bot], numbers[below.bot])
+                if below and below.group == own.group
+                else None
+            )
+            rows[place] = attrs.evolve(rows[place], rating=attrs.evolve(own, beats_next=chance))
+    return ranked(rows, house)
 
 
 def _with_game_counts(ratings: Sequence[Rating], names: tuple[str, ...], games: Block) -> list[Rating]:

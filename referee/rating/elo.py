@@ -6,9 +6,10 @@ import numpy as np
 from attrs import frozen
 
 from referee.errors import InputError
+from referee.rating import METHOD
 from referee.rating.covariance import covariance_and_units
 from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
-from referee.rating.outcomes import Floats, Ints, Outcomes, head_to_head, sole_winners
+from referee.rating.outcomes import Floats, Ints, Outcomes, head_to_head, points_taken, sole_winners
 from referee.rating.student import t_95, t_cdf
 
 __all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "games_and_wins", "head_to_head", "rate"]
@@ -39,7 +40,9 @@ class Ratings:
     rows: list[Rating]  # by group, then best first
 
 
-def rate(outcomes: Outcomes, anchor: tuple[str, float] | None = None, *, prior: bool = True) -> Ratings:
+def rate(
+    outcomes: Outcomes, anchor: tuple[str, float] | None = None, *, method: int = METHOD, prior: bool = True
+) -> Ratings:
     """Each group's median is 1500, except that `anchor` pins one bot, and with it that bot's group."""
     names = outcomes.bots
     outcomes = Outcomes(names, tuple(block for block in outcomes.blocks if len(block.bots)))
@@ -48,8 +51,9 @@ def rate(outcomes: Outcomes, anchor: tuple[str, float] | None = None, *, prior: 
     if len(names) > MOST_BOTS:
         raise InputError(f"There are {len(names):,} bots. At most {MOST_BOTS:,} can be rated together.")
     points, pairings = head_to_head(outcomes)
-    fit = fit_strengths(points, prior)
-    covariance, units = covariance_and_units(outcomes, fit)
+    weighted = any(block.weights is not None for block in outcomes.blocks)
+    fit = fit_strengths(points_taken(outcomes, weighted=True) if weighted else points, prior)
+    covariance, units = covariance_and_units(outcomes, fit, method)
     covariance = covariance * ELO_PER_STRENGTH**2
     games, wins = games_and_wins(outcomes)
 

@@ -24,8 +24,8 @@ class Fit:
 
 def fit_strengths(points: Floats, prior: bool) -> Fit:
     met = points + points.T
-    groups = _connected_groups(met > 0)
-    shares = met / np.maximum(met.sum(axis=1, keepdims=True), 1)
+    groups = connected_groups(met > 0)
+    shares = met / np.maximum(met.sum(axis=1, keepdims=True), 1e-9)
     shares = (shares + shares.T) / 2
     if prior:
         points = points + shares * (PRIOR_DRAWS / 2)
@@ -61,7 +61,7 @@ def _advance(points: Floats, strengths: Floats, expected: Floats, step: Floats) 
         step = step / 2
 
 
-def _connected_groups(linked: NDArray[np.bool_]) -> Ints:
+def connected_groups(linked: NDArray[np.bool_]) -> Ints:
     groups = np.full(len(linked), -1)
     for first in range(len(linked)):
         reached = np.array([first] if groups[first] < 0 else [], dtype=np.intp)

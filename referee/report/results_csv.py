@@ -15,25 +15,13 @@ from attrs import Factory, define, frozen
 from referee.errors import InputError
 from referee.files import NotText, encoding_of
 from referee.rating.outcomes import Block, Ints, Outcomes
+from referee.report.layout import name_in
 from referee.text import counted, printable, shortened
 
 _REQUIRED = ("game", "bot", "rank")
 _COLUMNS = (*_REQUIRED, "match", "deal")
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 100
-_FORMULA_STARTS = tuple("=+-@'\uff1d\uff0b\uff0d\uff20")  # with their full-width forms, and our own guard
-
-
-def as_text_cell(name: str) -> str:
-    """A cell that no spreadsheet takes for a formula, and that `read_results` turns back into the name."""
-    if name == name.strip() and not name.startswith(_FORMULA_STARTS):
-        return name
-    # The closing mark keeps trailing blanks from being trimmed.
-    return f"'{name}'" if name[-1].isspace() or name[-1] == "'" else f"'{name}"
-
-
-def _name_in(cell: str) -> str:
-    return next((name for name in (cell[1:], cell[1:-1]) if name and as_text_cell(name) == cell), cell)
 
 
 class _BadLine(Exception):
@@ -167,7 +155,7 @@ def _read_rows(lines: Iterator[str], header: _TitleRow) -> _Rows:
                 continue
             rank_cells[rank_cell] = _rank(rank_cell, line)
         if bot_cell not in bot_cells:
-            name = _name_in(_filled(bot_cell, "bot", line))
+            name = name_in(_filled(bot_cell, "bot", line))
             bot_cells[bot_cell] = rows.bot_numbers.setdefault(name, len(rows.bot_numbers))
         if (game_cell, match_cell, deal_cell) != last:
             last = (game_cell, match_cell, deal_cell)

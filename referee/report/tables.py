@@ -1,20 +1,20 @@
 """The standings in each output format."""
 
-import csv
-import io
-import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import attrs
-from tabulate import tabulate
 
 from referee.ladder.standings import Row, Standings
-from referee.rating.outcomes import head_to_head
-from referee.report.results_csv import as_text_cell
+from referee.rating.digits import significant
+from referee.report import breakdowns
+from referee.report.breakdowns import head_to_head_data as head_to_head_data
+from referee.report.layout import Layout
+from referee.report.layout import csv_text as csv_text
+from referee.report.layout import name_cell as name_cell
 from referee.settings import to_json
-from referee.text import counted, escaped_json, printable, printable_lines
+from referee.text import counted, escaped_json, printable_lines
 
 _MARKS = {
     "house": "one of the organiser's own bots",
@@ -23,18 +23,27 @@ _MARKS = {
 }
 
 
-def render(standings: Standings, style: str, cross_table: bool = False) -> str:
+def render(standings: Standings, style: str, cross_table: bool = False, by_seat: bool = False) -> str:
     """`style` is table, json, csv or markdown."""
     if style == "json":
-        data = as_data(standings) | ({"head_to_head": head_to_head_data(standings)} if cross_table else {})
+        data = as_data(standings)
+        if cross_table:
+            data["head_to_head"] = head_to_head_data(standings)
+            data["mean_scores_against"] = breakdowns.against_data(standings)
+        if by_seat:
+            data["by_seat"] = breakdowns.seat_data(standings)
         return escaped_json(to_json(data))
     if style == "csv":
-        return _cross_csv(standings) if cross_table else _csv(standings)
-    markdown = style == "markdown"
-    escape = _as_markdown_text if markdown else printable
-    sections = [_heading(standings, escape), _table(standings, escape, markdown)]
+        if by_seat:
+            return breakdowns.seat_csv(standings)
+        return breakdowns.cross_csv(standings) if cross_table else _csv(standings)
+    layout = Layout(markdown=style == "markdown")
+    escape, markdown = layout.escape, layout.markdown
+    sections = [_heading(standings, escape), _table(standings, layout)]
     if cross_table:
-        sections += ["Score of each row against each column:", _cross_table(standings, escape, markdown)]
+        sections += breakdowns.cross_table(standings, layout)
+    if by_seat:
+        sections += breakdowns.seat_table(standings, layout)
     if notes := [escape(note) for note in table_notes(standings)]:
         sections.append("\n".join(f"- {note}" if markdown else note for note in notes))
     for bot in standings.excluded:
@@ -49,6 +58,7 @@ def as_data(standings: Standings) -> dict[str, Any]:
         "ladder": standings.name,
         "game": season and season.conditions.game.name,
         "sandbox": season and season.conditions.sandbox,
+        "rank_by": season.plan.rank_by if season else "elo",
         "games": standings.games,
         "played": standings.played,
         "standings": [_row_data(row) for row in standings.rows],
@@ -66,17 +76,6 @@ def as_data(standings: Standings) -> dict[str, Any]:
             ],
         }
     return data
-
-
-def head_to_head_data(standings: Standings) -> dict[str, dict[str, float]]:
-    """Each bot's score against each that it met, in the order of the standings."""
-    points, pairings = head_to_head(standings.outcomes)
-    numbers = {name: number for number, name in enumerate(standings.outcomes.bots)}
-    order = [(row.rating.bot, numbers[row.rating.bot]) for row in standings.rows]
-    return {
-        bot: {rival: round(float(points[i, j] / pairings[i, j]), 4) for rival, j in order if pairings[i, j]}
-        for bot, i in order
-    }
 
 
 def marks(row: Row) -> list[str]:
@@ -109,19 +108,9 @@ def table_notes(standings: Standings) -> list[str]:
     return notes
 
 
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
-
-
-def name_cell(name: str) -> str:
-    """Harmless both in a spreadsheet and on the terminal that CSV is printed to."""
-    return as_text_cell(printable(name))
-
-
 def _row_data(row: Row) -> dict[str, Any]:
     rating = row.rating
+    means = map(significant, attrs.astuple(row.mean_score)) if row.mean_score else [None] * 3
     return {
         "rank": row.rank,
         "bot": rating.bot,
@@ -138,6 +127,7 @@ def _row_data(row: Row) -> dict[str, Any]:
         "few_matches": rating.few_units,
         "abandoned_legs": row.abandoned_legs,
         "change": row.change,
+        **dict(zip(("mean_score", "mean_score_low", "mean_score_high"), means, strict=True)),
     }
 
 
@@ -146,7 +136,10 @@ def _faults(row: Row) -> str:
 
 
 def _csv(standings: Standings) -> str:
-    columns = "rank bot elo low high games wins score house faults beats_next group few_matches abandoned_legs change"
+    columns = (
+        "rank bot elo low high games wins score house faults beats_next group few_matches abandoned_legs change"
+        " mean_score mean_score_low mean_score_high"
+    )
     rows = [
         _row_data(row) | {"bot": name_cell(row.rating.bot), "faults": _faults(row)} for row in standings.rows
     ]
@@ -154,12 +147,6 @@ def _csv(standings: Standings) -> str:
         [str(value).lower() if isinstance(value, bool) else value for value in row.values()] for row in rows
     ]
     return csv_text([columns.split(), *cells]).removesuffix("\n")
-
-
-def _cross_csv(standings: Standings) -> str:
-    scores = head_to_head_data(standings)
-    rows = [[name_cell(bot), *(against.get(rival) for rival in scores)] for bot, against in scores.items()]
-    return csv_text([["bot", *map(name_cell, scores)], *rows]).removesuffix("\n")
 
 
 def _heading(standings: Standings, escape: Callable[[str], str]) -> str:
@@ -178,50 +165,28 @@ def _heading(standings: Standings, escape: Callable[[str], str]) -> str:
     return f"{escape(title)}: {games} of {escape(game.name)}, {game.players} to a table, {where}"
 
 
-def _table(standings: Standings, escape: Callable[[str], str], markdown: bool) -> str:
-    rows = standings.rows
+def _table(standings: Standings, layout: Layout) -> str:
+    rows, escape, shown = standings.rows, layout.escape, standings.shown
     grouped = any(row.rating.group for row in rows)
     columns: dict[str, list[str]] = {
         "Group": [str(row.rating.group + 1) if grouped else "" for row in rows],
         "#": [str(row.rank or "-") for row in rows],
         "Change": ["" if row.change is None else f"{row.change:+}" if row.change else "=" for row in rows],
         "Bot": [escape(row.rating.bot) for row in rows],
-        "Elo": [f"{row.rating.elo:.0f}" for row in rows],
-        "95% interval": [f"{row.rating.low:.0f} to {row.rating.high:.0f}" for row in rows],
+        "Mean score" if standings.by_score else "Elo": [shown(row.figure.value) for row in rows],
+        "95% interval": [f"{shown(row.figure.low)} to {shown(row.figure.high)}" for row in rows],
         "Beats next": [
             "" if row.rating.beats_next is None else chance(row.rating.beats_next) for row in rows
         ],
         "Games": [str(row.rating.games) for row in rows],
         "Wins": [str(row.rating.wins) for row in rows],
-        "Score": [f"{row.rating.score:.1%}" for row in rows],
+        "Outranked" if standings.by_score else "Score": [f"{row.rating.score:.1%}" for row in rows],
         "Faults": [_faults(row) for row in rows],
         "Notes": [", ".join(marks(row)) for row in rows],
     }
-    return _tabulated({title: cells for title, cells in columns.items() if any(cells)}, markdown)
+    return layout.table({title: cells for title, cells in columns.items() if any(cells)})
 
 
 def chance(probability: float) -> str:
     """Never claims certainty."""
     return ">99%" if probability > 0.99 else f"{probability:.0%}"
-
-
-def _cross_table(standings: Standings, escape: Callable[[str], str], markdown: bool) -> str:
-    scores = head_to_head_data(standings)
-    columns = {"Bot": [f"({number}) {escape(bot)}" for number, bot in enumerate(scores, 1)]}
-    for number, rival in enumerate(scores, 1):
-        columns[f"({number})"] = [
-            f"{against[rival]:.0%}" if rival in against else "" for against in scores.values()
-        ]
-    return _tabulated(columns, markdown) if scores else ""
-
-
-def _tabulated(columns: dict[str, list[str]], markdown: bool) -> str:
-    if not columns:
-        return ""
-    sides = ["left" if title in ("Bot", "Faults", "Notes") else "right" for title in columns]
-    return tabulate(columns, "keys", "pipe" if markdown else "simple", disable_numparse=True, colalign=sides)
-
-
-def _as_markdown_text(text: str) -> str:
-    # The dot of www.example and the colon of an address would make links.
-    return re.sub(r"[\\`*_{}\[\]<>()#|~&!$@]|(?<=\w)[.:](?=[\w/])", r"\\\g<0>", printable(text))

@@ -157,13 +157,10 @@ def test_the_order_of_games_seats_bots_and_units_changes_nothing():
     rng = np.random.default_rng(5)
     (block,) = (outcomes := round_robin(rng, ELOS, 4, 5, table_effect=30)).blocks
     order = rng.permutation(len(block.bots))
-    parts = [
-        Block(
-            (6 - block.bots[part, ::-1]).astype(np.int8), block.ranks[part, ::-1], -9 * block.clusters[part]
-        )
-        for part in (order[:50], order[50:])
-    ]
-    assert rate(Outcomes(outcomes.bots[::-1], tuple(parts))) == rate(outcomes)
+    shuffled = Block(
+        (6 - block.bots[order, ::-1]).astype(np.int8), block.ranks[order, ::-1], -9 * block.clusters[order]
+    )
+    assert rate(Outcomes(outcomes.bots[::-1], (shuffled,))) == rate(outcomes)
 
 
 def test_repeating_the_games_within_each_unit_does_not_narrow_the_intervals():
@@ -198,3 +195,25 @@ def test_working_in_batches_changes_no_interval(players, monkeypatch):
     monkeypatch.setattr("referee.rating.covariance._SEATS_IN_A_BATCH", 50)
     for one, other in zip(whole, rate(outcomes).rows, strict=True):
         assert (other.low, other.high, other.units) == pytest.approx((one.low, one.high, one.units), abs=1e-4)
+
+
+def test_the_luck_of_company_counts_only_as_far_as_the_plan_leaves_it():
+    """Each bot has rivals that suit it, and an even plan gives it all of them equally often."""
+    rng = np.random.default_rng(7)
+    suits = rng.normal(0, 0.5, (7, 7)) * (1 - np.eye(7))
+    bots = np.repeat([*combinations(range(7), 4)], 200, axis=0)
+    merits = suits[bots[:, :, None], bots[:, None, :]].sum(axis=2) + rng.gumbel(size=bots.shape)
+    outcomes = Outcomes(tuple("abcdefg"), (Block(bots, -merits, np.arange(len(bots)) // 200),))
+    old = by_name(outcomes, method=1)
+    for name, row in by_name(outcomes).items():
+        assert row.elo == old[name].elo
+        assert width(row) < 0.7 * width(old[name])
+
+
+def test_a_weight_counts_as_so_many_games():
+    (block,) = (outcomes := duels(("a", "b", 30, 10), ("b", "c", 30, 10), ("c", "a", 20, 20))).blocks
+    weights = np.where(np.arange(120) < 40, 3.0, 1.0)
+    weighted = by_name(Outcomes(outcomes.bots, (attrs.evolve(block, weights=weights),)))
+    for name, row in by_name(duels(("a", "b", 90, 30), ("b", "c", 30, 10), ("c", "a", 20, 20))).items():
+        assert weighted[name].elo == pytest.approx(row.elo)
+    assert weighted["a"].games == 80

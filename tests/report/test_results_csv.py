@@ -5,7 +5,8 @@ import pytest
 
 from referee.errors import InputError
 from referee.rating.elo import rate
-from referee.report.results_csv import as_text_cell, read_results
+from referee.report.layout import as_text_cell
+from referee.report.results_csv import read_results
 
 CLEAN = "game,bot,rank\n1,zoë,1\n1,al,2\n2,al,1\n2,max,1\n3,max,1\n3,zoë,2\n3,al,3\n"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from attrs import frozen
 
+from referee.ladder.standings import Row
 from referee.rating.elo import Rating
 
 # One bot with a vast interval must not squeeze all the others into a corner.
@@ -18,25 +19,35 @@ class Scale:
     low: float
     high: float
 
-    def at(self, elo: float) -> float:
-        return round(100 * min(max((elo - self.low) / (self.high - self.low), 0), 1), 2)
+    def at(self, value: float) -> float:
+        return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
 
     @property
-    def ticks(self) -> list[int]:
-        """A few round numbers, clear of both ends."""
+    def ticks(self) -> list[float]:
+        """A few round numbers, clear of both ends. Whole ones are ints, so that they print as such."""
         span = self.high - self.low
-        power: int = 10 ** max(0, math.floor(math.log10(span / 5)))
-        step = next(power * factor for factor in (1, 2, 5, 10) if span <= 5 * power * factor)
+        exponent = math.floor(math.log10(span / 5))
+        power = 10**exponent
+        step = next(power * factor for factor in (1, 2, 5, 10, 20) if span <= 5 * power * factor)
         multiples = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        return [step * multiple for multiple in multiples if 5 <= self.at(step * multiple) <= 95]
+        return [
+            round(step * multiple, -exponent) for multiple in multiples if 5 <= self.at(step * multiple) <= 95
+        ]
+
+
+def scale_of(rows: Iterable[Row], intervals: bool = True) -> Scale:
+    """For the figures that the rows are ranked by, which are all of one kind."""
+    rows = list(rows)
+    figures, by_score = [row.figure for row in rows], any(row.rank_by == "score" for row in rows)
+    reach = (math.inf if by_score else _MOST_ELO_BEYOND_RATINGS) if intervals else 0
+    low = min((max(figure.low, figure.value - reach) for figure in figures), default=0)
+    high = max((min(figure.high, figure.value + reach) for figure in figures), default=0)
+    margin = max((high - low) * 0.06, abs(high) / 1000 if by_score else 10) or 1
+    return Scale(low - margin, high + margin)
 
 
 def scale_for(ratings: Iterable[Rating], intervals: bool = True) -> Scale:
-    reach, ratings = _MOST_ELO_BEYOND_RATINGS if intervals else 0, list(ratings)
-    low = min((max(rating.low, rating.elo - reach) for rating in ratings), default=0)
-    high = max((min(rating.high, rating.elo + reach) for rating in ratings), default=0)
-    margin = max((high - low) * 0.06, 10)
-    return Scale(low - margin, high + margin)
+    return scale_of(map(Row, ratings), intervals)
 
 
 def shade(score: float) -> int:

@@ -1,0 +1,129 @@
+"""Mean scores that allow for the opponents met, with 95% intervals.
+
+A bot's figure is the mean score that it would make at tables filled at random from the rest of its group.
+Least squares gives each bot an effect on the scores of those who sit with it. A bot's plain mean is then
+corrected by the effects of the opponents that it met too often or too seldom. Where it met all equally
+often, the figure is its plain mean. The game need not be zero-sum.
+"""
+
+import math
+
+import numpy as np
+from attrs import frozen
+
+from referee.rating.balance import uncancelled_shares
+from referee.rating.elo import ENOUGH_UNITS
+from referee.rating.fit import connected_groups
+from referee.rating.outcomes import Block, Floats, Ints, Units
+from referee.rating.student import t_95, t_cdf
+
+_SHRINKAGE = 0.5  # imagined units in which a bot had no effect on its opponents
+_DIGITS = 10  # hides the last bits, which depend on the order of the sums
+
+
+@frozen
+class Estimate:
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@frozen(eq=False)
+class MeanScores:
+    """Bots go by their numbers. The arrays are in multiples of `scale`, so that squares cannot overflow."""
+
+    scale: float
+    means: Floats
+    covariance: Floats
+    units: Ints
+
+    def of(self, bot: int) -> Estimate:
+        mean = self.means[bot]
+        margin = math.sqrt(max(self.covariance[bot, bot], 0)) * t_95(max(int(self.units[bot]) - 1, 1))
+        return Estimate(
+            *(round(float(x), _DIGITS) * self.scale + 0.0 for x in (mean, mean - margin, mean + margin))
+        )
+
+    def chance(self, upper: int, lower: int) -> float:
+        """That the first bot's true mean score is the higher."""
+        gap, covariance = round(float(self.means[upper] - self.means[lower]), _DIGITS), self.covariance
+        variance = covariance[upper, upper] + covariance[lower, lower] - 2 * covariance[upper, lower]
+        degrees = max(int(min(self.units[upper], self.units[lower])) - 1, 1)
+        return round(t_cdf(gap / math.sqrt(max(variance, 1e-30)), degrees), 6)
+
+
+def mean_scores(games: Block, scores: Floats, count: int) -> MeanScores:
+    """`scores` is by game and seat. Every cluster of `games` is at one table, and there is at least one."""
+    units = games.units()
+    assert units is not None
+    scale = math.ldexp(0.5, math.frexp(float(np.abs(scores).max()))[1])
+    values, weights = units.means(scores / scale), units.weights[:, None]
+    together = _products(units, weights, np.ones_like(weights), count)
+    played = np.maximum(np.diag(together), 1e-30)
+    met = together - np.diag(np.diag(together))
+    shares = met / played[:, None]
+    plain = units.by_bot(weights * values, count) / played
+    deviations = values - plain[units.tables]
+
+    seats = units.tables.shape[1]
+    information = (seats - 2) * together + np.diag(played) - met @ shares
+    inverse = np.linalg.inv(information + np.eye(count) * _SHRINKAGE * np.median(units.weights))
+    effects = inverse @ units.by_bot(weights * _of_the_others(deviations), count)
+    excess = shares - _even_shares(met, seats)
+    residuals = deviations - _of_the_others(effects[units.tables]) + (shares @ effects)[units.tables]
+
+    counts = units.effective_counts(count)
+    if seats == 2 and games.weights is None:
+        own = weights * _within_pairs(units, residuals, count)
+    else:
+        # The bot's mean and its effect on the others have each used up one unit's worth of scatter.
+        spare = np.maximum(counts - 1 - (counts < count), 1)
+        own = weights * residuals
+        own *= np.sqrt(uncancelled_shares(units, own, count) * counts / spare)[units.tables]
+    # A sandwich: each unit moves a bot's plain mean, and through the effects everybody's correction.
+    through_effects = excess @ inverse
+    routes = (
+        (np.diag(1 / played) + through_effects @ shares.T, own),
+        (-through_effects, _of_the_others(own)),
+    )
+    covariance = sum(
+        left @ _products(units, first, second, count) @ right.T
+        for left, first in routes
+        for right, second in routes
+    )
+    # A few units can agree by chance, so the spread of all games stands in for their own.
+    doubt = (counts < ENOUGH_UNITS) * np.var(scores / scale) / np.maximum(counts, 1) ** 2
+    return MeanScores(scale, plain - excess @ effects, covariance + np.diag(doubt), counts)
+
+
+def _of_the_others(by_seat: Floats) -> Floats:
+    sums: Floats = by_seat.sum(axis=1, keepdims=True) - by_seat
+    return sums
+
+
+def _products(units: Units, first: Floats, second: Floats, count: int) -> Floats:
+    """[bots, bots]: over the units, the sum of the row's value in `first` times the column's in `second`."""
+    tables, total = units.tables, np.zeros(count * count)
+    first, second = np.broadcast_to(first, tables.shape), np.broadcast_to(second, tables.shape)
+    for seat in range(tables.shape[1]):
+        cells = tables[:, seat, None] * count + tables
+        total += np.bincount(cells.ravel(), (first[:, seat, None] * second).ravel(), count * count)
+    return total.reshape(count, count)
+
+
+def _even_shares(met: Floats, seats: int) -> Floats:
+    """How often each bot would meet each other in a game, at tables drawn at random from its group."""
+    groups = connected_groups(met > 0)
+    rivals = (groups[:, None] == groups) & ~np.eye(len(met), dtype=bool)
+    shares: Floats = rivals * (seats - 1) / np.maximum(rivals.sum(axis=1, keepdims=True), 1)
+    return shares
+
+
+def _within_pairs(units: Units, residuals: Floats, count: int) -> Floats:
+    """In a round robin a pair's own mean is part of the truth, so only the scatter around it is error."""
+    _, pair, sizes = np.unique(units.tables @ [count, 1], return_inverse=True, return_counts=True)
+    means = np.stack([np.bincount(pair, column) / sizes for column in residuals.T], axis=1)
+    size = sizes[pair, None]
+    return np.where(size > 1, (residuals - means[pair]) * np.sqrt(size / np.maximum(size - 1, 1)), residuals)
