@@ -9,6 +9,7 @@ from typing import Literal
 import attrs
 from attrs import field, frozen
 
+from referee.ladder.budget import has_budget, has_stopped, unsettled_places
 from referee.ladder.file import Anchor, Ladder
 from referee.ladder.game_arrays import GameArrays, game_arrays
 from referee.ladder.owed import still_owed
@@ -54,6 +55,7 @@ class Standings:
     metered: bool = True
     played: int = 0  # by this run
     arrays: GameArrays | None = None  # None for results from elsewhere
+    unsettled: tuple[int, ...] | None = None  # under a budget: the places that are still in doubt
 
     @property
     def by_score(self) -> bool:
@@ -125,7 +127,7 @@ def season_standings(
     counting = [(match, part) for match in matches for part in parts.get(match.id, ())]
     entries = [entry for entry in season.plan.entries if entry.bot not in disqualified]
     names = tuple(entry.bot for entry in entries)
-    arrays = game_arrays(names, counting, players, season.conditions.margin, hosted=False)
+    arrays = game_arrays(names, counting, players, season.conditions.margin, hosted=has_budget(season.plan))
 
     faults: dict[str, Counter[str]] = {name: Counter() for name in names}
     abandoned: Counter[str] = Counter()
@@ -144,6 +146,8 @@ def season_standings(
         *season.plan.excluded,
         *(Excluded(bot, f"Disqualified: {why}") for bot, why in disqualified.items()),
     ]
+    budgeted = has_budget(season.plan) and len(entries) >= players
+    more_stages = budgeted and not has_stopped(season.plan)
     metered = all(part.metered for _, part in counting)
     return Standings(
         name,
@@ -153,9 +157,10 @@ def season_standings(
         season,
         excluded,
         missing,
-        bool(missing) or season.needs_planning,
+        bool(missing) or season.needs_planning or more_stages,
         metered,
         arrays=arrays,
+        unsettled=unsettled_places(season, parts) if budgeted and counting else None,
     )
 
 

@@ -13,7 +13,7 @@ from attrs import frozen
 from referee.rating.outcomes import Floats, Ints, Units
 
 # A gap of this many standard errors settles an order. It is well over 2 because every stage looks again.
-_SETTLED = 2.8
+_SETTLED = 3.0
 _PASSES = 6
 _IMAGINED_MATCHES = 3  # of the field's usual scatter, added to each bot's own
 

@@ -1,7 +1,8 @@
 """The standings in each output format."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 import attrs
@@ -67,6 +68,7 @@ def as_data(standings: Standings) -> dict[str, Any]:
     if season:
         data |= {
             "unfinished": standings.unfinished,
+            "unsettled": standings.unsettled,
             "season": season.label,
             "secret_hash": season.secret_hash,
             "closed": season.closed,
@@ -89,6 +91,8 @@ def table_notes(standings: Standings) -> list[str]:
     if standings.unfinished:
         owed = counted(standings.missing_games, "game") if standings.missing_games else "more tables"
         notes.append(f"Unfinished: {owed} still to be played.")
+    if standings.unsettled is not None:
+        notes.append(_settlement(standings.unsettled))
     if (groups := len({row.rating.group for row in standings.rows})) > 1:
         notes.append(
             f"The bots form {groups} groups that never met. Ratings and ranks compare only within a group."
@@ -106,6 +110,16 @@ def table_notes(standings: Standings) -> list[str]:
             notes.append(f"SHA-256 of the season's secret: {season.secret_hash}")
         notes += [f"Ruling of {ruling.time}: {ruling.summary}. {ruling.reason}" for ruling in season.rulings]
     return notes
+
+
+def _settlement(places: Sequence[int]) -> str:
+    if not places:
+        return "Every place that matters is settled."
+    runs = [
+        [place for _, place in run] for _, run in groupby(enumerate(places), lambda pair: pair[1] - pair[0])
+    ]
+    listed = ", ".join(f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"Not settled: {'places' if places[1:] else 'place'} {listed}. More games might put another bot there."
 
 
 def _row_data(row: Row) -> dict[str, Any]:

@@ -31,8 +31,8 @@ def plan_tables(
     """The tables to add to `kept`, each in seating order, in the order in which to play them."""
     # By hash, because bots with like names are often alike and should not be seated together for that.
     names = sorted(set(bots), key=lambda name: derive(name.encode(errors="surrogatepass"), "schedule"))
-    sides = _sides(names, players, owners)
-    _check_a_table_exists(len(names), len(set(sides)), players)
+    sides = sides_of(names, players, owners)
+    require_a_table(len(names), len(set(sides)), players)
     old = _numbered(names, kept)
     if mode == "all" and players > 2:
         tables = _every_combination(sides, players, meetings, old)
@@ -58,11 +58,11 @@ def unmet_pairs(
 ) -> list[tuple[str, str]]:
     """The pairs that must share `meetings` tables and do not, by name."""
     names = sorted(set(bots))
-    need = _need(_sides(names, players, owners), meetings, _numbered(names, tables))
+    need = _need(sides_of(names, players, owners), meetings, _numbered(names, tables))
     return [(names[first], names[second]) for first, second in np.argwhere(np.triu(need > 0)).tolist()]
 
 
-def _sides(names: Sequence[str], players: int, owners: Mapping[str, str]) -> list[int]:
+def sides_of(names: Sequence[str], players: int, owners: Mapping[str, str]) -> list[int]:
     """A number for each bot, the same for those that may not share a table."""
     first: dict[str, int] = {}
     return [
@@ -85,7 +85,7 @@ def _need(sides: Sequence[int], meetings: int, tables: Sequence[NumberedTable]) 
     return need
 
 
-def _check_a_table_exists(bots: int, sides: int, players: int) -> None:
+def require_a_table(bots: int, sides: int, players: int) -> None:
     if bots < players:
         raise InputError(
             f"A table has {players} seats, but only {counted(bots, 'bot')} can play. Add more bots."
