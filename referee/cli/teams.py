@@ -185,7 +185,7 @@ def _changing(file: Path, data: Path | None) -> Iterator["Teams"]:
 def _print_tokens(
     tokens: dict[str, str], titles: Sequence[str] = (), cells: Sequence[Sequence[str]] = ()
 ) -> None:
-    from referee.report.tables import csv_text, name_cell
+    from referee.report.layout import csv_text, name_cell
 
     rows = [["team", "token", *titles]]
     rows += [

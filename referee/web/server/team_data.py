@@ -10,7 +10,7 @@ from referee.bots.intake import bot_name
 from referee.ladder.deadlines import listed_seasons, season_after, withheld_labels
 from referee.ladder.entrants import find_bots
 from referee.ladder.file import Ladder
-from referee.ladder.game_record import parse_record
+from referee.ladder.game_record import GameRecord, parse_record
 from referee.ladder.listed_seasons import ListedSeason
 from referee.ladder.season import Season
 from referee.ladder.store.teams import Teams, Upload, UploadState, open_teams
@@ -115,8 +115,12 @@ def check_games(teams: Teams, team: str, version: int) -> bytes | None:
     return teams.check_games(upload) if upload and upload.state is UploadState.FAILED else None
 
 
+def last_game(export: bytes) -> GameRecord:
+    return parse_record(export.splitlines()[-1])
+
+
 def _fault_in(export: bytes) -> CheckFault:
-    last = parse_record(export.splitlines()[-1])
+    last = last_game(export)
     return CheckFault(last.id, last.forfeited[0].seat, last.game_digest is not None)
 
 

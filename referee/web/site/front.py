@@ -10,6 +10,7 @@ import mimetypes
 import shlex
 from datetime import UTC, datetime
 from importlib import metadata
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -25,7 +26,7 @@ from referee.ladder.file import Ladder
 from referee.ladder.web_settings import Announcement
 
 LEADERBOARD = "leaderboard.html"  # where it moves to when there is a front page
-LOGO = "assets/logo.css"
+_LOGO, _STYLE = "assets/logo.css", "assets/front.css"
 _MOST_BYTES = 1 << 20
 _PICTURES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"}
 
@@ -44,7 +45,20 @@ def frame_variables(ladder: Ladder) -> dict[str, Any]:
 
 
 def front_paths(ladder: Ladder) -> list[str]:
-    return [LEADERBOARD] * has_front_page(ladder) + [LOGO] * bool(ladder.file.site.logo)
+    """What these settings add to the site."""
+    return [LEADERBOARD, _STYLE] * has_front_page(ladder) + [_LOGO] * bool(ladder.file.site.logo)
+
+
+def front_stylesheet(ladder: Ladder, path: str) -> bytes | None:
+    """None for any other path. Raises InputError."""
+    if path == _STYLE and has_front_page(ladder):
+        return (files("referee.web.site") / "front.css").read_bytes()
+    if path == _LOGO and ladder.file.site.logo:
+        with blaming(ladder.path):
+            picture = _embedded(ladder.path.parent / ladder.file.site.logo, "site.logo")
+        fitted = ".brand .logo { width: auto; max-width: 7rem; object-fit: contain; }"
+        return f'.logo {{ content: url("{picture}"); }}\n{fitted}\n'.encode()
+    return None
 
 
 def front_variables(ladder: Ladder) -> dict[str, Any]:
@@ -56,17 +70,9 @@ def front_variables(ladder: Ladder) -> dict[str, Any]:
     return {"body": body, "announcements": news, "next_season": season_after(ladder, datetime.now(UTC))}
 
 
-def logo_css(ladder: Ladder) -> bytes:
-    """Raises InputError."""
-    with blaming(ladder.path):
-        picture = _embedded(ladder.path.parent / (ladder.file.site.logo or ""), "site.logo")
-    return f'.logo {{ content: url("{picture}"); }}\n'.encode()
-
-
 def require_readable(ladder: Ladder) -> None:
     front_variables(ladder)
-    if ladder.file.site.logo:
-        logo_css(ladder)
+    front_stylesheet(ladder, _LOGO)
 
 
 def front_stamp(ladder: Ladder) -> object:

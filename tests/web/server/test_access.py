@@ -29,7 +29,13 @@ PAGES = [
     "/team/seasons/open/games.jsonl",
 ]
 API = ["/api/v1/team", "/api/v1/uploads/1", "/api/v1/uploads/2", "/api/v1/games", "/api/v1/logs"]
-OTHERS = ["/api/v1/uploads/1/games", "/team/versions/1/games.jsonl", "/team/seasons/open/games/0-0-0"]
+OTHERS = [
+    "/api/v1/uploads/1/games",
+    "/team/versions/1/games.jsonl",
+    "/team/versions/1/replay",
+    "/team/seasons/open/games/0-0-0",
+    "/team/seasons/open/games/0-0-0/replay",
+]
 
 
 @pytest.fixture(scope="module")

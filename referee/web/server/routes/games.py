@@ -1,13 +1,17 @@
 """A team's own games and logs. A page names its season in the path, and the API in the query."""
 
+from contextlib import suppress
 from itertools import islice
 from urllib.parse import urlencode
 
-from attrs import frozen
+from attrs import evolve, frozen
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 
+from referee.errors import InputError
+from referee.games.registry import GameSpec, load_game
+from referee.ladder.game_record import GameRecord
 from referee.play.records import Cause
 from referee.report.export import as_jsonl
 from referee.report.logs import log_paragraphs
@@ -19,6 +23,7 @@ from referee.web.server.answers import Answers, found, number
 from referee.web.server.site_cache import SiteCache
 from referee.web.server.team_data import OwnSeason
 from referee.web.server.team_games import FAULTS, RESULTS, GameFilter
+from referee.web.site.replay_page import ViewerPage, standalone_page
 
 _PARAGRAPHS_A_PAGE = 40
 _GAMES_A_PAGE = 50
@@ -71,6 +76,21 @@ class GameRoutes:
             commands=commands,
         )
 
+    async def replay_page(self, request: Request) -> Response:
+        """The public site has no page for the games of a disqualified team."""
+        own, store = await self._season(request), self._site_cache.store
+        game, *_ = found(
+            await self._answers.read_at_length(
+                lambda: team_games.OwnMatches(store, own).details(request.path_params["game"])
+            )
+        )
+        return await self._viewer(own.season.conditions.game, game.record)
+
+    async def check_replay_page(self, request: Request) -> Response:
+        record = team_data.last_game(await self._check_games(request))
+        spec = evolve(self._access.ladder().setup.game_spec, players=len(record.bots), rules=record.rules)
+        return await self._viewer(spec, record)
+
     async def export(self, request: Request) -> Response:
         own, wanted = await self._season(request), _filter(request)
         matches = await self._answers.read_at_length(
@@ -78,13 +98,8 @@ class GameRoutes:
         )
         return self._answers.download("games.jsonl", map(str.encode, as_jsonl(matches.export(wanted))))
 
-    async def of_check(self, request: Request) -> Response:
-        team, version = await self._access.team_of(request), number(request.path_params["version"])
-        export = await self._access.with_teams(lambda teams: team_data.check_games(teams, team, version))
-        problem = (
-            "There are no such games. They are kept for a version whose check ended in a fault in a game."
-        )
-        return self._answers.download("games.jsonl", iter([found(export, problem)]))
+    async def check_export(self, request: Request) -> Response:
+        return self._answers.download("games.jsonl", iter([await self._check_games(request)]))
 
     async def logs_page(self, request: Request) -> Response:
         own, page = await self._season(request), _page(request)
@@ -106,6 +121,27 @@ class GameRoutes:
         own = await self._season(request)
         paragraphs = log_paragraphs(self._site_cache.store, own.season, own.bot)
         return self._answers.download("logs.txt", (f"{text}\n\n".encode() for text in paragraphs))
+
+    async def _check_games(self, request: Request) -> bytes:
+        team, version = await self._access.team_of(request), number(request.path_params["version"])
+        return found(
+            await self._access.with_teams(lambda teams: team_data.check_games(teams, team, version)),
+            "There are no such games. They are kept for a version whose check ended in a fault in a game.",
+        )
+
+    async def _viewer(self, spec: GameSpec, record: GameRecord) -> Response:
+        def draw() -> ViewerPage | None:
+            with suppress(InputError):
+                game = load_game(spec)
+                if (spec.digest, game.version) == (record.game_digest, record.game_version):
+                    return standalone_page(game, record)
+            return None
+
+        page = found(
+            await self._answers.read_at_length(draw),
+            "The game's code has changed since, so this cannot be shown.",
+        )
+        return HTMLResponse(page.html, headers={"Content-Security-Policy": page.policy})
 
     async def _season(self, request: Request) -> OwnSeason:
         team, ladder = await self._access.team_of(request), self._access.ladder()
