@@ -1,20 +1,18 @@
 """Checks an audit file from nothing but itself."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import attrs
 import orjson
 
-from referee.audit.file import FORMAT, AuditHeader
+from referee.audit.file import AuditHeader
+from referee.audit.plan_checks import PlanChecks
+from referee.audit.standings_checks import standings_problems
 from referee.errors import GameError, InputError
 from referee.games import Game
 from referee.ladder.game_record import GameRecord, game_id, parse_record, record_of
-from referee.ladder.plan import could_collude
-from referee.ladder.schedule import unmet_pairs
-from referee.ladder.season import Season
 from referee.ladder.standings import Standings, season_standings
 from referee.ladder.store.results import Part
 from referee.play.packing import GamePacker
@@ -22,41 +20,9 @@ from referee.play.records import Cause, Played
 from referee.play.resimulation import Mismatch, resimulate
 from referee.play.tally import ForfeitTally
 from referee.report.tables import as_data
-from referee.settings import restore, to_json
-from referee.text import counted
+from referee.settings import to_json
 
-# Ratings are published to a tenth of a point, and the last digit may round the other way elsewhere.
-_TOLERANCES = {"elo": 0.11, "low": 0.11, "high": 0.11, "score": 0.00011}
-_EXACT = ("rank", "games", "wins", "house", "faults")
-
-
-def parse_header(line: bytes) -> AuditHeader:
-    try:
-        data = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        data = None
-    if not isinstance(data, dict) or data.get("kind") != "referee audit":
-        raise InputError("not an audit file. Use one written by `referee close`.")
-    if type(data.get("format")) is int and data["format"] > FORMAT:
-        raise InputError(f"an audit in format {data['format']}. Upgrade referee to verify it.")
-    header = restore(data, AuditHeader)
-    players, names = header.conditions.game.players, {entry.bot for entry in header.plan.entries}
-    try:
-        bytes.fromhex(header.secret)
-    except ValueError:
-        raise InputError("secret: is not hexadecimal. Ask the organiser for the file again.") from None
-    if (
-        any(
-            len(set(table.bots) & names) != players or len(table.bots) != players
-            for table in header.plan.tables
-        )
-        or any(not len(match.table.bots) == len(match.digests) == players for match in header.matches)
-        or not all(
-            0 <= deals <= 1_000_000 for deals in [header.plan.deals, *(m.deals for m in header.matches)]
-        )
-    ):
-        raise InputError("its tables do not fit its entrants. Ask the organiser for the file again.")
-    return header
+MOST_GAMES = 20_000_000  # each takes about half a kilobyte of memory
 
 
 class Verifier:
@@ -67,14 +33,9 @@ class Verifier:
     def __init__(self, header: AuditHeader, game: Game) -> None:
         self._header = header
         self._game = game
-        secret = bytes.fromhex(header.secret)
-        self._season = Season(
-            0, header.season, header.conditions, secret, header.plan, header.rulings, header.closed
-        )
-        self._matches = {
-            listed.id: self._season.match(listed.table, listed.digests, listed.attempt)
-            for listed in header.matches
-        }
+        self._season = header.as_season()
+        self._patched = header.conditions.first_version is not None
+        self.plan_checks = PlanChecks(header)
         self._deals = {listed.id: listed.deals for listed in header.matches}
         self._results: dict[str, Played] = {}  # without their actions, to save memory
         self._fingerprints: dict[str, bytes] = {}
@@ -84,34 +45,18 @@ class Verifier:
         return len(self._results)
 
     def check_header(self, published_hash: str | None) -> Iterator[str]:
-        header, plan, actual = self._header, self._header.plan, self._season.secret_hash
-        if actual != header.secret_hash:
-            yield f"The secret's hash is {actual}, not the {header.secret_hash} that the file states."
-        if published_hash is not None and actual != published_hash.strip().lower():
-            yield f"The secret's hash is {actual}, not the published {published_hash}."
+        conditions = self._header.conditions
         if (self._game.version, self._game.worst_score is not None) != (
-            header.conditions.game_version,
-            header.conditions.margin,
+            conditions.game_version,
+            conditions.margin,
         ):
-            yield f"The season was played on version {header.conditions.game_version} of the game, not this one."
-        for listed_id, match in self._matches.items():
-            if match.id != listed_id:
-                yield f"Match {listed_id} does not follow from the secret, the rules and its table."
-        if len(set(plan.tables)) < len(plan.tables):
-            yield "The plan counts a table twice."
-        tables = [match.table.bots for match in self._season.matches()]
-        for bots in tables:
-            if could_collude(bots, plan.owner_of):
-                yield f"The plan seats two bots of one owner together: {', '.join(bots)}."
-        names = [entry.bot for entry in plan.entries if entry.bot not in self._season.disqualified]
-        for first, second in unmet_pairs(names, self._game.players, plan.meetings, plan.owner_of, tables):
-            yield f"In the plan, {first} and {second} meet fewer than {counted(plan.meetings, 'time')}."
-        for match_id, reason in self._not_counting():
-            if reason is None:
-                yield f"Match {match_id} was played by the final entries but does not count, and no ruling says why."
+            yield f"The season was played on version {conditions.game_version} of the game, not this one."
+        yield from self.plan_checks.problems(published_hash)
 
     def check_games(self, lines: Iterable[bytes]) -> Iterator[str]:
         for number, line in enumerate(lines, 2):
+            if number > MOST_GAMES:
+                raise InputError(f"it has over {MOST_GAMES:,} games, which is the most that can be verified.")
             try:
                 if line.strip():
                     yield from self._check_game(parse_record(line))
@@ -122,26 +67,16 @@ class Verifier:
         """That no game is missing, and that the games give the published standings."""
         listed = self._deals
         counting = {
-            match.id: max(self._header.plan.deals, listed.get(match.id, 0))
-            for match in self._season.matches()
+            match: max(self._header.plan.deals, listed.get(match, 0))
+            for match in sorted(self.plan_checks.counting)
         }
         parts = {}
         for match_id, deals in (listed | counting).items():
-            ids = [
-                game_id(match_id, deal, leg) for leg, deal in product(range(self._game.players), range(deals))
-            ]
-            missing = [game for game in ids if game not in self._results]
-            if len(missing) > 3:
-                yield f"Match {match_id} is missing {len(missing)} of its {len(ids)} games, such as {missing[0]}."
-            else:
-                yield from (f"Game {game} is missing." for game in missing)
+            yield from self._missing_games(match_id, deals)
             if part := self._part(match_id, listed.get(match_id, 0)):
                 parts[match_id] = [part]
         self.standings = season_standings(self._header.ladder, self._season, parts, self._header.anchor)
-        refitted = {row["bot"]: row for row in as_data(self.standings)["standings"]}
-        published = {str(row.get("bot")): row for row in self._header.standings}
-        for bot in sorted(refitted.keys() | published.keys()):
-            yield from _differences(bot, published.get(bot, {}), refitted.get(bot, {}))
+        yield from standings_problems(self._header.standings, as_data(self.standings)["standings"])
 
     def check_export(self, lines: Iterable[bytes]) -> Iterator[str]:
         for number, line in enumerate(lines, 1):
@@ -153,42 +88,24 @@ class Verifier:
                 raise InputError(f"line {number}: {error}") from None
             if record.id not in self._fingerprints:
                 yield f"Game {record.id} is in the earlier export, but not in the audit."
-            elif self._fingerprints[record.id] != _fingerprint(record):
+            elif self._fingerprints[record.id] != self._fingerprint(record):
                 yield f"Game {record.id} has changed since the earlier export."
 
-    def set_aside(self) -> list[str]:
-        """Which played matches do not count, and why. These are no inconsistencies, but a reader must judge them."""
-        reasons = Counter(reason for _, reason in self._not_counting() if reason)
-        return [
-            f"Set aside: {counted(count, 'match', 'matches')}, {reason}."
-            for reason, count in sorted(reasons.items())
-        ]
-
-    def _not_counting(self) -> Iterator[tuple[str, str | None]]:
-        season, plan = self._season, self._header.plan
-        counting, disqualified = {match.id for match in season.matches()}, season.disqualified
-        voided = {ruling.subject for ruling in season.rulings if ruling.kind == "replay"}
-        final = {entry.bot: entry.digest for entry in plan.entries}
-        for match in self._matches.values():
-            if match.id in counting:
-                continue
-            reasons = ["played again by a ruling"] if match.id in voided else []
-            reasons += [f"since {bot} was disqualified" for bot in match.table.bots if bot in disqualified]
-            for bot, digest in zip(match.table.bots, match.digests, strict=True):
-                if bot not in final:
-                    reasons.append(f"since {bot} was withdrawn or left out, with no ruling")
-                elif digest != final[bot]:
-                    reasons.append(f"played by an earlier version of {bot}")
-            if could_collude(match.table.bots, plan.owner_of):
-                reasons.append("with two bots of what was later named as one owner")
-            yield match.id, next(iter(reasons), None)
+    def _missing_games(self, match_id: str, deals: int) -> Iterator[str]:
+        """It looks at no more ids than there are games, whatever `deals` claims."""
+        ids = (game_id(match_id, deal, leg) for leg in range(self._game.players) for deal in range(deals))
+        missing = list(islice((game for game in ids if game not in self._results), 4))
+        if len(missing) > 3:
+            yield f"Match {match_id} is missing many of its {deals * self._game.players} games, such as {missing[0]}."
+        else:
+            yield from (f"Game {game} is missing." for game in missing)
 
     def _check_game(self, record: GameRecord) -> Iterator[str]:
-        match = self._matches.get(record.match)
+        match = self.plan_checks.matches.get(record.match)
         if record.id in self._fingerprints:
             yield f"Game {record.id} is there twice."
             return
-        self._fingerprints[record.id] = _fingerprint(record)
+        self._fingerprints[record.id] = self._fingerprint(record)
         if (
             match is None
             or len(record.bots) != self._game.players
@@ -212,15 +129,24 @@ class Verifier:
             for _ in resimulate(self._game, bytes.fromhex(expected.deal_key), played):
                 pass
         except (Mismatch, GameError) as error:
-            yield f"Game {record.id} does not replay: {error}."
+            # A patch has every match that it changes played again.
+            if not self._patched or match.id in self.plan_checks.counting:
+                yield f"Game {record.id} does not replay: {error}."
         if all(0 < rank <= self._game.players for rank in played.ranks):
             self._results[record.id] = attrs.evolve(played, actions=[])
+
+    def _fingerprint(self, record: GameRecord) -> bytes:
+        if self._patched:  # an earlier export names the earlier code
+            record = attrs.evolve(record, game_version="", game_digest=None)
+        return hashlib.sha256(
+            orjson.dumps(orjson.loads(to_json(record)), option=orjson.OPT_SORT_KEYS)
+        ).digest()
 
     def _part(self, match_id: str, deals: int) -> Part | None:
         """The summary that ratings need, if the match is all there."""
         players, packer = self._game.players, GamePacker(self._season.conditions.margin)
         tally = ForfeitTally(players)
-        for leg, deal in product(range(players), range(deals)):
+        for leg, deal in ((leg, deal) for leg in range(players) for deal in range(deals)):
             if (game := self._results.get(game_id(match_id, deal, leg))) is None:
                 return None
             packer.add(game)
@@ -228,22 +154,3 @@ class Verifier:
         _, ranks, scores = packer.finish()
         conduct = [tally.of(place) for place in range(players)]
         return Part(0, range(deals), 0.0, True, ranks, scores, conduct) if deals else None
-
-
-def _fingerprint(record: GameRecord) -> bytes:
-    return hashlib.sha256(orjson.dumps(orjson.loads(to_json(record)), option=orjson.OPT_SORT_KEYS)).digest()
-
-
-def _differences(bot: str, published: Mapping[str, object], refitted: Mapping[str, object]) -> Iterator[str]:
-    wrong = []
-    for key in (*_TOLERANCES, *_EXACT):
-        said, found = published.get(key), refitted.get(key)
-        close = (
-            isinstance(said, int | float)
-            and isinstance(found, float)
-            and abs(said - found) <= _TOLERANCES[key]
-        )
-        if said != found and not close:
-            wrong.append(f"{key} {said} where the games give {found}")
-    if wrong:
-        yield f"The standings give {bot} {'; '.join(wrong)}."

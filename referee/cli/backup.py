@@ -12,9 +12,9 @@ from referee.cli import common
 @click.option("--out", type=common.PATH, metavar="DIR", required=True, help="A new folder.")
 @common.data_option
 def backup(file: Path, out: Path, data: Path | None) -> None:
-    """Copy the results, teams and uploads as of one moment, also while they are in use."""
+    """Copy the whole competition as of one moment, also while it is running."""
+    from referee.ladder.backup import back_up
     from referee.ladder.file import load_ladder
-    from referee.ladder.store.backup import back_up
 
     back_up(load_ladder(file, data), out)
-    common.notify(f"Saved in {out}. Give it to any command as --data. It holds the secrets: keep it private.")
+    common.notify(f"Saved. {out / 'ladder.toml'} runs from there. It holds the secrets: keep it private.")

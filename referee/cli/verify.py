@@ -1,5 +1,6 @@
 """`referee verify`: checks a closed season from its audit file alone."""
 
+from itertools import chain, islice
 from pathlib import Path
 
 import click
@@ -7,6 +8,8 @@ import click
 from referee.cli import common
 from referee.errors import InputError
 from referee.text import counted, printable
+
+_MOST_PROBLEMS = 1000
 
 
 @click.command()
@@ -22,7 +25,8 @@ from referee.text import counted, printable
 )
 def verify(audit: Path, published: str | None, export: Path | None, run_game_code: bool) -> int:
     """Derive every deal of a closed season again, replay every game and refit the ratings."""
-    from referee.audit.verify import Verifier, parse_header
+    from referee.audit.file import parse_header
+    from referee.audit.verify import Verifier
     from referee.errors import blaming
     from referee.games.registry import load_game
     from referee.replay.lines import read_lines
@@ -37,20 +41,21 @@ def verify(audit: Path, published: str | None, export: Path | None, run_game_cod
                 " Read it, then allow it to run with --run-game-code."
             )
         verifier = Verifier(header, load_game(header.conditions.game))
-        problems = [
-            *verifier.check_header(published),
-            *verifier.check_games(lines),
-            *verifier.check_results(),
-        ]
-    if export:
+        checks = chain(
+            verifier.check_header(published), verifier.check_games(lines), verifier.check_results()
+        )
+        problems = list(islice(checks, _MOST_PROBLEMS))
+    if export and len(problems) < _MOST_PROBLEMS:
         with blaming(export):
-            problems += verifier.check_export(read_lines(export))
+            problems += islice(verifier.check_export(read_lines(export)), _MOST_PROBLEMS)
     if problems:
         click.echo("\n".join(map(printable, problems)))
-        click.echo(f"Not verified: {counted(len(problems), 'problem')}.")
+        click.echo(
+            f"Not verified: {counted(len(problems), 'problem')}{' or more' * (len(problems) >= _MOST_PROBLEMS)}."
+        )
         return 1
     click.echo(render(verifier.standings, "table"))
-    click.echo("".join(f"\n{printable(note)}" for note in verifier.set_aside()))
+    click.echo("".join(f"\n{printable(note)}" for note in verifier.plan_checks.notes()))
     games, counting = counted(verifier.games, "game"), verifier.standings.games
     click.echo(
         f"Verified: {games} follow from the secret, and the {counting:,} that count give these standings."

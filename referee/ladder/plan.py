@@ -10,6 +10,9 @@ from attrs import frozen
 from referee.bots.entrant import Entrant
 from referee.ladder.schedule import plan_tables
 
+# What the public is told. The real reason can quote the bot's source, a compiler or the bot's stderr.
+LEFT_OUT = "Left out. The organiser has the reason."
+
 
 @frozen
 class Entry:

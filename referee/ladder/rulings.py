@@ -1,6 +1,7 @@
 """The organiser's remedies. Each goes into the season's public record with its reason."""
 
 from collections.abc import Collection, Iterator
+from typing import Literal
 
 import attrs
 
@@ -24,14 +25,12 @@ from referee.text import counted, printable
 
 def order_rematch(store: Store, season: Season, match_id: str, reason: str) -> None:
     """`match_id` may be the start of a match's id, or the id of one of its games."""
-    _record(
-        store, season, Ruling("replay", _match_meant(store, season, match_id), _given(reason), timestamp())
-    )
+    _rule_on_match(store, season, "replay", match_id, reason)
 
 
 def void_match(store: Store, season: Season, match_id: str, reason: str) -> None:
     """It does not count, and nothing is played in its place."""
-    _record(store, season, Ruling("void", _match_meant(store, season, match_id), _given(reason), timestamp()))
+    _rule_on_match(store, season, "void", match_id, reason)
 
 
 def disqualify(ladder: Ladder, store: Store, season: Season, bot: str, reason: str, notify: Notify) -> None:
@@ -169,18 +168,21 @@ def _names_in(season: Season) -> set[str]:
     return planned | terms.bots_in(season.committed_terms or {})
 
 
-def _match_meant(store: Store, season: Season, match_id: str) -> str:
-    start, tried = (
-        match_id.partition("-")[0],
-        {*store.parts(season), *(one.match for one in season.set_aside)},
-    )
-    found = [match.id for match in season.matches() if match.id.startswith(start) and match.id in tried]
+def _rule_on_match(
+    store: Store, season: Season, kind: Literal["replay", "void"], match_id: str, reason: str
+) -> None:
+    start, parts = match_id.partition("-")[0], store.parts(season)
+    tried = {*parts, *(one.match for one in season.set_aside)}
+    found = [match for match in season.matches() if match.id.startswith(start) and match.id in tried]
     if not start or len(found) != 1:
         raise InputError(
             f"{'Several' if start and found else 'No'} played matches of this season have an id like {match_id}."
             " `referee export`, `referee logs` and `referee status` show the ids."
         )
-    return found[0]
+    with store.alone():
+        _record(store, season, Ruling(kind, found[0].id, _given(reason), timestamp()))
+        if found[0].id not in parts:
+            store.keep_unplayed(season, found[0])
 
 
 def _given(reason: str) -> str:

@@ -8,13 +8,13 @@ import pytest
 from referee.admission.check import Step
 from referee.errors import InputError, RefereeError
 from referee.ladder import deadlines
+from referee.ladder.backup import back_up
 from referee.ladder.entrants import find_bots, read_field
 from referee.ladder.file import load_ladder
 from referee.ladder.freezing import ChecksPending, freeze_of
 from referee.ladder.owed import Owed
 from referee.ladder.plan import Table
 from referee.ladder.season import Match
-from referee.ladder.store.backup import back_up
 from referee.ladder.store.results import open_store
 from referee.ladder.store.teams import UploadState, open_teams
 from referee.ladder.teams import add_teams, reject_upload, take_upload, team_rows

@@ -67,6 +67,7 @@ SCHEMA = Schema(
         CREATE TABLE pins (
             digest TEXT NOT NULL, needs TEXT NOT NULL, pins BLOB NOT NULL, PRIMARY KEY (digest, needs)
         );
+        CREATE TABLE unplayed (season INTEGER NOT NULL, seating BLOB NOT NULL);
         CREATE TABLE set_aside (
             season INTEGER NOT NULL, match TEXT NOT NULL, record BLOB NOT NULL, PRIMARY KEY (season, match)
         )
@@ -307,6 +308,16 @@ class Store:
             part = Part(number, range(first, first + deals), seconds, bool(metered), ranks, scores, conduct)
             found.setdefault(match, []).append(part)
         return found
+
+    def keep_unplayed(self, season: Season, match: Match) -> None:
+        """For a match that a ruling names though it has no games, so that an audit can still derive its id."""
+        seating = _Seating(match.table, match.digests, match.attempt)
+        self._db.execute("INSERT INTO unplayed VALUES (?, ?)", (season.number, _packed(seating)))
+
+    def unplayed(self, season: Season) -> list[Match]:
+        rows = self._db.execute("SELECT seating FROM unplayed WHERE season = ?", (season.number,))
+        seatings = (_unpacked(blob, _Seating) for (blob,) in rows)
+        return [season.match(seating.table, seating.digests, seating.attempt) for seating in seatings]
 
     def match_of(self, season: Season, part: Part) -> Match:
         seating = _unpacked(self._detail("seating", part.number), _Seating)

@@ -11,7 +11,7 @@ from referee.games import Game
 from referee.games.registry import load_game
 from referee.ladder.file import Ladder
 from referee.ladder.game_record import GameRecord, game_id, match_records
-from referee.ladder.plan import Excluded
+from referee.ladder.plan import LEFT_OUT, Excluded
 from referee.ladder.season import Match, Season
 from referee.ladder.standings import Row, Standings, season_standings, with_changes
 from referee.ladder.store.results import Part, Store
@@ -19,9 +19,6 @@ from referee.play.packing import RANK_TYPE
 from referee.play.rotation import by_place
 from referee.rating.outcomes import Ints
 from referee.web.site.addresses import season_folder, slug
-
-# The real reason can quote a compiler, and with it the bot's source, or the bot's stderr.
-LEFT_OUT = "Left out. The organiser has the reason."
 
 
 @frozen
