@@ -76,7 +76,7 @@ async def _fill(ladder: Ladder, played: Sequence[MatchResult]) -> None:
     with open_store(ladder.folder, write=True) as store:
         field = read_field(ladder, find_bots(ladder, _ignore), ladder.shelf)
         brief = brief_from_file(ladder, store, None, field)
-        async with open_runner(brief, _OPTIONS, _ignore) as runner:
+        async with open_runner(_OPTIONS, _ignore, brief) as runner:
             season = await Planner(ladder, brief, store, runner, _ignore).prepare()
         strengths = {entry.bot: rng.gauss(0, 0.7) for entry in season.plan.entries}
         with store.snapshot():  # one transaction, instead of a sync to disk for each match

@@ -47,7 +47,8 @@ class PlanChecks:
         size = (
             "a budget in stages, in matches of" if plan.stages else f"{counted(plan.meetings, 'meeting')} of"
         )
-        stated = f"{counted(len(plan.entries), 'entrant')}, {size} {counted(plan.deals, 'deal')}, ranked by {plan.rank_by}"
+        entrants = counted(len(plan.entries), "entrant")
+        stated = f"{entrants}, {size} {counted(plan.deals, 'deal')}, ranked by {plan.rank_by}"
         notes = [f"Terms, as fixed by the secret's hash and changed by the rulings above: {stated}."]
         if self._season.committed_terms is None:
             notes = [

@@ -22,6 +22,7 @@ from referee.cli import (
     seasons,
     serve,
     site,
+    status,
     submit,
     teams,
     test_game,
@@ -34,7 +35,7 @@ _BY_PURPOSE: dict[str, list[click.Command]] = {
     "Running a ladder": [ladder.ladder, init.init, doctor.doctor],
     "Reading results": [results.standings, results.logs, replay.replay, results.export, site.site, rate.rate],
     "Writing a bot": [new.new, check.check, match.match, compare.compare, play.play, submit.submit],
-    "Hosting a competition": [serve.serve, teams.teams, backup.backup],
+    "Hosting a competition": [serve.serve, status.status, teams.teams, backup.backup],
     "Deciding a season": [seasons.rule, seasons.release, seasons.close, verify.verify],
     "Writing a game": [test_game.test_game],
 }
@@ -75,9 +76,9 @@ def main() -> None:
 
 def _exit_status() -> int:
     try:
-        status = referee(prog_name="referee", standalone_mode=False)
+        result = referee(prog_name="referee", standalone_mode=False)
         sys.stdout.flush()
-        return status if isinstance(status, int) else 0
+        return result if isinstance(result, int) else 0
     except click.ClickException as error:
         error.show()
         return error.exit_code

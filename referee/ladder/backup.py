@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
@@ -73,7 +74,7 @@ def _copy_ladder(ladder: Ladder, copy: Path) -> None:
             shutil.copyfile(path, copy / place)
         return place.as_posix()
 
-    settings = parse_toml(text) | {"name": ladder.name, "data": "."}
+    settings: dict[str, Any] = parse_toml(text) | {"name": ladder.name, "data": "."}
     if ladder.setup.game_spec.digest:
         settings["game"] = bring(Path(os.path.abspath(folder / ladder.file.game)))
     bots = {

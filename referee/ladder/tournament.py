@@ -40,18 +40,19 @@ async def play_season(
     ladder: Ladder,
     store: Store,
     read_brief: Callable[[], Awaitable[Brief]],
-    options: Options,
+    runner_for: Callable[[Brief], AbstractAsyncContextManager[Runner]],
     notify: Notify,
     progress: Progress,
+    recheck: bool = False,
 ) -> int:
     """Plans and plays until nothing more can be played, and returns the number of games.
 
     The caller holds the lock. The brief is read again after each ruling.
     """
-    played, recheck = 0, options.recheck
+    played = 0
     while True:
         brief = await read_brief()
-        async with open_runner(brief, options, notify) as runner:
+        async with runner_for(brief) as runner:
             planner = Planner(ladder, brief, store, runner, notify)
             player = SeasonPlayer(planner, await planner.prepare(recheck))
             await player.play(player.announce(), progress)
@@ -70,7 +71,15 @@ async def play_ladder(ladder: Ladder, options: Options, notify: Notify, progress
         open_store(ladder.folder, write=True) as store,
     ):
         read_brief = partial(_brief, ladder, store, options, paths, ladder.shelf, notify)
-        played = await play_season(ladder, store, read_brief, options, notify, progress)
+        played = await play_season(
+            ladder,
+            store,
+            read_brief,
+            partial(open_runner, options, notify),
+            notify,
+            progress,
+            options.recheck,
+        )
         return attrs.evolve(read_standings(ladder, store, store.season(options.label)), played=played)
 
 
@@ -78,7 +87,7 @@ async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> No
     paths = _checked_paths(ladder, options, notify)
     with open_store(ladder.folder) as store, tempfile.TemporaryDirectory() as shelf:
         brief = await _brief(ladder, store, options, paths, Path(shelf), notify, save=False)
-        async with open_runner(brief, options, notify) as runner:
+        async with open_runner(options, notify, brief) as runner:
             planner = Planner(ladder, brief, store, runner, notify)
             season = await planner.preview()
             for left in season.plan.excluded:
@@ -86,7 +95,7 @@ async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> No
             SeasonPlayer(planner, season).announce()
 
 
-def open_runner(brief: Brief, options: Options, notify: Notify) -> AbstractAsyncContextManager[Runner]:
+def open_runner(options: Options, notify: Notify, brief: Brief) -> AbstractAsyncContextManager[Runner]:
     sandbox, entrants = brief.setup.sandbox, brief.field.entrants
     if options.cluster is None:
         return local_runner(sandbox, options.sandbox, entrants, options.jobs, notify)

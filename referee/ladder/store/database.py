@@ -3,6 +3,7 @@
 import fcntl
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -133,13 +134,32 @@ def sole_writer(folder: Path) -> Iterator[None]:
     """Held by whoever plays or closes a season. The lock goes with its process, however that ends."""
     make_folder(folder)
     with _lock_file(folder / "lock") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        # `is_locked` holds it for an instant, and that must not turn a writer away.
+        if not _take(lock):
+            time.sleep(0.05)
+        if not _take(lock):
             raise RefereeError(
                 f"Another run is writing to {folder}. Wait for it to end, or choose another folder with --data."
-            ) from None
+            )
         yield
+
+
+def _take(lock: TextIO) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_locked(folder: Path) -> bool:
+    """Whether anyone holds `sole_writer` on this folder just now."""
+    try:
+        with (folder / "lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _lock_file(path: Path) -> TextIO:

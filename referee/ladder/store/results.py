@@ -133,6 +133,9 @@ class Store:
             return self._seasons("label IS NULL AND NOT seeded")
         return self._seasons("label IS NULL AND secret = ?", seed_secret)
 
+    def last_open_ladder(self) -> Season | None:
+        return next(self._seasons("label IS NULL"), None)
+
     def seasons(self) -> Iterator[Season]:
         """The last played first."""
         return self._seasons("true")

@@ -7,17 +7,16 @@ kept in the results folder, so that every process of the server agrees on it, al
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from referee.errors import InputError, RefereeError
-from referee.files import drafting
 from referee.games.registry import game_stamp
 from referee.ladder.file import Ladder, load_ladder
+from referee.ladder.in_force import keep_in_force, ladder_in_force
 from referee.ladder.obstacles import command
 from referee.ladder.store import results, teams
-from referee.ladder.store.database import make_folder, open_database
+from referee.ladder.store.database import open_database
 from referee.notices import Notify
 
 POLL_SECONDS = 0.2
@@ -37,6 +36,7 @@ class LiveContest:
         self._notify = notify
         self._ladder = ladder_in_force(ladder.path, ladder.folder)
         self._seen: object = None
+        self.refusal: str | None = None  # of the file as it is now
         self._reload()
 
     def ladder(self) -> Ladder:
@@ -56,11 +56,12 @@ class LiveContest:
             edited = load_ladder(path, folder, seen[0])
             self._vet_deadlines(edited)
             if seen[0] is not None:
-                _keep_in_force(folder, seen[0])
+                keep_in_force(folder, seen[0])
         except (RefereeError, OSError) as error:
-            self._notify(f"{error}\nThe earlier settings stay in force.")
+            self.refusal = f"{error}\nThe earlier settings stay in force."
+            self._notify(self.refusal)
             return False
-        self._ladder = edited
+        self._ladder, self.refusal = edited, None
         return True
 
     def _vet_deadlines(self, edited: Ladder) -> None:
@@ -93,25 +94,6 @@ class LiveContest:
         except OSError:  # loading it will say why
             text = None
         return text, game_stamp(self._ladder.file.game, self._ladder.path.parent)
-
-
-def ladder_in_force(path: Path, folder: Path) -> Ladder:
-    """The text that a server last accepted, or failing that the file."""
-    with suppress(RefereeError, OSError):
-        return load_ladder(path, folder, _accepted_text(folder).read_bytes())
-    return load_ladder(path, folder)
-
-
-def _accepted_text(folder: Path) -> Path:
-    return folder / "server" / "accepted.toml"
-
-
-def _keep_in_force(folder: Path, text: bytes) -> None:
-    kept = _accepted_text(folder)
-    if not kept.exists() or kept.read_bytes() != text:
-        make_folder(kept.parent)
-        with drafting(kept) as draft:
-            draft.write_bytes(text)
 
 
 @contextmanager

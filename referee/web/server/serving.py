@@ -71,7 +71,7 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
                 trio.to_thread.run_sync, lambda: asyncio.run(_answer(ladder, listener, address, stop))
             )
             for role in ("checker", "player"):
-                tasks.start_soon(partial(keep_running, role, ladder, options, log.error))
+                tasks.start_soon(partial(keep_running, role, ladder, options))
             try:
                 await trio.sleep_forever()
             finally:

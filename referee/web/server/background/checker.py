@@ -11,6 +11,7 @@ import itertools
 import trio
 
 from referee.admission.check import Step, check_bot
+from referee.ladder.activity import Activity
 from referee.ladder.deadlines import due_seasons
 from referee.ladder.entrants import from_shelf
 from referee.ladder.file import Ladder
@@ -18,21 +19,21 @@ from referee.ladder.freezing import deciding_uploads
 from referee.ladder.plan import Entry
 from referee.ladder.store.teams import Upload, UploadState
 from referee.ladder.tournament import Options
-from referee.notices import Notify
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
 from referee.tasks import task_group
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
+from referee.web.server.log import log
 
 _RETRY_SECONDS = 20
 _LEAST_AT_ONCE = 2  # so that one slow build never holds up everybody
 
 
 class Checker:
-    def __init__(self, contest: LiveContest, options: Options, notify: Notify) -> None:
+    def __init__(self, contest: LiveContest, options: Options, activity: Activity) -> None:
         self._contest = contest
         self._options = options
-        self._notify = notify
+        self._activity = activity
         self._turns = itertools.count()
         self._last_turn: dict[str, int] = {}
         self._busy: set[str] = set()
@@ -45,9 +46,12 @@ class Checker:
             await trio.sleep(POLL_SECONDS)
 
     def _next(self) -> Upload | None:
+        undecided = self._contest.teams.undecided()
+        for upload in self._retry_at.keys() - undecided:
+            del self._retry_at[upload], self._activity.obstacles[_named(upload)]
         ready = [
             upload
-            for upload in self._contest.teams.undecided()
+            for upload in undecided
             if upload.state is UploadState.WAITING
             and upload.team not in self._busy
             and self._retry_at.get(upload, float("-inf")) <= trio.current_time()
@@ -68,7 +72,7 @@ class Checker:
     async def _work_off(self, ladder: Ladder) -> None:
         """Until nothing waits, or the ladder file changes."""
         async with (
-            choose_sandbox(ladder.setup.sandbox, self._options.sandbox, [], False, self._notify) as sandbox,
+            choose_sandbox(ladder.setup.sandbox, self._options.sandbox, [], False, log.info) as sandbox,
             task_group() as tasks,
         ):
             cores = await sandbox.cores()
@@ -76,10 +80,12 @@ class Checker:
             free = list(itertools.islice(itertools.cycle(cores), at_once))
 
             async def check(upload: Upload, core: int) -> None:
+                self._activity.doing.append(_named(upload))
                 try:
                     await self._check(ladder, upload, sandbox, core)
                 except Exception as error:  # One upload must not stop the others', whatever went wrong.
                     self._put_off(upload, error)
+                self._activity.doing.remove(_named(upload))
                 self._busy.remove(upload.team)
                 free.append(core)
 
@@ -92,11 +98,13 @@ class Checker:
                     await trio.sleep(POLL_SECONDS / 2)
 
     def _put_off(self, upload: Upload, error: Exception) -> None:
+        obstacle = (
+            f"Could not check {_named(upload)}: {str(error) or repr(error)}\n"
+            "The bot is not blamed, and the check is tried again. `referee teams reject` ends it."
+        )
         if upload not in self._retry_at:
-            self._notify(
-                f"Could not check version {upload.version} of {upload.team}: {str(error) or repr(error)}\n"
-                "The bot is not blamed, and the check is tried again. `referee teams reject` ends it."
-            )
+            log.warning("%s", obstacle)
+        self._activity.obstacles[_named(upload)] = obstacle
         self._retry_at[upload] = trio.current_time() + _RETRY_SECONDS
 
     async def _check(self, ladder: Ladder, upload: Upload, sandbox: Sandbox, core: int) -> None:
@@ -109,4 +117,8 @@ class Checker:
                 self._contest.teams.advance(upload, UploadState.WAITING, upload.digest, steps)
         verdict = UploadState.PASSED if all(step.passed for step in steps) else UploadState.FAILED
         if self._contest.teams.advance(upload, verdict, upload.digest, steps):
-            self._notify(f"Version {upload.version} of {upload.team} {verdict} its check.")
+            log.info("%s", f"Version {upload.version} of {upload.team} {verdict} its check.")
+
+
+def _named(upload: Upload) -> str:
+    return f"version {upload.version} of {upload.team}"

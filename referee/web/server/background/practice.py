@@ -10,7 +10,7 @@ from referee.ladder.entrants import Field, find_bots, read_field
 from referee.ladder.file import Ladder
 from referee.ladder.owed import Owed
 from referee.ladder.planner import Planner
-from referee.ladder.season_player import SeasonPlayer
+from referee.ladder.season_player import Progress, SeasonPlayer
 from referee.ladder.store.results import Store
 from referee.ladder.store.teams import Upload
 from referee.notices import Notify
@@ -80,11 +80,17 @@ async def practice_brief(ladder: Ladder, store: Store, uploads: dict[str, Upload
 
 
 async def practise(
-    contest: LiveContest, ladder: Ladder, runner: Runner, must_stop: Callable[[], bool], notify: Notify
+    contest: LiveContest,
+    ladder: Ladder,
+    runner: Runner,
+    must_stop: Callable[[], bool],
+    notify: Notify,
+    progress: Progress,
 ) -> Field | None:
     """Returns the field once nothing is owed to it, or None if it was cut short or a trial must be held again."""
     queue = FairQueue()
     player: SeasonPlayer | None = None
+    owed: list[Owed] = []
 
     async def keep_a_table() -> None:
         while True:
@@ -117,9 +123,11 @@ async def practise(
                 brief = await practice_brief(ladder, contest.store, prepared)
                 planner = Planner(ladder, brief, contest.store, runner, notify)
                 player = SeasonPlayer(planner, await planner.prepare())
-                queue.refill(player.announce(), list(prepared))
+                queue.refill(owed := player.announce(), list(prepared))
                 if outdated := _replaced(prepared, uploads):
                     queue.cancel(outdated)
+            if player and owed:
+                progress(player.played, len(owed) * len(owed[0].deals) * len(owed[0].match.digests))
             await trio.sleep(POLL_SECONDS)
         tasks.cancel_scope.cancel()
         return None if planner.postponed else brief.field

@@ -6,14 +6,15 @@
 - It holds a lock only while it plays: the results' for a season, and another one for practice.
 """
 
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 
 import attrs
 import trio
 
 from referee.errors import RefereeError
+from referee.ladder.activity import Activity
 from referee.ladder.brief import Brief, find_season, stored_brief
 from referee.ladder.deadlines import due_seasons
 from referee.ladder.file import Ladder
@@ -23,19 +24,20 @@ from referee.ladder.owed import is_finished, owed_by, playable
 from referee.ladder.season import require_usable
 from referee.ladder.store.database import sole_writer
 from referee.ladder.tournament import Options, open_runner, play_season
-from referee.notices import Notify
+from referee.runners.interface import Runner
 from referee.web.server.background.practice import practice_brief, practise
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
+from referee.web.server.log import log
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 5, 120
 _RESCAN_SECONDS = 30  # for changes to the bots that the ladder file names
 
 
 class Scheduler:
-    def __init__(self, contest: LiveContest, options: Options, notify: Notify) -> None:
+    def __init__(self, contest: LiveContest, options: Options, activity: Activity) -> None:
         self._contest = contest
         self._options = options
-        self._notify = notify
+        self._activity = activity
         self._practised: object = None
         self._obstacles: dict[str | None, str] = {}  # by label, with None for practice
 
@@ -63,7 +65,7 @@ class Scheduler:
 
     def _news(self) -> object:
         """Also changes with a team's bot."""
-        return self._orders(), self._contest.teams.current()
+        return self._orders(), self._contest.teams.current(), self._contest.refusal
 
     async def _catch_up(self) -> None:
         orders, store = self._orders(), self._contest.store
@@ -80,6 +82,10 @@ class Scheduler:
             work.append((None, partial(self._practise, orders)))
         for label, step in work:
             await self._attempt(label, step, reported)
+        general = "\n".join(filter(None, [self._contest.refusal, self._obstacles.get(None)]))
+        self._activity.obstacles = {label: told for label, told in self._obstacles.items() if label} | {
+            "": general
+        }
 
     async def _attempt(
         self, label: str | None, step: Callable[[], Awaitable[None]], reported: dict[str | None, str]
@@ -95,12 +101,12 @@ class Scheduler:
             obstacle = f"{name} is held up, and will be tried again. {told}"
         self._obstacles[label] = obstacle
         if reported.get(label) != obstacle:
-            self._notify(obstacle)
+            log.warning("%s", obstacle)
 
     async def _freeze(self, ladder: Ladder, label: str) -> None:
         """Whatever prevents it is met again, and reported, when the season is played."""
         with suppress(Exception):
-            freeze_of(ladder, self._contest.store, label, self._notify)
+            freeze_of(ladder, self._contest.store, label, log.info)
 
     async def _play_season(self, ladder: Ladder, label: str) -> None:
         store, listed = self._contest.store, ladder.listed(label)
@@ -112,19 +118,21 @@ class Scheduler:
 
         async def read_brief() -> Brief:
             now = self._contest.ladder()  # a ruling may have come with an edit
-            freeze = freeze_of(now, store, label, self._notify)
+            freeze = freeze_of(now, store, label, log.info)
             if not (freeze or store.labelled(label)):
                 raise RefereeError("Its freeze is void, and the ladder file no longer lists it.")
             return stored_brief(now, store, label, freeze)
 
-        with sole_writer(ladder.folder):
-            await play_season(ladder, store, read_brief, self._options, self._notify, lambda *_: None)
+        with sole_writer(ladder.folder), self._doing(f"season {label}"):
+            await play_season(
+                ladder, store, read_brief, self._open_runner, log.info, self._activity.show_progress
+            )
         season = store.season(label)
         if awaited_teams(season):
             raise ChecksPending
         if season.set_aside:
             raise RefereeError("\n".join(map(str, set_aside_obstacles(ladder, season))))
-        self._notify(f"Season {label} is played.")
+        log.info(f"Season {label} is played.")
 
     async def _practise(self, orders: tuple[Ladder, int, int, list[int]]) -> None:
         ladder, contest = orders[0], self._contest
@@ -133,12 +141,34 @@ class Scheduler:
             return  # planning it again would also push the last season off the front page
 
         def notify(message: str) -> None:
-            self._notify(f"Practice: {message}")
+            log.info(f"Practice: {message}")
 
-        with sole_writer(ladder.practice_lock):
-            async with open_runner(brief, self._options, notify) as runner:
-                played = await practise(contest, ladder, runner, lambda: self._orders() != orders, notify)
+        with sole_writer(ladder.practice_lock), self._doing("practice"):
+            async with self._open_runner(brief) as runner:
+                played = await practise(
+                    contest,
+                    ladder,
+                    runner,
+                    lambda: self._orders() != orders,
+                    notify,
+                    self._activity.show_progress,
+                )
         self._practised = ladder, played
+
+    @contextmanager
+    def _doing(self, what: str) -> Iterator[None]:
+        self._activity.show_progress(0, 0)
+        self._activity.doing = [what]
+        try:
+            yield
+        finally:
+            self._activity.doing = []
+
+    @asynccontextmanager
+    async def _open_runner(self, brief: Brief) -> AsyncIterator[Runner]:
+        async with open_runner(self._options, log.info, brief) as runner:
+            self._activity.cores = runner.cores
+            yield runner
 
     def _is_practised(self, ladder: Ladder, brief: Brief) -> bool:
         store = self._contest.store

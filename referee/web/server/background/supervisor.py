@@ -11,33 +11,32 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from typing import Literal
 
 import orjson
 import trio
 
 from referee.errors import RefereeError
+from referee.ladder.activity import Activity, Role, keep_beating, write_activity
 from referee.ladder.file import Ladder
+from referee.ladder.in_force import ladder_in_force
 from referee.ladder.tournament import Options
-from referee.notices import Notify
 from referee.settings import structure, to_json
 from referee.tasks import task_group
-from referee.text import printable_lines
 from referee.web.server.background.checker import Checker
 from referee.web.server.background.scheduler import Scheduler
-from referee.web.server.live_contest import ladder_in_force, open_contest
-
-Role = Literal["checker", "player"]
+from referee.web.server.live_contest import open_contest
+from referee.web.server.log import log, start_logging
 
 _CLEAN_UP_SECONDS = 10
 _LONGEST_PAUSE = 30
 
 
-async def keep_running(role: Role, ladder: Ladder, options: Options, notify: Notify) -> None:
+async def keep_running(role: Role, ladder: Ladder, options: Options) -> None:
     """Starts the child again whenever it ends."""
     arguments = [role, str(ladder.path), str(ladder.folder), to_json(options).decode()]
     command = [sys.executable, "-P", "-m", __name__, *arguments]
     pause = 1
+    write_activity(ladder.folder, role, Activity())
     while True:
         began = trio.current_time()
         # In a session of its own, so that only the server hears Ctrl-C.
@@ -51,11 +50,11 @@ async def keep_running(role: Role, ladder: Ladder, options: Options, notify: Not
                 await process.wait()
             process.kill()
         pause = 1 if trio.current_time() - began > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
-        notify(f"The {role} ended with status {status}. It starts again in {pause} s.")
+        log.error("The %s ended with status %s. It starts again in %s s.", role, status, pause)
         await trio.sleep(pause)
 
 
-async def _work(role: str, ladder: Ladder, options: Options) -> None:
+async def _work(role: Role, ladder: Ladder, options: Options) -> None:
     async def follow_server() -> None:
         await trio.lowlevel.FdStream(os.dup(0)).receive_some()
         tasks.cancel_scope.cancel()
@@ -70,21 +69,22 @@ async def _work(role: str, ladder: Ladder, options: Options) -> None:
         async with task_group() as tasks:
             tasks.start_soon(follow_server)
             tasks.start_soon(await_signal)
-            await (Checker if role == "checker" else Scheduler)(contest, options, _notify).run()
+            activity = Activity(cluster=options.cluster)
+            tasks.start_soon(keep_beating, ladder.folder, role, activity)
+            await (Checker if role == "checker" else Scheduler)(contest, options, activity).run()
 
 
-def _notify(message: str) -> None:
-    # One write, since three processes share the log.
-    sys.stderr.write(printable_lines(message) + "\n")
-
-
-def _main(role: str, file: str, folder: str, options: str) -> None:
+def _main(name: str, file: str, folder: str, options: str) -> None:
+    role: Role = "checker" if name == "checker" else "player"
+    start_logging()
     try:
         trio.run(
             _work, role, ladder_in_force(Path(file), Path(folder)), structure(orjson.loads(options), Options)
         )
     except RefereeError as error:
-        sys.exit(printable_lines(f"Error: {error}"))
+        log.error("%s", error)
+        write_activity(Path(folder), role, Activity(failure=str(error)))
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,24 @@
+"""`referee status`: what a competition is doing, and what holds it up."""
+
+from pathlib import Path
+
+import click
+
+from referee.cli import bot_options, common
+
+
+@click.command()
+@common.ladder_file
+@bot_options.format_option
+@common.data_option
+def status(file: Path, style: str, data: Path | None) -> None:
+    """Show what is being checked and played, and what is held up."""
+    from referee.ladder.file import load_ladder
+    from referee.ladder.status import read_status
+    from referee.report.status import status_text
+
+    found = read_status(load_ladder(file, data))
+    if style == "json":
+        common.print_json(found)
+    else:
+        click.echo(status_text(found))
