@@ -11,6 +11,7 @@ from referee.errors import RefereeError
 _MODULES = {
     "cluster": ("distributed",),
     "openspiel": ("pyspiel",),
+    "ssh": ("paramiko",),
     "server": ("starlette", "hypercorn", "python_multipart"),
 }
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from referee.audit.file import AuditHeader
 from referee.ladder import terms
+from referee.ladder.budget import has_budget
 from referee.ladder.plan import could_collude
 from referee.ladder.schedule import unmet_pairs
 from referee.ladder.season import Match
@@ -91,7 +92,7 @@ class PlanChecks:
         for listed in self._header.matches:
             if listed.deals > most:
                 yield f"Match {listed.id} has {listed.deals} deals, and the terms never allowed over {most}."
-        if season.conditions.game.players == 2 and not plan.stages:
+        if season.conditions.game.players == 2 and not has_budget(plan):
             for pair, count in Counter(frozenset(table.bots) for table in plan.tables).items():
                 if count > self._most_ever("meetings"):
                     yield f"In the plan, {' and '.join(sorted(pair))} meet more often than the terms allow."
@@ -119,6 +120,8 @@ class PlanChecks:
         for bots in tables:
             if could_collude(bots, plan.owner_of):
                 yield f"The plan seats two bots of one owner together: {', '.join(bots)}."
+        if has_budget(plan):
+            return  # its stages follow from the results, and are checked with those
         names = [entry.bot for entry in plan.entries if entry.bot not in season.disqualified]
         for first, second in unmet_pairs(
             names, season.conditions.game.players, plan.meetings, plan.owner_of, tables

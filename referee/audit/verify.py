@@ -12,6 +12,7 @@ from referee.audit.plan_checks import PlanChecks
 from referee.audit.standings_checks import standings_problems
 from referee.errors import GameError, InputError
 from referee.games import Game
+from referee.ladder.budget import check_stages, has_budget
 from referee.ladder.game_record import GameRecord, game_id, parse_record, record_of
 from referee.ladder.standings import Standings, season_standings
 from referee.ladder.store.results import Part
@@ -75,6 +76,8 @@ class Verifier:
             yield from self._missing_games(match_id, deals)
             if part := self._part(match_id, listed.get(match_id, 0)):
                 parts[match_id] = [part]
+        if has_budget(self._season.plan):
+            yield from check_stages(self._season, parts)
         self.standings = season_standings(self._header.ladder, self._season, parts, self._header.anchor)
         yield from standings_problems(self._header.standings, as_data(self.standings)["standings"])
 

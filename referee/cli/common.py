@@ -44,6 +44,7 @@ format_option = click.option(
 cross_table_option = click.option(
     "--cross-table", is_flag=True, help="Show every bot's score against every other."
 )
+by_seat_option = click.option("--by-seat", is_flag=True, help="Show every bot's results in each seat.")
 sandbox_option = click.option(
     "--sandbox",
     type=click.Choice(["docker", "process"]),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @common.ladder_file
 @common.format_option
 @common.cross_table_option
+@common.by_seat_option
 @common.sandbox_option
 @common.jobs_option
 @common.data_option
@@ -36,6 +37,7 @@ def ladder(
     file: Path,
     style: str,
     cross_table: bool,
+    by_seat: bool,
     sandbox: "SandboxKind | None",
     jobs: int | None,
     data: Path | None,
@@ -61,7 +63,7 @@ def ladder(
             partial(play_ladder, loaded, options, common.notify, ProgressBar()),
             "Interrupted. Finished matches are saved: run the same command again to resume.",
         )
-    click.echo(render(standings, style, cross_table))
+    click.echo(render(standings, style, cross_table, by_seat))
     if any(row.faults for row in standings.rows):
         common.notify(f"`referee logs {file} BOT` explains a bot's faults.")
     assert standings.season

@@ -8,8 +8,6 @@ import click
 from referee.cli import common
 from referee.errors import InputError
 
-by_seat_option = click.option("--by-seat", is_flag=True, help="Show every bot's results in each seat.")
-
 
 @click.command()
 @common.ladder_file
@@ -17,7 +15,7 @@ by_seat_option = click.option("--by-seat", is_flag=True, help="Show every bot's 
 @common.data_option
 @common.season_option
 @common.cross_table_option
-@by_seat_option
+@common.by_seat_option
 def standings(
     file: Path, style: str, data: Path | None, label: str | None, cross_table: bool, by_seat: bool
 ) -> None:

@@ -1,5 +1,6 @@
 """What a server's checker and player are doing, kept in a small file each for `status` and /healthz."""
 
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -74,6 +75,15 @@ async def keep_beating(folder: Path, role: Role, activity: Activity) -> None:
         if (state := (list(activity.doing), activity.games)) != last:
             last, activity.advanced = state, time.time()
         write_activity(folder, role, activity)
+
+
+def is_silent(folder: Path, role: Role, started: float) -> bool:
+    """Whether a process has stopped beating though the disk would let it, so that only a restart can help."""
+    activity = read_activity(folder, role) or Activity()
+    return (
+        time.time() - max(activity.beat, started) > 5 * _SILENT_SECONDS
+        and shutil.disk_usage(folder).free > 1 << 20
+    )
 
 
 def stuck(folder: Path) -> list[str]:

@@ -15,7 +15,6 @@ from referee.errors import GameError, HostBusy, HostError, RefereeError
 from referee.games.chance import derive
 from referee.notices import Notify
 from referee.play.match import MatchSpec
-from referee.play.setup import Setup
 from referee.runners.interface import RETRY_DELAYS, Runner, retrying
 from referee.sandbox import home
 
@@ -40,61 +39,69 @@ class Postponed(RefereeError):
     """The host works, but has no room for this piece of work just now."""
 
 
-class Inquiry:
-    def __init__(self, runner: Runner, setup: Setup, notify: Notify) -> None:
-        self._runner = runner
-        self._setup = setup
-        self._notify = notify
+async def persevere_with_entry(
+    attempt: Callable[[], Awaitable[T]],
+    what: str,
+    try_out: Callable[[Entrant], Awaitable[None]],
+    notify: Notify,
+) -> T:
+    """Retries a build, a trial or a check. Raises FailsAlone or Postponed unless the host itself is failing."""
 
-    async def of_entry(self, attempt: Callable[[], Awaitable[T]], what: str) -> T:
-        """Retries a build or a trial. Raises FailsAlone or Postponed unless the host itself is failing."""
-        return await self._persevere(attempt, what, self._try_control)
-
-    async def of_match(self, attempt: Callable[[], Awaitable[T]], what: str, spec: MatchSpec) -> T:
-        short = attrs.evolve(spec, key=derive(spec.key, "control"), deals=range(1))
-        return await self._persevere(attempt, what, partial(self._play_with_controls, short, {}))
-
-    async def culprits(self, spec: MatchSpec, entrants: Sequence[Entrant]) -> list[Entrant]:
-        """For a match that fails alone: those with whom it also fails, twice, among known-good bots."""
-        found = []
-        for place, entrant in enumerate(entrants):
-            alone = partial(self._play_with_controls, spec, {place: entrant})
-            if not await _works(alone) and not await _works(alone):
-                found.append(entrant)
-        return found if len(found) < len(entrants) else []  # what fails with everyone is nobody's
-
-    async def _persevere(
-        self, attempt: Callable[[], Awaitable[T]], what: str, control: Callable[[], Awaitable[None]]
-    ) -> T:
-        failures: list[HostError] = []
-        controls: list[bool] = []
-
-        async def watched() -> T:
-            try:
-                return await attempt()
-            except HostError as error:
-                failures.append(error)
-                if len(failures) > 1:  # a single hiccup is not worth a control
-                    controls.append(await _works(control))
-                raise
-
-        try:
-            return await retrying(watched, what, self._notify)
-        except RefereeError:
-            if len(controls) < len(RETRY_DELAYS) or not all(controls):
-                raise
-        busy = any(isinstance(failure, HostBusy) for failure in failures)
-        raise (Postponed if busy else FailsAlone)(str(failures[-1]))
-
-    async def _try_control(self) -> None:
+    async def control() -> None:
         # A version of its own, since a cached build would show nothing.
-        with _control(secrets.token_hex(8)) as control:
-            await self._runner.try_out(control, self._setup.game_spec, self._setup.limits)
+        with _known_good_bot(secrets.token_hex(8)) as bot:
+            await try_out(bot)
 
-    async def _play_with_controls(self, spec: MatchSpec, by_place: dict[int, Entrant]) -> None:
-        with _control("") as control:
-            table = [by_place.get(place, control) for place in range(spec.game.players)]
-            await self._runner.play(spec, table, lambda _: None)
+    return await _persevere(attempt, what, control, notify)
+
+
+async def persevere_with_match(
+    attempt: Callable[[], Awaitable[T]], what: str, runner: Runner, spec: MatchSpec, notify: Notify
+) -> T:
+    short = attrs.evolve(spec, key=derive(spec.key, "control"), deals=range(1))
+    return await _persevere(attempt, what, partial(_play_among_good_bots, runner, short, {}), notify)
+
+
+async def culprits(runner: Runner, spec: MatchSpec, entrants: Sequence[Entrant]) -> list[Entrant]:
+    """For a match that fails alone: those with whom it also fails, twice, among known-good bots."""
+    found = []
+    for place, entrant in enumerate(entrants):
+        alone = partial(_play_among_good_bots, runner, spec, {place: entrant})
+        if not await _works(alone) and not await _works(alone):
+            found.append(entrant)
+    return found if len(found) < len(entrants) else []  # what fails with everyone is nobody's
+
+
+async def _persevere(
+    attempt: Callable[[], Awaitable[T]], what: str, control: Callable[[], Awaitable[None]], notify: Notify
+) -> T:
+    failures: list[HostError] = []
+    controls: list[bool] = []
+
+    async def watched() -> T:
+        try:
+            return await attempt()
+        except HostError as error:
+            failures.append(error)
+            if len(failures) > 1:  # a single hiccup is not worth a control
+                controls.append(await _works(control))
+            raise
+
+    try:
+        return await retrying(watched, what, notify)
+    except RefereeError:
+        if len(controls) < len(RETRY_DELAYS) or not all(controls):
+            raise
+    if any(isinstance(failure, HostBusy) for failure in failures):
+        raise Postponed(str(failures[-1]))
+    raise FailsAlone(f"It fails again and again, on a host where a known-good bot works.\n{failures[-1]}")
+
+
+async def _play_among_good_bots(runner: Runner, spec: MatchSpec, by_place: dict[int, Entrant]) -> None:
+    with _known_good_bot("") as bot:
+        await runner.play(
+            spec, [by_place.get(place, bot) for place in range(spec.game.players)], lambda _: None
+        )
 
 
 async def _works(work: Callable[[], Awaitable[None]]) -> bool:
@@ -106,7 +113,7 @@ async def _works(work: Callable[[], Awaitable[None]]) -> bool:
 
 
 @contextmanager
-def _control(version: str) -> Iterator[Entrant]:
+def _known_good_bot(version: str) -> Iterator[Entrant]:
     bare = {"bash": attrs.evolve(LANGUAGES["bash"], packages=())}
     with home.lease() as shelf:
         yield enter(

@@ -9,9 +9,10 @@ from attrs import frozen
 
 from referee.errors import InputError, RefereeError
 from referee.ladder import terms
+from referee.ladder.budget import has_budget, match_length
 from referee.ladder.entrants import Field, from_shelf
 from referee.ladder.file import Ladder
-from referee.ladder.plan import Entry, Plan, entry_of
+from referee.ladder.plan import Entry, Plan, entry_of, parse_budget
 from referee.ladder.season import Season, conditions_of, new_key
 from referee.ladder.store.results import Store
 from referee.ladder.store.teams import Freeze
@@ -35,13 +36,14 @@ def brief_from_file(
     ladder: Ladder, store: Store, label: str | None, field: Field, recheck: bool = False
 ) -> Brief:
     """A labelled season goes on building each version as it first did, unless `recheck` is set."""
-    if label is not None and not recheck and (season := store.labelled(label)):
+    plan, season = ladder.empty_plan(label), store.labelled(label) if label else None
+    if season and not recheck:
         recipes = store.recipes(season)
         entrants = [
             attrs.evolve(bot, recipe=recipes.get(entry_of(bot).digest, bot.recipe)) for bot in field.entrants
         ]
         field = attrs.evolve(field, entrants=entrants)
-    return _brief(label, ladder.setup_of(label), field, ladder.empty_plan(label), ladder.owner_of)
+    return _brief(label, ladder.setup_of(label), field, _continuing(season, plan), ladder.owner_of)
 
 
 def stored_brief(
@@ -73,14 +75,23 @@ def stored_brief(
         if season.plan.deals
         else (ladder.empty_plan(label), ladder.owner_of)
     )
-    if (listed := ladder.listed(label)) and listed.deals:
-        plan = attrs.evolve(plan, deals=listed.deals)
+    plan = _continuing(season, resized(ladder, label, plan))
     untried = {
         bot: owner
         for bot, owner in ladder.owner_of.items()
         if all(entry.bot != bot for entry in plan.entries)
     }
     return _brief(label, _setup_as_begun(ladder, season), field, plan, owners | untried)
+
+
+def resized(ladder: Ladder, label: str, plan: Plan) -> Plan:
+    """A begun season's plan, with any size that the season's own entry in the file now gives it."""
+    if (listed := ladder.listed(label)) is None:
+        return plan
+    if not has_budget(plan):
+        return attrs.evolve(plan, deals=listed.deals or plan.deals)
+    games, seconds = parse_budget(listed.budget) if listed.budget else (plan.budget, plan.budget_seconds)
+    return attrs.evolve(plan, budget=games, budget_seconds=seconds, places=listed.places or plan.places)
 
 
 def find_season(brief: Brief, store: Store, sandbox: SandboxKind, seed: str | None) -> Season:
@@ -105,10 +116,27 @@ def find_season(brief: Brief, store: Store, sandbox: SandboxKind, seed: str | No
     return found
 
 
+def _continuing(season: Season | None, plan: Plan) -> Plan:
+    if season is None or not season.plan.deals:
+        return plan
+    if has_budget(plan) != has_budget(season.plan):
+        raise InputError(
+            f"budget: the season {season.label} was begun {'with' if has_budget(season.plan) else 'without'} one."
+            " Change it back, or start a new season."
+        )
+    return attrs.evolve(plan, deals=season.plan.deals) if season.plan.stages else plan
+
+
 def _brief(label: str | None, setup: Setup, field: Field, plan: Plan, owners: dict[str, str]) -> Brief:
     entries = tuple(entry_of(bot, owners.get(bot.name)) for bot in field.entrants)
     excluded = tuple(sorted(field.excluded, key=attrs.astuple))
-    return Brief(label, setup, field, attrs.evolve(plan, entries=entries, excluded=excluded, tables=()))
+    deals = plan.deals or match_length(plan.budget, max(len(entries), setup.game.players), setup.game.players)
+    return Brief(
+        label,
+        setup,
+        field,
+        attrs.evolve(plan, entries=entries, excluded=excluded, deals=deals, tables=(), stages=()),
+    )
 
 
 def _setup_as_begun(ladder: Ladder, season: Season) -> Setup:

@@ -11,7 +11,7 @@ from referee.bots.limits import SubmissionLimits
 from referee.errors import InputError, blaming
 from referee.games.registry import game_spec_for
 from referee.ladder.listed_seasons import ListedSeason, require_in_order
-from referee.ladder.plan import Plan
+from referee.ladder.plan import Plan, parse_budget, valid_budget
 from referee.ladder.web_settings import ServerSettings, SiteSettings
 from referee.play.setup import Setup, set_up
 from referee.rating import METHOD
@@ -19,6 +19,8 @@ from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.settings import Invalid, between, parse_toml, structure
 from referee.text import printable
 from referee.wire.limits import Limits
+
+DEFAULT_DEALS = 50
 
 
 @frozen
@@ -37,10 +39,12 @@ class LadderFile:
     versions: dict[str, str] = field(factory=dict)  # by name, a bot and its arguments
     name: str | None = None
     players: int = field(default=2, validator=between(2, 1000))
-    deals: int = field(default=50, validator=between(1, 1_000_000))
+    deals: int | None = field(default=None, validator=between(1, 1_000_000))
     meetings: int | None = field(default=None, validator=between(1, 100_000))
     tables: Literal["balanced", "all"] = "balanced"
     rank_by: Literal["elo", "score"] | None = None
+    budget: Any = field(default=None, validator=valid_budget)
+    places: int | None = field(default=None, validator=between(1, 100_000))
     seed: str | None = None
     data: str | None = None
     anchor: Anchor | None = None
@@ -64,6 +68,8 @@ class LadderFile:
                 "server.upload_mb",
                 f"is {self.server.upload_mb}, but no bot may be larger than submissions.size_mb. Raise that too.",
             )
+        if self.places and not (self.budget or any(season.budget for season in self.seasons)):
+            raise Invalid("places", "has no effect without a budget. Add one, or remove this key.")
         require_in_order(self.seasons, self.players)
 
 
@@ -104,15 +110,16 @@ class Ladder:
         return self.season_setups.get(label or "", self.setup)
 
     def empty_plan(self, label: str | None) -> Plan:
-        """A season's size and order, with no entrants yet."""
+        """A season's size and order, with no entrants yet. Under a budget, `deals` is 0 unless the file sets it."""
         file, listed, game = self.file, self.listed(label), self.setup_of(label).game
-        return Plan(
-            deals=(listed and listed.deals) or file.deals,
-            meetings=file.meetings or (1 if game.players == 2 else 4),
-            mode=file.tables,
-            rank_by=self.rank_by,
-            method=METHOD,
-        )
+        plan = Plan(deals=(listed and listed.deals) or file.deals or 0, rank_by=self.rank_by, method=METHOD)
+        if budget := (listed and listed.budget) or file.budget:
+            games, seconds = parse_budget(budget)
+            return attrs.evolve(
+                plan, budget=games, budget_seconds=seconds, places=(listed and listed.places) or file.places
+            )
+        meetings = file.meetings or (1 if game.players == 2 else 4)
+        return attrs.evolve(plan, deals=plan.deals or DEFAULT_DEALS, meetings=meetings, mode=file.tables)
 
     def listed(self, label: str | None) -> ListedSeason | None:
         return next((season for season in self.file.seasons if season.label == label), None)

@@ -2,7 +2,8 @@
 
 - Each team enters its last passing upload from before the deadline, however late the check is done.
 - The freeze waits for each team's newest such upload, and for no more. If that one fails and older ones are
-  still unchecked, the team is *awaited*: the others start, and it joins once its entry is known.
+  still unchecked, or if its check has to be postponed, the team is *awaited*: the others start, and it joins
+  once its entry is known.
 - A freeze is made once. After that only an awaited entry or a ruling changes it.
 """
 
@@ -11,6 +12,7 @@ from datetime import datetime
 
 import attrs
 
+from referee.admission.check import Step
 from referee.errors import InputError, RefereeError
 from referee.ladder.deadlines import due_seasons
 from referee.ladder.entrants import find_bots, read_field
@@ -24,6 +26,10 @@ from referee.ladder.store.results import Store
 from referee.ladder.store.teams import Freeze, Teams, Upload, open_teams
 from referee.notices import Notify
 from referee.text import counted
+
+POSTPONED = Step(
+    "wait", True, "The server cannot finish this check now. Your bot is not blamed, and it is tried again."
+)
 
 
 class ChecksPending(RefereeError):
@@ -73,7 +79,8 @@ def holding_up(teams: Teams, deadline: datetime) -> list[Upload]:
     return [
         upload
         for team, upload in newest.items()
-        if not any(
+        if POSTPONED not in teams.steps(upload)
+        and not any(
             later.version > upload.version and later.received < deadline for later in teams.uploads_of(team)
         )
     ]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
+from referee.ladder.budget import has_budget, has_stopped
 from referee.ladder.season import Match, Season
 from referee.ladder.store.results import Part, Store
 
@@ -25,10 +26,18 @@ def owed_by(store: Store, season: Season) -> list[Owed]:
     return still_owed(list(season.matches()), store.parts(season), season.plan.deals)
 
 
+def has_more_stages(season: Season) -> bool:
+    seatable = (
+        len({entry.bot for entry in season.plan.entries} - {*season.disqualified})
+        >= season.conditions.game.players
+    )
+    return has_budget(season.plan) and seatable and not has_stopped(season.plan)
+
+
 def is_finished(store: Store, season: Season | None) -> bool:
     if season is None or season.closed:
         return season is not None
-    return not (season.needs_planning or owed_by(store, season))
+    return not (season.needs_planning or has_more_stages(season) or owed_by(store, season))
 
 
 def playable(season: Season, owed: Sequence[Owed]) -> list[Owed]:

@@ -1,6 +1,8 @@
 """Who plays, at which tables. It is saved before play, and changed no more than it must be."""
 
 import hashlib
+import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar, Literal
@@ -9,6 +11,8 @@ from attrs import frozen
 
 from referee.bots.entrant import Entrant
 from referee.ladder.schedule import plan_tables
+from referee.settings import Invalid
+from referee.text import shortened
 
 # What the public is told. The real reason can quote the bot's source, a compiler or the bot's stderr.
 LEFT_OUT = "Left out. The organiser has the reason."
@@ -77,6 +81,26 @@ class Plan:
     @property
     def owner_of(self) -> dict[str, str]:
         return {entry.bot: entry.owner for entry in self.entries if entry.owner is not None}
+
+
+def parse_budget(budget: object) -> tuple[int | None, int | None]:
+    """The `budget` key as games and as seconds, of which at most one is set."""
+    if budget is None or (type(budget) is int and 0 < budget < 10**12):
+        return budget, None
+    if (
+        isinstance(budget, str)
+        and (time := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?(s|m|min|h|d)", budget))
+        and float(time[1])
+    ):
+        return None, math.ceil(float(time[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400}[time[2][0]])
+    raise Invalid(
+        "budget",
+        f'is {shortened(repr(budget), 60)}. Use a number of games, such as 50000, or a time, such as "8h" or "30m".',
+    )
+
+
+def valid_budget(_: object, __: object, budget: object) -> None:
+    parse_budget(budget)
 
 
 def replan(old: Plan, wanted: Plan, players: int, played: Sequence[Table]) -> tuple[Table, ...]:

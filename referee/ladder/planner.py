@@ -1,8 +1,8 @@
 """Brings a season's saved plan in line with its brief: tries out new bots, and adds the tables that they need."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TypeVar
 
 import attrs
 import trio
@@ -12,8 +12,9 @@ from referee.bots.entrant import Entrant
 from referee.bots.needs import Needs
 from referee.errors import NoImage, Rejected, blaming
 from referee.ladder import terms
-from referee.ladder.blame import FailsAlone, Inquiry, Postponed
+from referee.ladder.blame import FailsAlone, Postponed, persevere_with_entry
 from referee.ladder.brief import Brief, find_season
+from referee.ladder.budget import advance, has_budget
 from referee.ladder.file import Ladder
 from referee.ladder.plan import Entry, Excluded, Plan, Table, entry_of, replan
 from referee.ladder.season import Ruling, Season
@@ -23,6 +24,8 @@ from referee.notices import Notify
 from referee.runners.interface import Runner
 from referee.tasks import gather, showing_progress
 from referee.text import counted, printable
+
+T = TypeVar("T")
 
 
 @frozen
@@ -53,17 +56,27 @@ class Planner:
         if season.label and not recipes.items() <= store.recipes(season).items():
             store.save_recipes(season, recipes)
         await self._hold_trials(season, {} if recheck else store.trials(season))
-        season = store.reread(season)
-        season = store.save_plan(season, await self._plan(season, store.trials(season)))
+        season = await self.plan_on(season)
         if season.set_aside:
             owed = set() if recheck else {match.id for match in season.matches()}
             store.take_up(season, [one.match for one in season.set_aside if one.match not in owed])
         return store.reread(season)
 
+    async def plan_on(self, season: Season) -> Season:
+        """Saves the plan that the verdicts and results so far give: under a budget, with its next stage."""
+        season = self.store.reread(season)
+        return self.store.save_plan(season, await self._plan(season, self.store.trials(season)))
+
+    async def persevere(self, attempt: Callable[[], Awaitable[T]], what: str) -> T:
+        """Retries an entry's build or trial, with this runner's trial as the control."""
+        setup = self.brief.setup
+        return await persevere_with_entry(
+            attempt, what, lambda bot: self.runner.try_out(bot, setup.game_spec, setup.limits), self.notify
+        )
+
     def leave_out(self, season: Season, entrant: Entrant, error: FailsAlone) -> None:
         """Takes effect at the next planning."""
-        reason = f"It fails again and again, on a host where a known-good bot works.\n{error}"
-        self.store.save_trial(season, self._build_key(entrant), reason)
+        self.store.save_trial(season, self._build_key(entrant), str(error))
 
     def _record_changed_terms(self, season: Season) -> None:
         if (committed := season.committed_terms) is None:
@@ -114,9 +127,7 @@ class Planner:
             await self.runner.try_out(entrant.pinned(self.store.pins(entrant)), setup.game_spec, setup.limits)
 
         try:
-            await Inquiry(self.runner, setup, self.notify).of_entry(
-                attempt, f"the trial of {printable(entrant.name)}"
-            )
+            await self.persevere(attempt, f"the trial of {printable(entrant.name)}")
         except Rejected as reason:
             self.store.save_trial(season, self._build_key(entrant), str(reason))
         except FailsAlone as error:
@@ -142,12 +153,26 @@ class Planner:
         failed = [Excluded(entry.bot, reason) for entry in playing if (reason := failures[entry.bot])]
         excluded = tuple(sorted([*brief.plan.excluded, *failed], key=attrs.astuple))
         wanted = attrs.evolve(brief.plan, entries=entries, excluded=excluded)
-        planning = partial(
-            replan, season.plan, wanted, brief.setup.game.players, self._played_tables(season, entries)
+        if has_budget(wanted):
+            stages = season.plan.stages
+            wanted = attrs.evolve(wanted, stages=stages, deals=season.plan.deals if stages else wanted.deals)
+            set_aside = [one.match for one in season.set_aside]
+            return await self._at_length(
+                advance,
+                attrs.evolve(season, plan=wanted),
+                self.store.parts(season),
+                self.runner.cores,
+                set_aside,
+            )
+        players, played = brief.setup.game.players, self._played_tables(season, entries)
+        return attrs.evolve(
+            wanted, tables=await self._at_length(replan, season.plan, wanted, players, played)
         )
+
+    async def _at_length(self, planning: Callable[..., T], *arguments: object) -> T:
+        """In a thread, so that Ctrl-C need not wait."""
         with blaming(self.ladder.path):
-            tables = await trio.to_thread.run_sync(planning, abandon_on_cancel=True)  # it can take long
-        return attrs.evolve(wanted, tables=tables)
+            return await trio.to_thread.run_sync(planning, *arguments, abandon_on_cancel=True)
 
     def _played_tables(self, season: Season, entries: Sequence[Entry]) -> list[Table]:
         versions = {(entry.bot, entry.digest) for entry in entries}

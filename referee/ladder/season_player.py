@@ -18,7 +18,7 @@ import trio
 
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, NoImage, Rejected
-from referee.ladder.blame import FailsAlone, Inquiry, Postponed
+from referee.ladder.blame import FailsAlone, Postponed, culprits, persevere_with_match
 from referee.ladder.estimate import forecast
 from referee.ladder.owed import Owed, playable, still_owed
 from referee.ladder.planner import Planner
@@ -46,7 +46,6 @@ class SeasonPlayer:
         self._planner = planner
         self._season = season
         self._store, self._runner, self._notify = planner.store, planner.runner, planner.notify
-        self._inquiry = Inquiry(planner.runner, planner.brief.setup, planner.notify)
         self._entrants = {bot.name: bot.pinned(self._store.pins(bot)) for bot in planner.brief.field.entrants}
         self._unavailable = dict(planner.postponed)  # why each of these bots cannot play now
         self._game_failures = 0
@@ -99,7 +98,7 @@ class SeasonPlayer:
         """It has passed its trial and may have played, so a failure now is no reason to leave it out."""
         name = printable(entrant.name)
         try:
-            program = await self._inquiry.of_entry(
+            program = await self._planner.persevere(
                 partial(self._runner.build, entrant), f"the build of {name}"
             )
         except (Rejected, FailsAlone, NoImage, Postponed) as reason:
@@ -155,7 +154,10 @@ class SeasonPlayer:
             return result
 
         try:
-            return self._save(debt, await self._inquiry.of_match(attempt, f"match {match.id}", spec))
+            return self._save(
+                debt,
+                await persevere_with_match(attempt, f"match {match.id}", self._runner, spec, self._notify),
+            )
         except GameError as error:
             self._game_failures += 1
             if self._game_failures >= _MOST_FAILURES_FROM_THE_START and not self._store.parts(self._season):
@@ -164,12 +166,12 @@ class SeasonPlayer:
         except (NoImage, Postponed) as error:
             self._set_aside(match, "host", str(error))
         except FailsAlone as error:
-            culprits = await self._inquiry.culprits(spec, entrants)
-            for culprit in culprits:
+            found = await culprits(self._runner, spec, entrants)
+            for culprit in found:
                 self._notify(f"{printable(culprit.name)} makes its matches fail, and is left out. {error}")
                 self._planner.leave_out(self._season, culprit, error)
                 self.outdated = True
-            if not culprits:
+            if not found:
                 self._set_aside(match, "host", str(error))
         return False
 

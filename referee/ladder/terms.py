@@ -22,6 +22,8 @@ _BOT, _OWNER = "bot ", "owner of "
 def terms_of(plan: Plan, conditions: str) -> Terms:
     """`conditions` is their fingerprint. The plan's tables follow from the rest, and are left out."""
     size = {"deals": plan.deals, "meetings": plan.meetings, "tables": plan.mode, "rank_by": plan.rank_by}
+    budget = {"budget": plan.budget, "budget_seconds": plan.budget_seconds, "places": plan.places}
+    size |= {key: value for key, value in budget.items() if value is not None}
     return {"conditions": conditions} | size | entry_terms(plan.entries)
 
 

@@ -14,6 +14,7 @@ from referee.ladder.brief import Brief, brief_from_file, stored_brief
 from referee.ladder.entrants import find_bots, find_uploads, find_versions, read_field, require_enough
 from referee.ladder.file import Ladder
 from referee.ladder.freezing import freeze_of
+from referee.ladder.owed import has_more_stages
 from referee.ladder.planner import Planner
 from referee.ladder.season import require_usable
 from referee.ladder.season_player import Progress, SeasonPlayer
@@ -54,9 +55,14 @@ async def play_season(
         brief = await read_brief()
         async with runner_for(brief) as runner:
             planner = Planner(ladder, brief, store, runner, notify)
-            player = SeasonPlayer(planner, await planner.prepare(recheck))
-            await player.play(player.announce(), progress)
-        played, recheck = played + player.played, False
+            season, recheck = await planner.prepare(recheck), False
+            while True:
+                player = SeasonPlayer(planner, season)
+                await player.play(owed := player.announce(), progress)
+                played += player.played
+                if player.outdated or not (owed and has_more_stages(season)):
+                    break
+                season = await planner.plan_on(season)
         if not player.outdated:
             return played
         notify("The season has changed, so it is planned again.")

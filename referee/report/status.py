@@ -16,10 +16,11 @@ def status_facts(status: Status) -> dict[str, str]:
     if playing and playing.total:
         play += f", {playing.games:,} of {playing.total:,} games"
         play += f", until about {_moment(playing.until)}" if playing.until else ""
+    waiting = counted(status.uploads_waiting, "upload")
     where = f"on the workers of {status.cluster}" if status.cluster else "on this machine"
     return {
         "Server": "running" if status.serving else "not running",
-        "Checking": f"{', '.join(status.checking) or 'nothing'}; {counted(status.uploads_waiting, 'upload')} with no verdict",
+        "Checking": f"{', '.join(status.checking) or 'nothing'}; {waiting} with no verdict",
         "Playing": play,
         "Workers": f"{counted(status.cores, 'core')} {where}" if status.cores else "none in use yet",
         "Next deadline": f"{status.next_season}, {_moment(status.next_deadline)}"

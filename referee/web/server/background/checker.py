@@ -7,20 +7,28 @@
 """
 
 import itertools
+from functools import partial
 
 import trio
 
 from referee.admission.check import Step, check_bot
+from referee.admission.trial import try_starting
+from referee.bots.entrant import Entrant
+from referee.errors import GameError, NoImage
 from referee.ladder.activity import Activity
-from referee.ladder.deadlines import due_seasons
+from referee.ladder.blame import FailsAlone, Postponed, persevere_with_entry
+from referee.ladder.deadlines import due_seasons, season_after, withheld_labels
 from referee.ladder.entrants import from_shelf
 from referee.ladder.file import Ladder
-from referee.ladder.freezing import deciding_uploads
+from referee.ladder.freezing import POSTPONED, deciding_uploads
 from referee.ladder.plan import Entry
 from referee.ladder.store.teams import Upload, UploadState
 from referee.ladder.tournament import Options
+from referee.play.seat import Venue
+from referee.play.setup import Setup
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
+from referee.sandbox.programs import Programs
 from referee.tasks import task_group
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 from referee.web.server.log import log
@@ -109,15 +117,41 @@ class Checker:
 
     async def _check(self, ladder: Ladder, upload: Upload, sandbox: Sandbox, core: int) -> None:
         assert upload.digest
+        teams, setup = self._contest.teams, _setup_for(ladder, upload)
         field = await trio.to_thread.run_sync(from_shelf, ladder, [Entry(upload.team, upload.digest)])
         steps = [Step("files", False, left.reason) for left in field.excluded]
-        for entrant in field.entrants:
-            async for step in check_bot(entrant, ladder.setup.game_spec, ladder.file.limits, sandbox, core):
+
+        async def attempt(entrant: Entrant) -> None:
+            steps.clear()
+            async for step in check_bot(entrant, setup.game_spec, setup.limits, sandbox, core):
                 steps.append(step)
-                self._contest.teams.advance(upload, UploadState.WAITING, upload.digest, steps)
+                teams.advance(upload, UploadState.WAITING, upload.digest, steps)
+
+        async def try_out(bot: Entrant) -> None:
+            await try_starting(
+                await Programs(sandbox).build(bot), Venue(setup.game, setup.limits, sandbox, core)
+            )
+
+        try:
+            for entrant in field.entrants:
+                pinned = entrant.pinned(self._contest.store.pins(entrant))
+                await persevere_with_entry(
+                    partial(attempt, pinned), f"the check of {_named(upload)}", try_out, log.info
+                )
+        except FailsAlone as error:
+            steps.append(Step("sandbox", False, str(error)))
+        except (NoImage, Postponed, GameError):
+            teams.advance(upload, UploadState.WAITING, upload.digest, [*steps, POSTPONED])
+            raise
         verdict = UploadState.PASSED if all(step.passed for step in steps) else UploadState.FAILED
         if self._contest.teams.advance(upload, verdict, upload.digest, steps):
             log.info("%s", f"Version {upload.version} of {upload.team} {verdict} its check.")
+
+
+def _setup_for(ladder: Ladder, upload: Upload) -> Setup:
+    """That of the season which it is for, unless a fault's message would show a hidden season's own rules."""
+    season = season_after(ladder, upload.received)
+    return ladder.setup_of(season.label if season and season.label not in withheld_labels(ladder) else None)
 
 
 def _named(upload: Upload) -> str:

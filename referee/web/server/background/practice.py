@@ -8,7 +8,7 @@ import trio
 from referee.ladder.brief import Brief, brief_from_file
 from referee.ladder.entrants import Field, find_bots, read_field
 from referee.ladder.file import Ladder
-from referee.ladder.owed import Owed
+from referee.ladder.owed import Owed, has_more_stages
 from referee.ladder.planner import Planner
 from referee.ladder.season_player import Progress, SeasonPlayer
 from referee.ladder.store.results import Store
@@ -92,6 +92,11 @@ async def practise(
     player: SeasonPlayer | None = None
     owed: list[Owed] = []
 
+    staged = False  # whether a budget has another stage to draw
+
+    def needs_planning() -> bool:
+        return player is not None and (player.outdated or (staged and bool(owed) and queue.idle))
+
     async def keep_a_table() -> None:
         while True:
             if player is None or (debt := queue.take()) is None:
@@ -117,12 +122,13 @@ async def practise(
         tasks.start_soon(follow_uploads)
         for _ in range(runner.slots):
             tasks.start_soon(keep_a_table)
-        while (stale := prepared != uploads or bool(player and player.outdated)) or not queue.idle:
+        while (stale := prepared != uploads or needs_planning()) or not queue.idle:
             if stale:
                 prepared = uploads
                 brief = await practice_brief(ladder, contest.store, prepared)
                 planner = Planner(ladder, brief, contest.store, runner, notify)
-                player = SeasonPlayer(planner, await planner.prepare())
+                season = await planner.prepare()
+                player, staged = SeasonPlayer(planner, season), has_more_stages(season)
                 queue.refill(owed := player.announce(), list(prepared))
                 if outdated := _replaced(prepared, uploads):
                     queue.cancel(outdated)

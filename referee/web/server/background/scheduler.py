@@ -15,12 +15,12 @@ import trio
 
 from referee.errors import RefereeError
 from referee.ladder.activity import Activity
-from referee.ladder.brief import Brief, find_season, stored_brief
+from referee.ladder.brief import Brief, find_season, resized, stored_brief
 from referee.ladder.deadlines import due_seasons
 from referee.ladder.file import Ladder
-from referee.ladder.freezing import ChecksPending, deciding_uploads, freeze_of
+from referee.ladder.freezing import ChecksPending, deciding_uploads, freeze_of, holding_up
 from referee.ladder.obstacles import awaited_teams, set_aside_obstacles
-from referee.ladder.owed import is_finished, owed_by, playable
+from referee.ladder.owed import has_more_stages, is_finished, owed_by, playable
 from referee.ladder.season import require_usable
 from referee.ladder.store.database import sole_writer
 from referee.ladder.tournament import Options, open_runner, play_season
@@ -59,7 +59,9 @@ class Scheduler:
         due = due_seasons(ladder)
         oldest = teams.undecided()[:1]
         checks = [
-            len(deciding_uploads(teams, one.due)) for one in due if oldest and oldest[0].received < one.due
+            len(deciding_uploads(teams, one.due)) + len(holding_up(teams, one.due))
+            for one in due
+            if oldest and oldest[0].received < one.due
         ]
         return ladder, len(due), self._contest.results_revision(), list(filter(None, checks))
 
@@ -109,10 +111,13 @@ class Scheduler:
             freeze_of(ladder, self._contest.store, label, log.info)
 
     async def _play_season(self, ladder: Ladder, label: str) -> None:
-        store, listed = self._contest.store, ladder.listed(label)
+        store = self._contest.store
         season = store.labelled(label)
-        resized = season and not season.closed and listed and listed.deals not in (None, season.plan.deals)
-        if is_finished(store, season) and not resized:
+        if (
+            season
+            and is_finished(store, season)
+            and (season.closed or resized(ladder, label, season.plan) == season.plan)
+        ):
             return
         require_usable(label, ladder.file.seed)
 
@@ -176,8 +181,12 @@ class Scheduler:
         if not season.number:
             return not brief.field.entrants
         # The plan alone does not say which version of a bot it was that failed its trial.
-        planned = attrs.evolve(season.plan, tables=()) == brief.plan or self._practised == (
+        planned = attrs.evolve(season.plan, tables=(), stages=()) == brief.plan or self._practised == (
             ladder,
             brief.field,
         )
-        return planned and not season.needs_planning and not playable(season, owed_by(store, season))
+        return (
+            planned
+            and not (season.needs_planning or has_more_stages(season))
+            and not playable(season, owed_by(store, season))
+        )

@@ -3,20 +3,22 @@
 - Bots are timed only in these children, so that no web request can delay a move.
 - The three processes share nothing but files: the databases, the ladder file, and the locks.
 - A child ends when its stdin does, so none outlives the server, however that dies.
-- A child that ends is started again, after a pause that doubles while it keeps failing.
+- A child that ends, or falls silent as when a game's code hangs in it, is started again,
+  after a pause that doubles while it keeps failing.
 """
 
 import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import orjson
 import trio
 
 from referee.errors import RefereeError
-from referee.ladder.activity import Activity, Role, keep_beating, write_activity
+from referee.ladder.activity import Activity, Role, is_silent, keep_beating, write_activity
 from referee.ladder.file import Ladder
 from referee.ladder.in_force import ladder_in_force
 from referee.ladder.tournament import Options
@@ -29,6 +31,7 @@ from referee.web.server.log import log, start_logging
 
 _CLEAN_UP_SECONDS = 10
 _LONGEST_PAUSE = 30
+_LOOK_SECONDS = 5
 
 
 async def keep_running(role: Role, ladder: Ladder, options: Options) -> None:
@@ -38,17 +41,20 @@ async def keep_running(role: Role, ladder: Ladder, options: Options) -> None:
     pause = 1
     write_activity(ladder.folder, role, Activity())
     while True:
-        began = trio.current_time()
+        began, began_at = trio.current_time(), time.time()
         # In a session of its own, so that only the server hears Ctrl-C.
         process = await trio.lowlevel.open_process(command, stdin=subprocess.PIPE, start_new_session=True)
         assert process.stdin
         try:
-            status = await process.wait()
+            while process.poll() is None and not is_silent(ladder.folder, role, began_at):
+                with trio.move_on_after(_LOOK_SECONDS):
+                    await process.wait()
         finally:
             with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True):
                 await process.stdin.aclose()
                 await process.wait()
             process.kill()
+        status = await process.wait()
         pause = 1 if trio.current_time() - began > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
         log.error("The %s ended with status %s. It starts again in %s s.", role, status, pause)
         await trio.sleep(pause)
