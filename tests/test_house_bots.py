@@ -133,4 +133,5 @@ def test_scholars_training_is_seeded_and_learns(tmp_path):
     pupil, weights = decision("scholar"), trained(1, 40)
     pupil.__globals__["network"] = lambda: weights
     game, pair, rng = Savanna(2, {}), [pupil, decision("random")], Random(1)
-    assert sum(play_in_process(game, pair, rng).ranks() == [1, 2] for _ in range(100)) > 70
+    scores = [play_in_process(game, pair, rng).scores() for _ in range(200)]
+    assert sum(own - rival for own, rival in scores) / 200 > 1.5  # an untrained network is level, within 0.7

@@ -10,8 +10,11 @@ import attrs
 import tomli_w
 
 from referee.games.folder import GameFiles
+from referee.ladder.deadlines import withheld_labels
 from referee.ladder.file import Ladder
+from referee.play.setup import Setup
 from referee.settings import fields_of
+from referee.web.site.addresses import slug
 
 SETTINGS = "settings.toml"
 GAME_FILE = "game.py"
@@ -29,22 +32,40 @@ def downloads(ladder: Ladder) -> list[str]:
     return [GAME_FOLDER] if game == GAME_FOLDER else [SETTINGS, game] if game else [SETTINGS]
 
 
+def season_settings(ladder: Ladder) -> dict[str, str]:
+    """By label, the settings file of each season that has rules, limits or a table size of its own.
+
+    A hidden season has none, since its rules may be the surprise.
+    """
+    own = [season.label for season in ladder.file.seasons if season.players or season.rules or season.limits]
+    withheld = withheld_labels(ladder) if own else set()
+    return {label: f"settings-{slug(label)}.toml" for label in own if label not in withheld}
+
+
 def contestant_files(ladder: Ladder) -> dict[str, bytes]:
-    spec, settings = ladder.setup.game_spec.published(), _settings(ladder)
+    spec, settings = ladder.setup.game_spec.published(), _settings(ladder, ladder.setup)
+    files = {
+        path: _settings(ladder, ladder.setup_of(label)) for label, path in season_settings(ladder).items()
+    }
     if spec.files:
-        return {SETTINGS: settings, GAME_FOLDER: _archive(spec.name, spec.files, settings)}
-    return {SETTINGS: settings} | ({} if spec.source is None else {GAME_FILE: spec.source.encode()})
+        files[GAME_FOLDER] = _archive(spec.name, spec.files, settings)
+    elif spec.source is not None:
+        files[GAME_FILE] = spec.source.encode()
+    return files | {SETTINGS: settings}
 
 
-def _settings(ladder: Ladder) -> bytes:
+def _settings(ladder: Ladder, setup: Setup) -> bytes:
     """Settings are copied by name, so a key that the ladder file gains stays private until it is added here."""
-    file, spec = ladder.file, ladder.setup.game_spec
+    file, spec = ladder.file, setup.game_spec
     settings = {
         "name": ladder.name,
         "game": f"./{spec.name}" if spec.files else file.game if spec.source is None else GAME_FILE,
-        "players": file.players,
-        "limits": fields_of(file.limits),
-        "rules": ladder.setup.game.rules,
+        "players": spec.players,
+        "rank_by": file.rank_by,
+        "dependencies": file.dependencies,
+        "limits": fields_of(setup.limits),
+        "rules": spec.rules,
+        "submissions": attrs.asdict(file.submissions),
         "docker": {"base_image": file.docker.base_image, "build_network": file.docker.build_network or None},
         "languages": {name: attrs.asdict(table) for name, table in file.languages.items()},
         "server": {"upload_mb": file.server.upload_mb},

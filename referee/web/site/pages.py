@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from referee.errors import RefereeError
+from referee.ladder.deadlines import listed_seasons
 from referee.ladder.file import Ladder
 from referee.ladder.season import Season
 from referee.ladder.standings import Standings
@@ -15,7 +16,13 @@ from referee.rating.outcomes import Outcomes
 from referee.report import tables
 from referee.web.site import charts
 from referee.web.site.conduct import CAUSES
-from referee.web.site.contestant_files import SETTINGS, contestant_files, downloads, game_download
+from referee.web.site.contestant_files import (
+    SETTINGS,
+    contestant_files,
+    downloads,
+    game_download,
+    season_settings,
+)
 from referee.web.site.look import look_of
 from referee.web.site.public import PublicSeason, oldest_first
 from referee.web.site.season_pages import OVERVIEWS, Page, SeasonPages
@@ -91,7 +98,9 @@ class Site:
         return {
             "ladder": self._ladder,
             "causes": CAUSES,
+            "listed": listed_seasons(self._ladder),
             "settings": SETTINGS,
+            "season_settings": season_settings(self._ladder),
             "game_file": game_download(self._ladder),
             "downloads": downloads(self._ladder),
             "kits": list(self._ladder.setup.own_bots("kits")),

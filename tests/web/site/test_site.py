@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from contextlib import contextmanager
+from unittest.mock import ANY
 
 import attrs
 import pytest
@@ -91,6 +92,18 @@ def test_a_hidden_season_is_not_written(tmp_path):
     referee("site", hiding, "--data", file.with_suffix(".results"), "--out", tmp_path / "site")
     assert [folder.name for folder in (tmp_path / "site/seasons").iterdir()] == [slug("one")]
     assert "1 March 2020, 18:00 UTC+01:00" in (tmp_path / "site/rules.html").read_text()
+
+
+def test_a_seasons_own_settings_are_published_unless_it_is_hidden(tmp_path):
+    listed = (
+        '[[seasons]]\nlabel = "{}"\ndeadline = {}-03-01T18:00:00Z\nhidden = {}\nlimits = {{ move_ms = {} }}\n'
+    )
+    extra = listed.format("heats", 2100, "false", 4321) + listed.format("final", 2101, "true", 8765)
+    with opened(write_ladder(tmp_path, extra=extra)) as (ladder, store):
+        pages = everything(Site(ladder, store, []))
+    assert "4321" in pages["rules.html"] and not any("8765" in page for page in pages.values())
+    (tmp_path / "heats.toml").write_text(pages[f"settings-{slug('heats')}.toml"])
+    assert load_ladder(tmp_path / "heats.toml").setup == attrs.evolve(ladder.setup_of("heats"), game=ANY)
 
 
 def test_the_pages_work_before_any_game_and_midway_through_a_season(tmp_path):
