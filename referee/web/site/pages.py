@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from referee.errors import RefereeError
+from referee.ladder.budget import has_budget
 from referee.ladder.deadlines import listed_seasons
 from referee.ladder.file import Ladder
 from referee.ladder.season import Season
@@ -14,7 +15,6 @@ from referee.ladder.standings import Standings
 from referee.ladder.store.results import Store
 from referee.rating.outcomes import Outcomes
 from referee.report import tables
-from referee.web.site import charts
 from referee.web.site.conduct import CAUSES
 from referee.web.site.contestant_files import (
     SETTINGS,
@@ -98,6 +98,7 @@ class Site:
         return {
             "ladder": self._ladder,
             "causes": CAUSES,
+            "budgeted": has_budget(self._ladder.empty_plan(None)),
             "listed": listed_seasons(self._ladder),
             "settings": SETTINGS,
             "season_settings": season_settings(self._ladder),
@@ -132,7 +133,4 @@ def _trends(timeline: Sequence[PublicSeason]) -> dict[str, Any]:
     """Bots come in the order of the last season that they played in."""
     timeline = [season for season in timeline if season.rows]
     bots = list(dict.fromkeys(bot for season in reversed(timeline) for bot in season.rows))
-    charted = bots[:MOST_LINES_IN_CHART]
-    ratings = (season.rows[bot].rating for season in timeline for bot in charted if bot in season.rows)
-    scale = charts.scale_for(ratings, intervals=False)
-    return {"timeline": timeline, "bots": bots, "charted": charted, "scale": scale}
+    return {"timeline": timeline, "bots": bots, "charted": bots[:MOST_LINES_IN_CHART]}

@@ -11,6 +11,7 @@ import attrs
 from referee.errors import RefereeError
 from referee.ladder.game_record import GameRecord
 from referee.report import tables
+from referee.report.breakdowns import head_to_head_data
 from referee.web.site import charts, conduct, selection
 from referee.web.site.public import PublicSeason
 from referee.web.site.replay_page import replay_variables
@@ -65,13 +66,12 @@ class SeasonPages:
 
     @cached_property
     def _scores(self) -> dict[str, dict[str, float]]:
-        return tables.head_to_head_data(self.public.standings)
+        return head_to_head_data(self.public.standings)
 
     def _leaderboard(self) -> Page:
         standings = self.public.standings
         return "leaderboard.html", {
             "standings": standings,
-            "scale": charts.scale_for(row.rating for row in standings.rows),
             # Without the season, since its hash and rulings have a section of their own.
             "notes": tables.table_notes(attrs.evolve(standings, season=None)),
             "marks": tables.marks,
@@ -104,7 +104,6 @@ class SeasonPages:
             "marks": tables.marks,
             "digest": next(entry.digest for entry in public.season.plan.entries if entry.bot == bot),
             "history": history,
-            "scale": charts.scale_for(row.rating for _, row in history),
             "highlights": selection.highlights(public, bot),
             "against": self._scores[bot],
             "shade": charts.shade,
