@@ -118,7 +118,7 @@ def test_scholars_lean_moves_its_bids():
     game, choose = Savanna(2, {}), decision("scholar")
     hello, state = {"rules": game.rules}, game.start(Deal.from_seed(1))
     request = {"seat": 0, "view": state.view(0)}
-    bids = [choose(hello, request, Random(1), lean) for lean in (-30, 30)]
+    bids = [choose(hello, request, Random(1), lean) for lean in (-100, 100)]
     assert bids == [state.legal(0)[0], state.legal(0)[-1]]
 
 

@@ -16,7 +16,7 @@ Layer = list[list[float]]  # for each output, the weights of the inputs and then
 GRADES = 10  # any deck is seen as cards of this many values
 WEIGHTS = Path(__file__).with_name("weights.json")
 # In training it tries every card now and then. In a real game it keeps closer to what it thinks best.
-SHARPNESS = 2.0
+SHARPNESS = 5.0
 
 
 class Deck:
