@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
+from referee.audit.file import audit_lines
 from referee.errors import RefereeError
 from referee.ladder.budget import has_budget
 from referee.ladder.deadlines import listed_seasons
@@ -15,6 +16,7 @@ from referee.ladder.standings import Standings
 from referee.ladder.store.results import Store
 from referee.rating.outcomes import Outcomes
 from referee.report import tables
+from referee.web.site import front
 from referee.web.site.conduct import CAUSES
 from referee.web.site.contestant_files import (
     SETTINGS,
@@ -23,6 +25,7 @@ from referee.web.site.contestant_files import (
     game_download,
     season_settings,
 )
+from referee.web.site.front_audits import published_audits
 from referee.web.site.look import look_of
 from referee.web.site.public import PublicSeason, oldest_first
 from referee.web.site.season_pages import OVERVIEWS, Page, SeasonPages
@@ -40,7 +43,9 @@ class Site:
 
     def __init__(self, ladder: Ladder, store: Store, seasons: Sequence[Season], live: bool = False) -> None:
         self._ladder = ladder
+        self._store = store
         self._live = live
+        self._audits = published_audits(ladder, seasons)
         self._files = _assets() | contestant_files(ladder)
         self._history = oldest_first(ladder, store, seasons, live)
         self._seasons = {public.folder: SeasonPages(public, self._history, live) for public in self._history}
@@ -48,11 +53,20 @@ class Site:
 
     def paths(self) -> Iterator[str]:
         yield from (*OVERVIEWS, STANDINGS, *_GENERAL, *self._files, *self._game_files)
+        yield from (*front.front_paths(self._ladder), *self._audits)
         for folder, season in self._seasons.items():
             yield from (folder + path for path in (STANDINGS, *season.paths()))
 
     def render(self, path: str) -> bytes | None:
         """None if there is no such page. A live site also has a replay of each game that `paths` omits."""
+        if stylesheet := front.front_stylesheet(self._ladder, path):
+            return stylesheet
+        if path in self._audits:
+            return b"".join(audit_lines(self._ladder, self._store, self._audits[path]))
+        if front.has_front_page(self._ladder):
+            if path == "index.html":
+                return self._html(path, ("front.html", front.front_variables(self._ladder)), section="front")
+            path = "index.html" if path == front.LEADERBOARD else path
         if path in self._files:
             return self._files[path]
         if path.startswith("games/"):
@@ -97,6 +111,7 @@ class Site:
             return _trends([one for one in self._history if one.season.label or one is current])
         return {
             "ladder": self._ladder,
+            "install": front.install_command(self._ladder),
             "causes": CAUSES,
             "budgeted": has_budget(self._ladder.empty_plan(None)),
             "listed": listed_seasons(self._ladder),
@@ -110,8 +125,8 @@ class Site:
 
     def _html(self, path: str, page: Page, **more: object) -> bytes:
         template, variables = page
-        frame = {
-            "site_name": self._ladder.name,
+        frame = front.frame_variables(self._ladder) | {
+            "audits": self._audits,
             "root": "../" * path.count("/"),
             "live": self._live,
             "seasons": self._history,
