@@ -1,4 +1,58 @@
-"""A batch: several matches among few bots, played leg by leg."""
+"""A batch: several matches among few bots, played leg by leg so that they can share containers.
+
+The rules that it obeys:
+
+- No container meets a deal twice. One may serve the same leg of many matches, and no two of those share a deal.
+- Two containers that share a deal are never alive together. All are removed before the next leg begins.
+- A match's games do not depend on its batch. Each leg has fresh processes, as if the match were played alone.
+- A batch lasts about BATCH_SECONDS, or one match. Its first leg shows how many matches there is time for.
+- A failure of the game costs only the match that met it.
+"""
+
+import itertools
+from collections.abc import Awaitable, Callable, Sequence
+
+import trio
+
+from referee.errors import GameError
+from referee.play.match import MatchInPlay, MatchResult, MatchSpec
+from referee.sandbox.interface import Reuse
 
 BATCH_SECONDS = 30
-MOST_BOTS = 16
+
+
+async def play_batch(
+    matches: Sequence[MatchInPlay], reuse: Reuse, on_match: Callable[[int], Awaitable[None]]
+) -> list[MatchResult | GameError | None]:
+    """None stands for a match that there was no time for. `on_match` is told whose leg comes next."""
+    _require_distinct_deals([match.spec for match in matches])
+    legs, playing = matches[0].legs, list(range(len(matches)))
+    outcomes: list[MatchResult | GameError | None] = [None] * len(matches)
+    began = trio.current_time()
+    for leg in range(legs):
+        try:
+            for number in playing:
+                if leg == 0 and number:
+                    one_more = (trio.current_time() - began) * (number + 1) / number
+                    if one_more * legs > BATCH_SECONDS:
+                        del playing[number:]
+                        break
+                await on_match(number)
+                reuse.keeping = number != playing[-1]
+                try:
+                    await matches[number].play_leg(leg, reuse)
+                except GameError as error:
+                    outcomes[number] = error
+        finally:
+            await reuse.clear()
+        playing = [number for number in playing if outcomes[number] is None]
+    for number in playing:
+        outcomes[number] = matches[number].result()
+    return outcomes
+
+
+def _require_distinct_deals(specs: Sequence[MatchSpec]) -> None:
+    in_order = sorted(specs, key=lambda spec: (spec.key, spec.deals.start))
+    for first, second in itertools.pairwise(in_order):
+        if first.key == second.key and second.deals.start < first.deals.stop:
+            raise ValueError("two matches of a batch share a deal")

@@ -1,14 +1,27 @@
-"""Times one process's replies, charging it for its own time and not for the host's."""
+"""Times one process's replies, charging it for its own time and not for the host's.
+
+The rules that it obeys:
+
+- A reply within the free time costs its wall time, and no figure of the kernel's can make it late.
+- After that a move costs its CPU time, or its wall time less what is excused if that is more. Only waiting
+  for a core and a stall of the referee are excused. So computing and sleeping are always charged.
+- A bot cannot earn an excuse by giving its core away. Once it has long seemed starved, a witness computes
+  beside it, and the bot is charged half of what the witness gets, if it used less itself.
+- Time is up only if the bot was still silent after the figure was taken.
+- A host that starves the witness too is an error, and never the bot's fault.
+"""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import trio
 
-from referee.errors import HostError
+from referee.errors import HostBusy
+from referee.play.witness import Witness
 from referee.sandbox.meter import Meter
 from referee.sandbox.pipes import Pipes
+from referee.wire.limits import REPLY_KB
 from referee.wire.replies import LineDecoder
 
 # Most replies come at once. Waiting this long outside trio saves a pass of its loop on every move.
@@ -22,6 +35,16 @@ _LOOK_INTERVAL = 0.010
 _STALL = 0.025
 # Prompt replies never reach trio, which must still drain logs and see Ctrl-C.
 _CHECKPOINT_INTERVAL = 0.05
+# How often, during a slow move, the other seats are checked for computing out of turn.
+_WATCH_INTERVAL = 0.020
+# A bot is frozen well within this much computing out of turn. More shows that the table was held up.
+_MOST_OFF_TURN = 0.05
+# A move that takes this many times as long as it is charged seems starved.
+_STARVED = 10
+# How long a process may seem starved, in all its moves together, before a witness is called.
+_WITNESS_AFTER = 2.0
+# The scheduler may give the witness its slice first.
+_HEAD_START = 0.02
 
 
 class OutOfTime(Exception):
@@ -35,21 +58,33 @@ class OutputEnded(Exception):
 
 def hard_limit(allowed: float) -> float:
     """The wall time after which a move is given up, however little of it was charged."""
-    return 10 * allowed + 10
+    return _STARVED * allowed + 10
 
 
 class Clock:
-    """All times are in seconds."""
+    """All times are in seconds. `watch` is called now and then during a slow move, with its wall time."""
 
-    def __init__(self, pipes: Pipes, meter: Meter | None, now: Callable[[], float] = time.monotonic) -> None:
-        self.decoder = LineDecoder()
+    def __init__(
+        self,
+        pipes: Pipes,
+        meter: Meter | None,
+        now: Callable[[], float] = time.monotonic,
+        reply_kb: int = REPLY_KB,
+        witness: Witness | None = None,
+        watch: Callable[[float], Awaitable[None]] | None = None,
+    ) -> None:
+        self.decoder = LineDecoder(reply_kb)
         self.used = 0.0  # charged for the last request
         self.move_cpu = 0.0  # known only if the last request outran its free time
         self.cpu = 0.0  # in all, at the last reading
         self.off_turn_cpu = 0.0
+        self.forgiven_cpu = 0.0  # the part of `off_turn_cpu` that only a held-up table made possible
         self._pipes = pipes
         self._meter = meter
         self._now = now
+        self._witness = witness if meter and meter.sees_waiting else None
+        self._watch = watch
+        self._starved = 0.0  # in its earlier moves
         self._waited = 0.0
         self._stale_at = -math.inf
         self._on_turn = 0.0  # wall time since the last reading
@@ -95,7 +130,9 @@ class Clock:
     def _take_reading(self) -> None:
         if self._meter:
             cpu, self._waited = self._meter.read()
-            self.off_turn_cpu += max(cpu - self.cpu - self._on_turn, 0.0)
+            if (off_turn := cpu - self.cpu - self._on_turn) > 0:
+                self.off_turn_cpu += off_turn
+                self.forgiven_cpu += max(off_turn - _MOST_OFF_TURN, 0.0)
             self.cpu = cpu
         self._stale_at, self._on_turn = self._now() + _READING_LASTS, 0.0
 
@@ -105,25 +142,32 @@ class Clock:
 
     async def _await_line(self, asked: float, free: float, allowed: float) -> bytes:
         """Keeps `used` at the last figure at which no reply had come."""
-        look_at, waited, excused = asked + free, self._waited, 0.0
+        look_at, waited, excused, starved = asked + free, self._waited, 0.0, 0.0
         began = self._now()
         if began - asked > _STALL:  # the request may have left only now
             excused, look_at = began - asked, began + free
+        watch_at = asked + _WATCH_INTERVAL if self._watch else math.inf
+        testimony: _Testimony | None = None
         while True:
             now, figure = self._now(), None
-            if now < look_at:
-                data = await self._pipes.receive(look_at - now)
-            else:
+            if now >= look_at:
                 cpu, waited_now = self._meter.read() if self._meter else (self.cpu, waited)
                 stall = now - look_at
                 excused += max(waited_now - waited, stall if stall > _STALL else 0.0)
-                waited, look_at = waited_now, now + _LOOK_INTERVAL
                 self.move_cpu = max(min(cpu - self._cpu_before_turn(), now - asked), 0.0)
                 figure = max(self.move_cpu, now - asked - excused)
+                if testimony:
+                    figure = max(figure, testimony.hear(waited_now - waited))
+                waited, look_at = waited_now, now + _LOOK_INTERVAL
                 # Read after taking the figure, so that silence proves that the bot had used that much.
                 data = self._pipes.receive_now(0)
+            else:
+                data = await self._pipes.receive(max(min(look_at, watch_at) - now, 0.0))
             if data:
                 if line := self.decoder.line_after(data):
+                    self._starved += starved
+                    if testimony:
+                        await testimony.witness.rest()
                     return line
             elif data is not None:
                 raise OutputEnded
@@ -131,8 +175,38 @@ class Clock:
                 self.used = max(self.used, figure)
                 if self.used > allowed:
                     raise OutOfTime
-                if now - asked > hard_limit(allowed):
-                    raise HostError(
-                        f"The host is too busy: in {now - asked:.0f} s a bot got only {self.used * 1000:.0f} ms."
-                        " Stop other work on this machine, or lower --jobs."
-                    )
+                starved = max(now - asked - _STARVED * self.used, 0.0)
+                if self._witness and not testimony and starved and self._starved + starved > _WITNESS_AFTER:
+                    await self._witness.call()
+                    testimony = _Testimony(self._witness, self.used)
+                else:
+                    self._require_progress(now - asked, allowed, testimony)
+            if self._watch and (now := self._now()) >= watch_at:
+                await self._watch(now - asked)
+                watch_at = now + _WATCH_INTERVAL
+
+    def _require_progress(self, wall: float, allowed: float, testimony: "_Testimony | None") -> None:
+        # Where the witness has had the whole allowance, the host is not to blame, and the bot's time will run out.
+        patience = 3 if testimony and testimony.could_have_had > allowed else 1
+        if wall > patience * hard_limit(allowed):
+            raise HostBusy(
+                f"The host is too busy: in {wall:.0f} s a bot got only {self.used * 1000:.0f} ms."
+                " Stop other work on this machine, or lower --jobs."
+            )
+
+
+class _Testimony:
+    """What a witness shows of one move, from the moment at which the bot had been charged `used`."""
+
+    def __init__(self, witness: Witness, used: float) -> None:
+        self.witness = witness
+        self.could_have_had = used
+        self._charge = used - _HEAD_START
+        self._cpu = witness.cpu()
+
+    def hear(self, waited: float) -> float:
+        """The least that the move costs, given how long the bot has waited for a core since the last look."""
+        before, self._cpu = self._cpu, self.witness.cpu()
+        self.could_have_had += self._cpu - before
+        self._charge += min((self._cpu - before) / 2, waited)
+        return self._charge

@@ -8,7 +8,7 @@ import attrs
 from referee.play import keys
 from referee.play.game import play_game
 from referee.play.records import Forfeit, Played
-from referee.play.seat import Faulted, Seat, Venue
+from referee.play.seat import Faulted, Seat, Venue, introduce
 from referee.play.umpire import Umpire
 from referee.sandbox.interface import Running
 from referee.sandbox.spec import Program
@@ -35,7 +35,7 @@ class _FaultHistory:
 async def play_leg(
     venue: Venue, programs: Sequence[Program], match_key: bytes, leg: int, deals: range, listeners: Listeners
 ) -> None:
-    """`programs` is by seat. Returns only when nothing of any bot is left."""
+    """`programs` is by seat. Returns only when no process of any bot is left."""
     conduct = [_FaultHistory() for _ in programs]
 
     async def bring_to_table(deal: int, number: int) -> Forfeit | None:
@@ -60,6 +60,7 @@ async def play_leg(
             Seat(venue, program, tasks, partial(listeners.on_start, number))
             for number, program in enumerate(programs)
         ]
+        introduce(seats)
         for deal in deals:
             absent = []
             if empty := [number for number, seat in enumerate(seats) if not seat.alive]:

@@ -1,24 +1,37 @@
-"""A bot's process at a table: started, asked, frozen when it misbehaves, and stopped."""
+"""A bot's process at a table: started, asked, frozen when it misbehaves, and stopped.
+
+The rules that it obeys:
+
+- Whatever a bot does ends in an action or in Faulted. Any other exception is the host's or the game's.
+- After a fault the process is gone. The next game gets a fresh one.
+- Nothing that one bot does can cause another's fault. A bot that computes out of turn is frozen, even in the
+  middle of a rival's move, so it cannot take the rival's core, and the rival cannot run up its CPU time.
+- Being frozen is never a fault.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import trio
 from attrs import frozen
 
 from referee.games import Game
+from referee.games.open_actions import IllegalAction
 from referee.play import autopsy, diagnosis
 from referee.play.clock import Clock, OutOfTime, OutputEnded
 from referee.play.records import Cause
 from referee.play.umpire import Umpire
-from referee.sandbox.interface import Running, Sandbox
+from referee.play.witness import Witness
+from referee.sandbox.interface import Reuse, Running, Sandbox
 from referee.sandbox.spec import Program
 from referee.wire import messages
 from referee.wire.limits import Limits
-from referee.wire.replies import BadReply, parse_action, parse_reply
+from referee.wire.replies import BadReply, parse_reply
 
 # More processor time than this outside its turns in one game, and a bot is frozen between turns.
 _OFF_TURN_TOLERANCE = 0.02
+# Where CPU time cannot be read, a bot is frozen once a rival's move has taken this share of `move_ms`.
+_UNMETERED_SHARE = 0.25
 
 
 @frozen
@@ -30,6 +43,8 @@ class Venue:
     sandbox: Sandbox
     core: int
     clocked: bool = True
+    notes: bool = False
+    reuse: Reuse | None = None  # starts the bots, if they may share containers with other matches
 
 
 class Faulted(Exception):
@@ -54,12 +69,15 @@ class Seat:
         on_start: Callable[[Running], None] | None = None,
     ) -> None:
         self.alive = False
+        self.rivals: Sequence[Seat] = ()
         self._venue = venue
         self._program = program
         self._tasks = tasks
         self._on_start = on_start
         self._move = venue.limits.move_ms / 1000
         self._free = self._move if venue.clocked else math.inf
+        self._witness = Witness(venue.sandbox, venue.core, tasks)
+        self._in_game = False
         self._games_to_freeze = 0
         self._offences = 0
 
@@ -67,10 +85,16 @@ class Seat:
         self._dismissed, self._gone = trio.Event(), trio.Event()
         self.running = await self._tasks.start(self._keep_running)
         self.alive, self._request_id, self._frozen = True, 0, False
-        self.clock = Clock(self.running.pipes, self.running.meter)
+        limits, running = self._venue.limits, self.running
+        self.clock = Clock(
+            running.pipes,
+            running.meter,
+            reply_kb=limits.reply_kb,
+            witness=self._witness,
+            watch=self._watch_rivals if self._venue.clocked and self.rivals else None,
+        )
         if self._on_start:
-            self._on_start(self.running)
-        limits = self._venue.limits
+            self._on_start(running)
         request = messages.hello(self._venue.game, limits, seed)
         try:
             line = await self.clock.ask(
@@ -88,7 +112,8 @@ class Seat:
         if self._request_id:
             self._games_to_freeze = max(self._games_to_freeze - 1, 0)
             self._note_off_turn_work()
-        clock.off_turn_cpu = 0.0
+        self._in_game = True
+        clock.off_turn_cpu = clock.forgiven_cpu = 0.0
         self._bank = self._venue.limits.bank_ms / 1000
         self._time_ms = self._venue.limits.move_ms + self._venue.limits.bank_ms
         self._cpu_at_start = clock.cpu
@@ -100,20 +125,22 @@ class Seat:
         if self._frozen:
             await self.running.thaw()
             self._frozen = False
+        line = b""
         try:
             line = await clock.ask(request, self._free, self._move + self._bank)
-            action = parse_action(line, self._request_id)
-        except (OutOfTime, OutputEnded, BadReply) as failure:
-            raise await self._fault_from(failure, request, self._time_ms) from None
-        if action not in umpire.legal[seat]:
-            raise await self._fault(
-                autopsy.Symptoms(Cause.ILLEGAL, request, self._time_ms, _ms(clock.used), None, line)
-            )
+            action: str = umpire.read_action(seat, line, self._request_id)
+        except (OutOfTime, OutputEnded, BadReply, IllegalAction) as failure:
+            fault = await self._fault_from(failure, request, self._time_ms, line)
+            if self._venue.notes:
+                umpire.note(seat, line, clock.used, self._time_ms, self.running.pipes.fresh_log())
+            raise fault from None
+        if self._venue.notes:
+            umpire.note(seat, line, clock.used, self._time_ms, self.running.pipes.fresh_log())
         if clock.used > self._free:
             self._bank -= clock.used - self._move
             self._time_ms = self._venue.limits.move_ms + int(self._bank * 1000)
         self._cpu_budget += self._free
-        if (cpu := clock.cpu - self._cpu_at_start) > self._cpu_budget:
+        if (cpu := clock.cpu - self._cpu_at_start - clock.forgiven_cpu) > self._cpu_budget:
             raise await self._fault(
                 autopsy.Symptoms(Cause.CPU, request, _ms(self._cpu_budget), _ms(cpu), None, line)
             )
@@ -137,15 +164,31 @@ class Seat:
 
     async def _keep_running(self, task_status: trio.TaskStatus[Running]) -> None:
         venue = self._venue
-        async with venue.sandbox.launch(self._program, venue.limits, venue.core) as running:
+        async with (venue.reuse or venue.sandbox).launch(self._program, venue.limits, venue.core) as running:
             task_status.started(running)
             await self._dismissed.wait()
         self._gone.set()
 
     async def _dismiss(self) -> None:
-        self.alive = False
+        self.alive = self._in_game = False
+        self._witness.dismiss()
         self._dismissed.set()
         await self._gone.wait()
+
+    async def _watch_rivals(self, wall: float) -> None:
+        if self._in_game:
+            for rival in self.rivals:
+                await rival._hold_back(wall)
+
+    async def _hold_back(self, rivals_move: float) -> None:
+        if not self._in_game or self._frozen:
+            return
+        if self.running.meter:
+            self.clock.catch_up()
+            if self._note_off_turn_work():
+                await self._freeze()
+        elif rivals_move > self._move * _UNMETERED_SHARE:
+            await self._freeze()
 
     def _note_off_turn_work(self) -> bool:
         """Each offence doubles the games for which it is frozen: a JIT is soon let off, a spinner is not."""
@@ -162,10 +205,16 @@ class Seat:
         await self.running.freeze()
         self._frozen = True
 
-    async def _fault_from(self, failure: Exception, request: bytes, allowed_ms: int) -> Faulted:
+    async def _fault_from(
+        self, failure: Exception, request: bytes, allowed_ms: int, line: bytes = b""
+    ) -> Faulted:
         clock = self.clock
         used_ms, partial = _ms(clock.used), clock.decoder.pending
-        if isinstance(failure, BadReply):
+        if isinstance(failure, IllegalAction):
+            seen = autopsy.Symptoms(
+                Cause.ILLEGAL, request, allowed_ms, used_ms, None, line, refusal=failure.reason
+            )
+        elif isinstance(failure, BadReply):
             seen = autopsy.Symptoms(
                 Cause.PROTOCOL, request, allowed_ms, used_ms, None, failure.line, failure.flaw
             )
@@ -179,10 +228,17 @@ class Seat:
         return await self._fault(seen)
 
     async def _fault(self, symptoms: autopsy.Symptoms) -> Faulted:
+        await self._witness.rest()
         findings = await autopsy.examine(self.running, symptoms)
         await self._dismiss()
         language = self._venue.sandbox.spec.languages.get(self._program.language)
         return Faulted(findings, diagnosis.explain(findings, self._venue.limits, language))
+
+
+def introduce(seats: Sequence[Seat]) -> None:
+    """Tells each seat of the others at its table."""
+    for seat in seats:
+        seat.rivals = [other for other in seats if other is not seat]
 
 
 def _ms(seconds: float) -> int:

@@ -6,15 +6,16 @@ It is offered more matches than it may have time for, and hands back those that 
 
 import heapq
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 
 import trio
 
 from referee.errors import GameError, HostError
-from referee.play.batch import BATCH_SECONDS, MOST_BOTS
+from referee.play.batch import BATCH_SECONDS
 from referee.play.match import MatchResult
 from referee.runners.interface import BatchOutcome, Fixture, Runner
+from referee.sandbox.interface import MOST_KEPT
 from referee.tasks import task_group
 
 Settle = Callable[[int, MatchResult | GameError | HostError], Awaitable[None]]
@@ -38,26 +39,25 @@ class Backlog:
         return len(self._waiting)
 
     def take(self, most: int, wanted: Callable[[int], bool]) -> list[int]:
-        """The earliest match, and then again and again the one that brings the fewest new bots."""
+        """The earliest match, and then again and again the bots that let the batch play the most."""
         taken: list[int] = []
         bots: set[str] = set()
-        strangers: dict[int, int] = {}  # for each match that shares a bot with the batch
-        nearest: list[tuple[int, int]] = []
+        strangers: dict[int, set[str]] = {}  # for each waiting match that has some of these bots, its others
         while self._waiting and len(taken) < most:
-            number = heapq.heappop(nearest)[1] if nearest else self._earliest()
-            if number not in self._waiting:
-                continue
-            new = set(self._tables[number]) - bots
-            if taken and new and len(bots) + len(new) > MOST_BOTS:
+            newcomers = _best_newcomers(strangers) if strangers else set(self._tables[self._earliest()])
+            if taken and len(bots | newcomers) > MOST_KEPT:
                 break
-            self._waiting.remove(number)
-            if not wanted(number):
-                continue
-            taken.append(number)
-            bots |= new
-            for other in (other for bot in new for other in self._of_bot[bot] if other in self._waiting):
-                strangers[other] = strangers.get(other, len(self._tables[other])) - 1
-                heapq.heappush(nearest, (strangers[other], other))
+            bots |= newcomers
+            for number in sorted(
+                {number for bot in newcomers for number in self._of_bot[bot]} & self._waiting
+            ):
+                strangers[number] = set(self._tables[number]) - bots
+                if not strangers[number] and len(taken) < most:
+                    del strangers[number]
+                    self._waiting.remove(number)
+                    taken += [number] * wanted(number)
+            if not taken:  # none of their matches is wanted, so these bots need no room
+                bots, strangers = set(), {}
         return taken
 
     def put_back(self, number: int) -> None:
@@ -100,7 +100,7 @@ async def play_in_batches(
 
         try:
             return await runner.play_batch([fixtures[number] for number in offer], count)
-        except HostError as error:
+        except (GameError, HostError) as error:
             return [error, *[None] * (len(offer) - 1)]
 
     async def keep_busy(slot: int) -> None:
@@ -128,6 +128,12 @@ async def play_in_batches(
     async with task_group() as tasks:
         for slot in range(slots):
             tasks.start_soon(keep_busy, slot)
+
+
+def _best_newcomers(strangers: dict[int, set[str]]) -> set[str]:
+    fewest = min(map(len, strangers.values()))
+    gains = Counter(frozenset(bots) for bots in strangers.values() if len(bots) == fewest)
+    return set(gains.most_common(1)[0][0])
 
 
 def _next_offer(outcomes: Sequence[BatchOutcome]) -> int:

@@ -38,7 +38,7 @@ class Runner(Protocol):
 
     kind: SandboxKind
     slots: int  # how many calls to keep in flight
-    cores: int  # how many matches are played at once
+    cores: int  # how many batches are played at once
 
     async def build(self, entrant: Entrant) -> Program:
         """Raises Rejected if the bot is to blame."""
@@ -46,19 +46,20 @@ class Runner(Protocol):
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
         """Builds it and starts it once. Raises Rejected if the bot is to blame."""
 
-    async def play(
-        self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
-    ) -> MatchResult: ...
-
     async def play_batch(
         self, fixtures: Sequence[Fixture], on_progress: Callable[[int], None]
     ) -> Sequence[BatchOutcome]:
-        """An outcome for each fixture, of which at least one is not None. See `batches`."""
-        try:
-            first: BatchOutcome = await self.play(fixtures[0].spec, fixtures[0].entrants, on_progress)
-        except GameError as error:
-            first = error
-        return [first, *[None] * (len(fixtures) - 1)]
+        """An outcome for each fixture, of which at least one is not None. `batches` chooses the fixtures."""
+
+    async def play(
+        self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
+    ) -> MatchResult:
+        """One match alone. Raises GameError if the game fails or hangs."""
+        (outcome,) = await self.play_batch([Fixture(spec, entrants)], on_progress)
+        assert outcome is not None
+        if isinstance(outcome, RefereeError):
+            raise outcome
+        return outcome
 
 
 async def retrying(attempt: Callable[[], Awaitable[T]], what: str, notify: Notify) -> T:

@@ -1,17 +1,14 @@
-"""The runner for this machine: one match at a time on each core."""
+"""The runner for this machine: one batch at a time on each core."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 import trio
 
-from referee.admission.trial import try_starting
 from referee.bots.entrant import Entrant
-from referee.games.registry import GameSpec, load_game
+from referee.games.registry import GameSpec
 from referee.notices import Notify
-from referee.play.match import MatchResult, MatchSpec
-from referee.play.seat import Venue
-from referee.runners.interface import Runner
+from referee.runners.interface import BatchOutcome, Fixture, Runner
 from referee.runners.pool import MatchPool, open_pool
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
@@ -35,18 +32,18 @@ class LocalRunner(Runner):
         return await self._programs.build(entrant)
 
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
-        # A new bot means matches to come, and their process can load while the engine is busy with the trial.
+        # The trial's process can load while the engine is busy with the build.
         self._pool.start_one_early(self._cores)
         program = await self.build(entrant)
         async with self._free_core() as core:
-            await try_starting(program, Venue(load_game(game), limits, self._sandbox, core))
+            await self._pool.try_out(core, game, limits, program)
 
-    async def play(
-        self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
-    ) -> MatchResult:
-        programs = [await self.build(entrant) for entrant in entrants]
+    async def play_batch(
+        self, fixtures: Sequence[Fixture], on_progress: Callable[[int], None]
+    ) -> Sequence[BatchOutcome]:
+        tables = [[await self.build(entrant) for entrant in fixture.entrants] for fixture in fixtures]
         async with self._free_core() as core:
-            return await self._pool.play(core, spec, programs, on_progress)
+            return await self._pool.play(core, [fixture.spec for fixture in fixtures], tables, on_progress)
 
     @asynccontextmanager
     async def _free_core(self) -> AsyncIterator[int]:

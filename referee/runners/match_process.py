@@ -1,125 +1,169 @@
-"""A process that owns one core and plays one match at a time, and the handle by which it is driven.
+"""A process that owns one core and plays one batch at a time, and the handle by which it is driven.
 
 It runs in a session of its own, so only its parent hears Ctrl-C. When its socket ends, because the
-parent closed it or died, it removes its containers and exits.
+parent closed it or died, it removes its containers and exits. One that hangs is killed: see `watchdog`.
 """
 
 import gc
 import importlib
 import os
-import pickle
 import signal
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
-from referee.errors import HostError, RefereeError
-from referee.games.registry import load_game
-from referee.play.match import MatchResult, MatchSpec, play_match
+from referee.admission.trial import try_starting
+from referee.errors import GameError, HostBusy, HostError, RefereeError, Rejected
+from referee.games.registry import GameSpec, load_game
+from referee.play.batch import play_batch
+from referee.play.match import MatchInPlay, MatchSpec
 from referee.play.seat import Venue
+from referee.runners import watchdog
+from referee.runners.channel import PickleChannel
 from referee.sandbox.interface import Sandbox, pin
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.tasks import task_group
+from referee.wire.limits import Limits
 
-_PROGRESS_INTERVAL = 0.5
+_NEWS_INTERVAL = 0.5
 _CLEAN_UP_SECONDS = 4
+# A process that hangs after its parent was killed has nobody else to end it.
+_ORPHAN_SECONDS = 20 * watchdog.GAME_SECONDS
 
 
 @frozen
-class _Assignment:
-    spec: MatchSpec
-    programs: Sequence[Program]
+class BatchOrder:
+    """Answered as by `play_batch`. All its matches have the same game and limits."""
+
+    specs: Sequence[MatchSpec]
+    tables: Sequence[Sequence[Program]]
 
 
-class _Channel:
-    """Pickles over a socket. Both ends are ours: nothing that a bot wrote is ever unpickled."""
+@frozen
+class TrialOrder:
+    """Answered with None, or with Rejected. The trial's container has met no deal, so the next batch may use it."""
 
-    def __init__(self, connection: socket.socket) -> None:
-        self._stream = trio.SocketStream(trio.socket.from_stdlib_socket(connection))
-        self._sending = trio.Lock()
+    game: GameSpec
+    limits: Limits
+    program: Program
 
-    async def send(self, message: object) -> None:
-        data = pickle.dumps(message)
-        async with self._sending:
-            try:
-                await self._stream.send_all(len(data).to_bytes(8) + data)
-            except trio.BrokenResourceError:
-                raise EOFError from None
 
-    async def receive(self) -> Any:
-        return pickle.loads(await self._exactly(int.from_bytes(await self._exactly(8))))
+@frozen
+class VersionOrder:
+    """Answered with the version of the game that this machine has."""
 
-    def close(self) -> None:
-        self._stream.socket.close()
+    game: GameSpec
 
-    async def _exactly(self, size: int) -> bytearray:
-        data = bytearray()
-        while len(data) < size:
-            try:
-                piece = await self._stream.receive_some(size - len(data))
-            except trio.BrokenResourceError:
-                piece = b""
-            if not piece:
-                raise EOFError
-            data += piece
-        return data
+
+Order = BatchOrder | TrialOrder | VersionOrder
+
+
+@frozen
+class News:
+    match: int = 0  # the one that is being played, by its place in the batch
+    games: int = 0
+
+
+@frozen
+class _Done:
+    answer: Any
 
 
 class MatchProcess:
     def __init__(self, sandbox: SandboxSpec, core: int) -> None:
-        ours, theirs = socket.socketpair()
-        start = f"from {__name__} import main; main({theirs.fileno()}, {core}, {sandbox.kind!r})"
-        with theirs:
-            try:
-                self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", start],
-                    pass_fds=[theirs.fileno()],
-                    stdin=subprocess.DEVNULL,
-                    stdout=2,  # whatever a game prints stays out of the results
-                    start_new_session=True,
-                )
-            except OSError as error:
-                ours.close()
-                raise HostError(f"Cannot start a match process: {error.strerror}.") from None
-        self._channel = _Channel(ours)
+        (ours, theirs), (stacks, their_stacks) = socket.socketpair(), os.pipe()
+        start = (
+            f"from {__name__} import main; main({theirs.fileno()}, {their_stacks}, {core}, {sandbox.kind!r})"
+        )
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", start],
+                pass_fds=[theirs.fileno(), their_stacks],
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # whatever a game prints stays out of the results
+                start_new_session=True,
+            )
+        except OSError as error:
+            ours.close()
+            os.close(stacks)
+            raise HostBusy(f"Cannot start a match process: {error.strerror}.") from None
+        finally:
+            theirs.close()
+            os.close(their_stacks)
+        self._channel = PickleChannel(ours)
+        self._watchdog = watchdog.Watchdog(self._process.pid, stacks)
         self._unsent: SandboxSpec | None = sandbox
 
-    async def play(
-        self, spec: MatchSpec, programs: Sequence[Program], on_progress: Callable[[int], None]
-    ) -> MatchResult:
-        """`on_progress` gets the games played so far. After any failure, stop this process."""
-        try:
-            if self._unsent:
-                sandbox, self._unsent = self._unsent, None
-                await self._channel.send(sandbox)
-            await self._channel.send(_Assignment(spec, programs))
-            while isinstance(answer := await self._channel.receive(), int):
-                on_progress(answer)
-        except EOFError:
-            raise HostError("A match process died. The machine may be out of memory.") from None
-        if isinstance(answer, MatchResult):
-            return answer
-        raise answer
+    async def do(self, order: Order, on_news: Callable[[News], None]) -> Any:
+        """The answer. After any exception, stop this process."""
+        ending: _Done | RefereeError | None = None
+        died = False
+
+        async def converse() -> None:
+            nonlocal ending, died
+            try:
+                if self._unsent:
+                    sandbox, self._unsent = self._unsent, None
+                    await self._channel.send(sandbox)
+                await self._channel.send(order)
+                while isinstance(message := await self._channel.receive(), News):
+                    self._watchdog.hear()
+                    on_news(message)
+                ending = message
+            except EOFError:
+                died = True
+            tasks.cancel_scope.cancel()
+
+        async with task_group() as tasks:
+            tasks.start_soon(converse)
+            await self._watchdog.await_hang()
+            tasks.cancel_scope.cancel()
+        if isinstance(ending, _Done):
+            return ending.answer
+        raise ending or await self._post_mortem(order, died)
 
     async def stop(self) -> None:
         self._channel.close()
         if self._unsent:  # it was never given anything to clean up
-            self._process.kill()
+            self._kill()
         with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True):
             while self._process.poll() is None:
                 await trio.sleep(0.005)
-        self._process.kill()
+        self._kill()
         self._process.wait()
+        self._watchdog.close()
+
+    async def _post_mortem(self, order: Order, died: bool) -> RefereeError:
+        place, seconds = await self._watchdog.place_in_game(), watchdog.GAME_SECONDS
+        self._kill()
+        if place is None and died:
+            return HostError("A match process died. The machine may be out of memory.")
+        if place is None:
+            return HostBusy(
+                f"A match process stood still for {seconds} s. The machine or its disk may be overloaded."
+            )
+        game = order.specs[0].game if isinstance(order, BatchOrder) else order.game
+        failure = "crashed its process" if died else f"took over {seconds} s for one step, and was stopped"
+        return (GameError if died else watchdog.GameHung)(
+            f"The game {game.name} {failure} in {place}. No bot is blamed. Fix the game; `referee test-game` helps."
+        )
+
+    def _kill(self) -> None:
+        """With whatever its game has started."""
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
 
-def main(fd: int, core: int, sandbox: SandboxKind) -> NoReturn:
+def main(fd: int, stacks: int, core: int, sandbox: SandboxKind) -> NoReturn:
+    watchdog.write_stacks_to(stacks)
     if sandbox == "docker":
         importlib.import_module("referee.sandbox.docker.sandbox")  # now, and not when the first match waits
     pin(0, core)
@@ -130,8 +174,8 @@ def main(fd: int, core: int, sandbox: SandboxKind) -> NoReturn:
 
 
 async def _serve(connection: socket.socket, core: int) -> None:
-    channel = _Channel(connection)
-    to_do, jobs = trio.open_memory_channel[Any](2)
+    channel = PickleChannel(connection)
+    to_do, orders = trio.open_memory_channel[Any](2)
 
     async def listen() -> None:
         while True:
@@ -147,9 +191,8 @@ async def _serve(connection: socket.socket, core: int) -> None:
             tasks.start_soon(listen)
             tasks.start_soon(await_signal)
             try:
-                async with open_sandbox(await jobs.receive(), lambda _: None) as sandbox:
-                    async for job in jobs:
-                        await channel.send(await _play(job, sandbox, core, channel))
+                async with open_sandbox(await orders.receive(), lambda _: None) as sandbox:
+                    await _TableHost(sandbox, core, channel).serve(orders)
             except RefereeError as error:
                 await channel.send(error)
                 tasks.cancel_scope.cancel()
@@ -157,16 +200,66 @@ async def _serve(connection: socket.socket, core: int) -> None:
         return
 
 
-async def _play(job: _Assignment, sandbox: Sandbox, core: int, channel: _Channel) -> MatchResult:
-    games, report_at = 0, time.monotonic() + _PROGRESS_INTERVAL
+class _TableHost:
+    """The process's own side: carries out one order after another on its core."""
 
-    def count_game() -> None:
-        nonlocal games, report_at
-        games += 1
-        if time.monotonic() > report_at:
-            report_at = time.monotonic() + _PROGRESS_INTERVAL
-            tasks.start_soon(channel.send, games)
+    def __init__(self, sandbox: Sandbox, core: int, channel: PickleChannel) -> None:
+        self._sandbox = sandbox
+        self._core = core
+        self._channel = channel
+        self._reuse = sandbox.reuse()
+        self._match = self._games = 0
 
-    venue = Venue(load_game(job.spec.game), job.spec.limits, sandbox, core)
-    async with task_group() as tasks:
-        return await play_match(job.spec, job.programs, venue, count_game)
+    async def serve(self, orders: trio.MemoryReceiveChannel[Order]) -> None:
+        try:
+            async for order in orders:
+                self._match = self._games = 0
+                signal.alarm(_ORPHAN_SECONDS)
+                finished = trio.Event()
+                async with task_group() as tasks:
+                    tasks.start_soon(self._keep_reporting, finished)
+                    try:
+                        answer = await self._do(order)
+                    except RefereeError as error:  # not raised here, which could cut a report in two
+                        answer = error
+                    finished.set()
+                signal.alarm(0)
+                if isinstance(answer, RefereeError) and not isinstance(answer, Rejected):
+                    raise answer
+                await self._channel.send(_Done(answer))
+        finally:
+            with suppress(HostError):  # the parent sweeps
+                await self._reuse.clear()
+
+    async def _do(self, order: Order) -> object:
+        if isinstance(order, VersionOrder):
+            return load_game(order.game).version
+        if isinstance(order, TrialOrder):
+            self._reuse.keeping = True
+            await try_starting(
+                order.program, evolve(self._venue(order.game, order.limits), reuse=self._reuse)
+            )
+            return None
+        venue = self._venue(order.specs[0].game, order.specs[0].limits)
+        matches = [
+            MatchInPlay(spec, programs, venue, self._count_game)
+            for spec, programs in zip(order.specs, order.tables, strict=True)
+        ]
+        return await play_batch(matches, self._reuse, self._turn_to)
+
+    def _venue(self, game: GameSpec, limits: Limits) -> Venue:
+        return Venue(load_game(game), limits, self._sandbox, self._core)
+
+    def _count_game(self) -> None:
+        self._games += 1
+
+    async def _turn_to(self, match: int) -> None:
+        self._match = match
+        await self._channel.send(News(match, self._games))
+
+    async def _keep_reporting(self, finished: trio.Event) -> None:
+        while True:
+            with trio.move_on_after(_NEWS_INTERVAL):
+                return await finished.wait()
+            signal.alarm(_ORPHAN_SECONDS)
+            await self._channel.send(News(self._match, self._games))

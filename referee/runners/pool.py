@@ -1,21 +1,25 @@
 """A machine's match processes, for the local runner and for a cluster's worker alike.
 
-A process is kept for the next match on its core, and is never used again after a failure. The bots of a
-failed match have seen deals that will be played again, so no match starts until they are swept away.
+A process is kept for the next order on its core, and is never used again after a failure. The bots of a
+failed batch have seen deals that will be played again, so nothing starts until they are swept away.
 """
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import trio
 
-from referee.errors import HostError
-from referee.play.match import MatchResult, MatchSpec
-from referee.runners.match_process import MatchProcess
+from referee.errors import GameError, HostError, Rejected
+from referee.games.registry import GameSpec
+from referee.play.match import MatchSpec
+from referee.runners.interface import BatchOutcome
+from referee.runners.match_process import BatchOrder, MatchProcess, News, Order, TrialOrder, VersionOrder
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.spec import Program
 from referee.tasks import gather
+from referee.wire.limits import Limits
 
 
 class MatchPool:
@@ -32,12 +36,41 @@ class MatchPool:
             self._idle[core].append(self._start(core))
 
     async def play(
-        self, core: int, spec: MatchSpec, programs: Sequence[Program], on_progress: Callable[[int], None]
-    ) -> MatchResult:
+        self,
+        core: int,
+        specs: Sequence[MatchSpec],
+        tables: Sequence[Sequence[Program]],
+        on_progress: Callable[[int], None],
+    ) -> list[BatchOutcome]:
+        """A failure that ends the batch is the outcome of the match that was being played."""
+        latest = News()
+
+        def hear(news: News) -> None:
+            nonlocal latest
+            if news.games != latest.games:
+                on_progress(news.games)
+            latest = news
+
+        try:
+            return list(await self._have_done(core, BatchOrder(specs, tables), hear))
+        except (GameError, HostError) as error:
+            return [error if number == latest.match else None for number in range(len(specs))]
+
+    async def try_out(self, core: int, game: GameSpec, limits: Limits, program: Program) -> None:
+        """Raises Rejected unless it answers hello."""
+        if isinstance(answer := await self._have_done(core, TrialOrder(game, limits, program)), Rejected):
+            raise answer
+
+    async def version_of(self, core: int, game: GameSpec) -> str:
+        return str(await self._have_done(core, VersionOrder(game)))
+
+    async def _have_done(
+        self, core: int, order: Order, on_news: Callable[[News], None] = lambda _: None
+    ) -> Any:
         await self._sweep_after_failures()
         process = self._idle[core].pop() if self._idle[core] else self._start(core)
         try:
-            result = await process.play(spec, programs, on_progress)
+            result = await process.do(order, on_news)
         except BaseException:
             await process.stop()
             self._failures += 1

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import trio
 
@@ -66,14 +67,25 @@ def is_live(run: str) -> bool:
 @asynccontextmanager
 async def exclusively(name: str) -> AsyncIterator[None]:
     """Keeps two tasks or processes from making the same slow thing at once."""
-    with (cache_folder("locks") / name).open("w") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await trio.sleep(0.1)
-        yield
+    path = cache_folder("locks") / name
+    while True:
+        with path.open("w") as file:
+            if _holds(file, path):
+                try:
+                    yield
+                finally:
+                    path.unlink(missing_ok=True)
+                return
+        await trio.sleep(0.1)
+
+
+def _holds(file: TextIO, path: Path) -> bool:
+    """Tries to lock the file. Its last holder removes it, so it counts only if it still has its name."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except (BlockingIOError, FileNotFoundError):
+        return False
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from referee.sandbox.pipes import Pipes
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
 
+MOST_KEPT = 16  # idle containers on one core
+
 
 @frozen
 class Ending:
@@ -26,6 +28,7 @@ class Running(ABC):
 
     pipes: Pipes
     meter: Meter | None  # None where the kernel's figures cannot be read
+    pinned = True  # False where the engine cannot keep it on its core
 
     @abstractmethod
     async def freeze(self) -> None: ...
@@ -43,7 +46,7 @@ class Running(ABC):
 
     @abstractmethod
     async def memory_mb(self) -> float | None:
-        """The most it has used, or what it uses now where no peak is kept."""
+        """The most it has used."""
 
 
 class Sandbox(ABC):
@@ -63,15 +66,40 @@ class Sandbox(ABC):
 
     @abstractmethod
     async def require_limits(self) -> None:
-        """Raises RefereeError if the memory or process limit is promised but has no effect."""
+        """Raises RefereeError if a limit is promised but has no effect."""
 
     @abstractmethod
     async def build(self, source: Source, recipe: Recipe) -> Program:
         """Cached by content. Raises Rejected, with the compiler's message, if the bot is to blame."""
 
     @abstractmethod
+    async def base_program(self, script: str) -> Program:
+        """A shell script of our own, to be launched as a bot is."""
+
+    @abstractmethod
     def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
         """Nothing of the bot, no process and no file, outlives the context."""
+
+    def reuse(self) -> "Reuse":
+        return Reuse(self)
+
+
+class Reuse:
+    """Launches bots, and may keep what each ran in for that bot's next launch, until `clear`.
+
+    Every launch is a fresh process with no files. But a determined bot can hide data in what is kept, so
+    whoever launches must never show it a deal twice. This class keeps nothing: a plain process is cheap.
+    """
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.keeping = True  # False when no launch will follow before `clear`
+        self._sandbox = sandbox
+
+    def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
+        return self._sandbox.launch(program, limits, core)
+
+    async def clear(self) -> None:
+        """Returns once nothing is left of what was kept, even if cancelled."""
 
 
 def usable_cores() -> list[int]:

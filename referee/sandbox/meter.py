@@ -5,8 +5,13 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Self
 
+PROC = Path("/proc")
+CGROUPS = Path("/sys/fs/cgroup")
+
 
 class Meter(ABC):
+    sees_waiting = True
+
     def __init__(self, *files: Path) -> None:
         self._fds: list[int] = []
         try:
@@ -51,6 +56,16 @@ class CgroupMeter(Meter):
         return int(used) / 1e6, int(waited) / 1e6
 
 
+class UsageMeter(Meter):
+    """Reads a cgroup's cpu.stat or cpuacct.usage, on a kernel that keeps no pressure figures."""
+
+    sees_waiting = False
+
+    def _sample(self) -> tuple[float, float]:
+        words = os.pread(self._fds[0], 64, 0).split(None, 2)
+        return int(words[1]) / 1e6 if words[0] == b"usage_usec" else int(words[0]) / 1e9, 0.0
+
+
 class ThreadMeter(Meter):
     """Reads /proc/PID/schedstat, which is good enough for trusted bots."""
 
@@ -59,16 +74,28 @@ class ThreadMeter(Meter):
         return int(used) / 1e9, int(waited) / 1e9
 
 
-def find_cgroup(pid: int, container_id: str) -> Path | None:
-    """The container's version 2 cgroup, if its engine runs on this kernel."""
+def container_meter(pid: int, container_id: str) -> Meter | None:
+    """The best that this kernel offers."""
+    meter: Meter | None = None
+    if cgroup := find_cgroup(pid, container_id):
+        stat = cgroup / "cpu.stat"
+        meter = CgroupMeter.open(stat, cgroup / "cpu.pressure") or UsageMeter.open(stat)
+    if not meter and (cgroup := find_cgroup(pid, container_id, "cpuacct")):
+        meter = UsageMeter.open(cgroup / "cpuacct.usage")
+    return meter
+
+
+def find_cgroup(pid: int, container_id: str, controller: str = "") -> Path | None:
+    """The container's version 2 cgroup, or that of a version 1 controller, if its engine runs on this kernel."""
     try:
-        lines = Path(f"/proc/{pid}/cgroup").read_text().splitlines()
+        lines = (PROC / str(pid) / "cgroup").read_text().splitlines()
     except OSError:
         return None
     for line in lines:
+        _, controllers, path = line.split(":", 2)
         # With a remote engine, the same pid here is some other process.
-        if line.startswith("0::/") and container_id in line:
-            for root in ("/sys/fs/cgroup/unified", "/sys/fs/cgroup"):
-                if (folder := Path(root, line[4:])).is_dir():
+        if controller in controllers.split(",") and container_id in path:
+            for root in [controller] if controller else ["unified", ""]:
+                if (folder := CGROUPS / root / path.lstrip("/")).is_dir():
                     return folder
     return None

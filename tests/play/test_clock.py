@@ -5,12 +5,14 @@ import math
 import pytest
 import trio
 
-from referee.errors import HostError
+from referee.errors import HostBusy
 from referee.play.clock import Clock, OutOfTime
 
 
 class Bot:
     """Pipes and a meter for a bot that waits for a core, then computes, then sleeps, then replies."""
+
+    sees_waiting = True
 
     def __init__(self, waits=0.0, computes=0.0, sleeps=0.0):
         self.waits, self.computes, self.sleeps = waits, computes, sleeps
@@ -44,8 +46,37 @@ class Bot:
         return self.receive_now(0)
 
 
-async def charged(bot, metered=True, allowed=0.3):
-    clock = Clock(bot, bot if metered else None, trio.current_time)
+class Bystander:
+    """A witness that gets this share of the core."""
+
+    def __init__(self, share):
+        self.share, self.calls, self.resting = share, [], True
+
+    async def call(self):
+        self.calls.append(trio.current_time())
+        self.resting = False
+
+    async def rest(self):
+        self.resting = True
+
+    def cpu(self):
+        return trio.current_time() * self.share
+
+
+class Crowded(Bot):
+    """Always ready to compute, and gets this share of the core."""
+
+    def __init__(self, share, computes):
+        super().__init__(computes / share - computes, computes)
+        self.share = share
+
+    def read(self):
+        elapsed = min(max(trio.current_time() - self.asked, 0), self.waits + self.computes)
+        return elapsed * self.share, elapsed * (1 - self.share)
+
+
+async def charged(bot, metered=True, allowed=0.3, witness=None):
+    clock = Clock(bot, bot if metered else None, trio.current_time, witness=witness)
     await clock.ask(b"request\n", 0.1, allowed)
     return clock.used
 
@@ -91,7 +122,7 @@ async def test_without_a_meter_wall_time_is_charged(autojump_clock):
 
 
 async def test_starving_until_the_hard_limit_is_an_error_and_no_fault(autojump_clock):
-    with pytest.raises(HostError, match="too busy"):
+    with pytest.raises(HostBusy, match="too busy"):
         await charged(Bot(waits=math.inf))
 
 
@@ -103,3 +134,41 @@ async def test_sleeping_on_its_turn_does_not_hide_computing_off_it(autojump_cloc
     await trio.sleep(0.1)
     await clock.ask(b"request\n", 0.1, 0.3)
     assert clock.off_turn_cpu == pytest.approx(0.08)
+
+
+@pytest.mark.parametrize("share", [0.03, 0.05, 0.1, 0.5, 1])
+async def test_a_bot_that_waits_while_a_witness_computes_is_out_of_time(autojump_clock, share):
+    with pytest.raises(OutOfTime):
+        await charged(Bot(waits=math.inf), witness=Bystander(share))
+
+
+async def test_a_host_that_starves_the_witness_too_is_an_error(autojump_clock):
+    with pytest.raises(HostBusy):
+        await charged(Bot(waits=math.inf), witness=Bystander(0.01))
+
+
+@pytest.mark.parametrize("luck", [1, 1.9])
+async def test_a_witness_costs_a_crowded_bot_nothing(autojump_clock, luck):
+    witness = Bystander(0.04 * luck)
+    assert await charged(Crowded(0.04, 0.29), witness=witness) == pytest.approx(0.29)
+    assert witness.calls and witness.resting
+
+
+async def test_short_stalls_add_up_until_a_witness_comes_at_once(autojump_clock):
+    bot, witness = Bot(waits=0.9), Bystander(0.5)
+    clock = Clock(bot, bot, trio.current_time, witness=witness)
+    charges = []
+    for _ in range(4):
+        bot.asked = math.inf
+        await trio.sleep(0.1)
+        await clock.ask(b"request\n", 0.1, 0.3)
+        charges.append(clock.used)
+    assert charges[:2] == pytest.approx([0, 0], abs=1e-6) and charges[3] > 0.14
+
+
+async def test_computing_through_a_held_up_table_is_seen_but_mostly_forgiven(autojump_clock):
+    bot = Bot()
+    clock = Clock(bot, bot, trio.current_time)
+    bot.earlier_cpu += 2
+    clock.catch_up()
+    assert (clock.off_turn_cpu, clock.forgiven_cpu) == pytest.approx((2, 1.95))

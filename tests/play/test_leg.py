@@ -5,13 +5,14 @@ import os
 
 import attrs
 import pytest
+import trio
 
 from referee.games.registry import GameSpec
-from referee.play import keys
+from referee.play import diagnosis, keys
 from referee.play.match import MatchSpec, play_match
 from referee.play.packing import unpack_games
 from referee.play.resimulation import resimulate
-from referee.sandbox.docker import container
+from referee.sandbox.docker import running as docker_running
 from referee.wire.limits import Limits
 from tests.play.zoo.keeper import LIMITS, SHORT_RULES, containers_of, leg_of, program, venue
 from tests.wire.schemas import check_message
@@ -33,6 +34,24 @@ class Wiretap:
 
     def messages(self, seat, kind):
         return [message for message in map(json.loads, self.lines[seat]) if message["type"] == kind]
+
+
+class CpuAtRivalsMoves:
+    """Reads the meter of the bot in seat 0 at each request to seat 1, and at each of its replies."""
+
+    def __init__(self, hidden_meters=None):
+        self.hidden_meters, self.readings = hidden_meters, []
+
+    def __call__(self, seat, running):
+        if seat == 0:
+            self.meter = running.meter or self.hidden_meters[running.id]
+        else:
+            running.pipes.listener = lambda _, data: (
+                b'"act' in data and self.readings.append(self.meter.read()[0])
+            )
+
+    def used(self):
+        return [after - before for before, after in zip(self.readings[::2], self.readings[1::2], strict=True)]
 
 
 @on_fifos
@@ -101,32 +120,80 @@ async def test_a_bot_whose_input_backs_up_times_out_though_it_replies(sandbox):
     assert "stopped reading its input" in leg.explanations[0]
 
 
+@pytest.mark.slow
 @on_fifos
-async def test_computing_off_turn_past_the_budget_is_a_cpu_fault(sandbox):
+async def test_a_slow_rival_cannot_run_up_a_ponderers_cpu_time(sandbox):
     limits = Limits(move_ms=10, bank_ms=3000)
-    leg = await leg_of(sandbox, "spins_off_turn 1.3", "naps_first 2.9", limits=limits)
-    assert (leg.causes(0), leg.causes(1)) == (["cpu"], [None])
+    leg = await leg_of(sandbox, "spins_off_turn 1.3", "naps_first 2.7", limits=limits)
+    assert (leg.causes(0), leg.causes(1)) == ([None], [None])
+
+
+@pytest.mark.slow
+@on_fifos
+async def test_a_bot_that_escapes_freezing_and_computes_past_its_budget_has_a_cpu_fault(sandbox, monkeypatch):
+    monkeypatch.setattr(docker_running.Container, "freeze", lambda _: trio.lowlevel.checkpoint())
+    monkeypatch.setattr(diagnosis, "CPU_GRACE_MS", -3000)  # which leaves it its moves' own time
+    leg = await leg_of(
+        sandbox, "spins_off_turn", "sleeps 0.09", limits=Limits(move_ms=10, bank_ms=3000), rules={}
+    )
+    assert leg.causes(0) == ["cpu"]
+
+
+@pytest.mark.parametrize("sandbox_spec", ["process", "fifo"], indirect=True)
+@pytest.mark.slow
+async def test_a_staller_times_out_beside_a_ponderer_which_has_no_fault(sandbox):
+    leg = await leg_of(sandbox, "spins_off_turn", "gives_way 100", limits=attrs.evolve(LIMITS, bank_ms=200))
+    assert (leg.causes(0), leg.causes(1)) == ([None], ["timeout"])
+
+
+@pytest.mark.parametrize("sandbox_spec", ["process", "fifo"], indirect=True)
+@pytest.mark.slow
+async def test_giving_way_to_the_hosts_other_work_is_a_timeout_and_no_error(sandbox):
+    load = await sandbox.base_program("while :; do :; done")
+    async with sandbox.launch(load, LIMITS, (await sandbox.cores())[-1]):
+        leg = await leg_of(sandbox, "honest", "gives_way 100", limits=attrs.evolve(LIMITS, bank_ms=200))
+    assert (leg.causes(0), leg.causes(1)) == ([None], ["timeout"])
+    assert containers_of(sandbox) == []
+
+
+@on_fifos
+async def test_with_no_meter_a_spinner_is_frozen_during_its_rivals_slow_moves(sandbox, monkeypatch):
+    real, meters = docker_running.container_meter, {}
+    monkeypatch.setattr(docker_running, "container_meter", lambda pid, id: meters.update({id: real(pid, id)}))
+    leg = await leg_of(
+        sandbox,
+        "spins_off_turn",
+        "sleeps 0.6",
+        limits=Limits(bank_ms=60_000),
+        on_start=(cpu := CpuAtRivalsMoves(meters)),
+    )
+    assert leg.causes(0) == leg.causes(1) == [None]
+    assert max(cpu.used()) < 0.15
 
 
 @on_fifos
 @pytest.mark.parametrize("by_cgroup", [True, False])
 async def test_a_bot_seen_computing_off_turn_is_frozen_between_turns(sandbox, by_cgroup, monkeypatch):
     if not by_cgroup:
-        monkeypatch.setattr(container, "_FREEZER", "absent")
-    meters, readings = {}, []
-
-    def read_the_spinners_meter(stream, data):
-        if b'"act' in data:  # a request, or its reply
-            readings.append(meters[0].read()[0])
-
-    def on_start(seat, running):
-        meters[seat] = running.meter
-        running.pipes.listener = read_the_spinners_meter if seat == 1 else None
-
-    leg = await leg_of(sandbox, "spins_off_turn", "sleeps 0.15", on_start=on_start)
+        monkeypatch.setattr(docker_running, "_FREEZER", "absent")
+    leg = await leg_of(
+        sandbox, "spins_off_turn", "sleeps 0.3", limits=Limits(), on_start=(cpu := CpuAtRivalsMoves())
+    )
     assert leg.causes(0) == leg.causes(1) == [None]
-    first, *later = (readings[at + 1] - readings[at] for at in (0, 2, 4))
-    assert first > 0.02 and max(later) < 0.01
+    first, *_, last = cpu.used()
+    assert first > last and last < 0.01
+
+
+@as_processes
+async def test_notes_times_and_stderr_are_kept_with_each_move_when_asked_for(sandbox):
+    programs = [await program(sandbox, name) for name in ("untidy", "terminal_escapes")]
+    for notes in (False, True):
+        spec = MatchSpec(GameSpec("savanna", 2, SHORT_RULES), LIMITS, b"key", range(1), notes)
+        game = next(unpack_games((await play_match(spec, programs, await venue(sandbox))).games))
+        assert [(note.seat, note.note, "owned" in note.stderr) for note in game.notes] == [
+            (0, "é", False),
+            (1, "", True),
+        ] * notes
 
 
 async def test_nothing_of_a_leg_reaches_the_next_and_legs_never_overlap(sandbox):

@@ -17,7 +17,8 @@ from referee.ladder.store.results import open_store
 from referee.sandbox.docker.engine import HOME_LABEL
 from referee.shipped import house_bots
 from tests.games.test_plugins import AUCTION, install, ladder_of
-from tests.ladders import COMMAND, SHORT_GAME, exported, play, referee, write_ladder
+from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
+from tests.runners.test_watchdog import troubled_game
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 IMPATIENT = {**os.environ, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
@@ -250,3 +251,19 @@ def test_no_scheduler_no_workers_and_a_wrong_address_are_explained(tmp_path, add
             ("pigeon://127.0.0.1:0", 2, "Give an address such as"),
         ]:
             assert message in referee("ladder", file, "--cluster", where, env=IMPATIENT, status=status).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("when", ["playing", "loading"])
+def test_a_game_that_hangs_on_a_worker_is_the_games_error(when, tmp_path, processes, address):
+    (tmp_path / "impatient.py").write_text("import referee.runners.watchdog as w; w.GAME_SECONDS = 2\n")
+    loading = f"import os\nwhile 'ON_A_WORKER' in os.environ: pass\n{AUCTION}"
+    playing = troubled_game("while True: pass", tmp_path / "marks")
+    (tmp_path / "auction.py").write_text(playing if when == "playing" else loading)
+    worker = processes.worker(address, "machine", "--preload", tmp_path / "impatient.py", ON_A_WORKER=1)
+    run = processes.ladder(ladder_of(tmp_path, "auction.py", meetings=5), address, "--sandbox", "process")
+    assert "took over 2 s" in finished(run, 1) + run.output()
+    assert when == "loading" or json.loads(run.output())["games"] == 16
+    assert worker.poll() is None and not [
+        pid for pid in children_of(worker.pid) if b"match_process" in command_of(pid)
+    ]

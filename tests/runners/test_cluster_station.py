@@ -1,16 +1,19 @@
 """A worker's own rules, with no Dask: who gets which core, and what is never run."""
 
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import trio
 
+import referee
 from referee.bots.entrant import take_in
 from referee.bots.languages import LANGUAGES
 from referee.errors import RefereeError
 from referee.runners.cluster.cores import CLEAN_UP_SECONDS, claim_core
-from referee.runners.cluster.jobs import Admission, Admitted, Bot, Build, Job, Missing, Unfit
+from referee.runners.cluster.jobs import Admission, Admitted, Bot, Build, Job, Missing, Unfit, version
 from referee.runners.cluster.station import Station, shelf
 from referee.runners.pool import MatchPool
 from referee.sandbox.process.sandbox import ProcessSandbox
@@ -22,7 +25,7 @@ DIE_ON_A_CORE = """
 import os, trio
 from referee.runners.cluster.cores import claim_core
 async def main():
-    async with claim_core([0], "match", None):
+    async with claim_core([0], ["match"], None):
         os._exit(0)
 trio.run(main)
 """
@@ -37,7 +40,7 @@ async def seatings(*work):
     """The core of each ten-second piece of work, and the round in which it began."""
 
     async def do(name):
-        async with claim_core([0, 1], name, None) as core:
+        async with claim_core([0, 1], name.split(), None) as core:
             began = trio.current_time() // 10
             await trio.sleep(10)
             return began, core
@@ -51,7 +54,7 @@ async def test_work_gets_a_core_of_its_own_or_waits_for_one(autojump_clock):
 
 
 async def test_two_attempts_at_one_match_never_overlap(autojump_clock):
-    assert [began for began, _ in await seatings("a", "a")] == [0, 1]
+    assert [began for began, _ in await seatings("a b", "c a")] == [0, 1]
 
 
 async def test_a_dead_workers_bots_are_waited_for_and_swept_up_first(autojump_clock):
@@ -62,7 +65,7 @@ async def test_a_dead_workers_bots_are_waited_for_and_swept_up_first(autojump_cl
         swept_at.append(trio.current_time())
 
     for _ in range(2):
-        async with claim_core([1], "match", sweep):
+        async with claim_core([1], ["match"], sweep):
             assert swept_at == [CLEAN_UP_SECONDS]
 
 
@@ -87,3 +90,18 @@ async def test_an_engine_that_ignores_limits_runs_only_house_bots(tmp_path):
     take_in(house_bots()["random"], shelf(), LANGUAGES)
     assert isinstance(await do(Build(), house=True), Program)
     assert await do(Build(), house=False) == Unfit("No limits.")
+
+
+@pytest.mark.parametrize("file", ["runners/match_process.py", "play/batch.py", "sandbox/docker/keeper.py"])
+def test_the_version_changes_with_any_code_that_decides_a_match(file, tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__", "web")
+    copy = shutil.copytree(Path(referee.__file__).parent, tmp_path / "referee", ignore=ignored)
+
+    def version_of_the_copy():
+        script = "from referee.runners.cluster.jobs import version; print(version(), end='')"
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+
+    assert version_of_the_copy() == version()
+    with (copy / file).open("a") as changed:
+        changed.write("CHANGED = True\n")
+    assert version_of_the_copy() != version()

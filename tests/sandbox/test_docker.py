@@ -1,8 +1,10 @@
 """The Docker sandbox's own promises."""
 
+import ipaddress
 import json
+import os
+import secrets
 import shutil
-import signal
 import socket
 import ssl
 import subprocess
@@ -15,8 +17,9 @@ import trio
 from referee.bots.recipe import recipe_for
 from referee.bots.source import Source
 from referee.errors import HostError, RefereeError, Rejected
-from referee.sandbox.docker import dockerfile, probes, transports
+from referee.sandbox.docker import dockerfile, keeper, probes
 from referee.sandbox.docker.container import Containers
+from referee.sandbox.docker.engine import Refused
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.wire.limits import Limits
@@ -36,15 +39,15 @@ async def first_output(sandbox, built):
         return (await running.pipes.receive(30)).decode()
 
 
-def unconfine(monkeypatch, **host_config):
+def unconfine(monkeypatch, top=(), **host_config):
     """Makes the engine behave like one that ignores these settings."""
-    confined = Containers._config
+    confined = Containers.config
 
     def config(*arguments):
         made = confined(*arguments)
-        return made | {"HostConfig": made["HostConfig"] | host_config}
+        return made | dict(top) | {"HostConfig": made["HostConfig"] | host_config}
 
-    monkeypatch.setattr(Containers, "_config", config)
+    monkeypatch.setattr(Containers, "config", config)
 
 
 @pytest.mark.parametrize("sandbox_spec", ["fifo", "attach"], indirect=True)
@@ -70,34 +73,113 @@ def test_doctor_reports_each_limit_the_transport_and_the_clock(engine):
     assert "Transport: FIFOs" in output and "Clock: " in output
 
 
+def test_doctor_writes_json_for_a_bug_report_even_with_no_engine(engine, tmp_path):
+    report = json.loads(referee("doctor", "--format", "json").stdout)
+    assert report["ok"] and report["transport"] == "FIFOs" and report["info"]["KernelVersion"]
+    assert [limit["name"] for limit in report["limits"]] == [probe.name for probe in probes.ALL]
+    nowhere = os.environ | {"DOCKER_HOST": f"unix://{tmp_path}/no-engine"}
+    report = json.loads(referee("doctor", "--format", "json", env=nowhere, status=1).stdout)
+    assert not report["ok"] and "Install and start Docker" in report["error"] and report["python"]
+
+
+IGNORED = {
+    "memory": {"Memory": 0, "MemorySwap": 0},
+    "cpu": {"CpusetCpus": ""},
+    "network": {
+        "NetworkMode": "bridge",
+        "top": {"NetworkDisabled": False},
+    },  # the probe only reads its routes
+    "root": {"ReadonlyRootfs": False},
+    "tmp": {"Tmpfs": {"/tmp": "size=32m"}},
+    "user": {"top": {"User": "0:0"}},
+    "privileges": {"CapDrop": []},
+    "processes": {"PidsLimit": 0},
+}
+
+
+@pytest.mark.parametrize("probe", probes.ALL, ids=lambda probe: probe.name)
+async def test_a_probe_fails_where_its_limit_is_ignored(engine, monkeypatch, probe):
+    if probe is probes.CPU and os.cpu_count() == 1:
+        missing("this machine has one core")
+    unconfine(monkeypatch, **IGNORED[probe.name])
+    notices = []
+    async with open_sandbox(SPECS["fifo"], notices.append) as sandbox:
+        if probe is probes.CPU:
+            await sandbox.require_limits()
+            assert "cannot keep a bot on one core" in notices[0] and "Delegate=" in notices[0]
+        else:
+            with pytest.raises(RefereeError, match=f"ignores the limit on {probe.name}"):
+                await sandbox.require_limits()
+
+
 @pytest.mark.parametrize(
-    ("probe", "ignored"),
+    ("complaint", "error", "words"),
     [
-        ("memory", {"Memory": 0, "MemorySwap": 0}),
-        ("processes", {"PidsLimit": 0}),
-        ("root", {"ReadonlyRootfs": False}),
-        ("tmp", {"Tmpfs": {"/tmp": "size=64m"}}),
-        ("privileges", {"CapDrop": []}),
+        ("exec /sbin/docker-init: operation not permitted", RefereeError, "snap"),
+        ("exec format error", HostError, "exit status 1. exec format error"),
     ],
 )
-async def test_a_probe_fails_where_its_limit_is_ignored(docker_sandbox, monkeypatch, probe, ignored):
-    unconfine(monkeypatch, **ignored)
-    assert not await docker_sandbox.holds(next(known for known in probes.ALL if known.name == probe), 0)
-    if probe in ("memory", "processes"):
-        with pytest.raises(RefereeError, match=f"ignores the limit on {probe}"):
-            await docker_sandbox.require_limits()
+async def test_a_probe_that_cannot_start_is_no_ignored_limit(
+    docker_sandbox, monkeypatch, complaint, error, words
+):
+    unconfine(monkeypatch, {"Entrypoint": ["sh", "-c", f"echo {complaint} >&2; exit 1"]})
+    with pytest.raises(RefereeError, match=words) as raised:
+        await docker_sandbox.require_limits()
+    assert type(raised.value) is error and "ignores" not in str(raised.value)
 
 
-async def test_attach_takes_over_where_the_engine_cannot_see_our_fifos(docker_sandbox, monkeypatch):
-    make = transports.FifoTransport.__init__
+@pytest.fixture
+def starts(engine, tmp_path, monkeypatch):
+    """For each container that is started with nothing remembered, whether it has FIFOs."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    start, seen = Containers.start, []
 
-    def elsewhere(transport, folder):
-        make(transport, folder)
-        transport.host_config["Mounts"][0]["Source"] += "-on-another-host"
+    async def noting(containers, program, confinement, fifos=None):
+        seen.append(bool(fifos))
+        return await start(containers, program, confinement, fifos)
 
-    monkeypatch.setattr(transports.FifoTransport, "__init__", elsewhere)
-    assert not (await program(docker_sandbox, "honest")).fifos
-    assert (await leg_of(docker_sandbox, "honest", "honest")).explanations == []
+    monkeypatch.setattr(Containers, "start", noting)
+    return seen
+
+
+async def test_a_second_run_repeats_no_probe(starts):
+    for _ in range(2):
+        async with open_sandbox(SPECS["fifo"], print) as sandbox:
+            await sandbox.require_limits()
+            assert (await sandbox.base_program("true")).fifos
+    assert starts == [False, True]
+
+
+async def test_attach_takes_over_aloud_where_the_engine_cannot_see_our_fifos(starts, tmp_path, monkeypatch):
+    mount = {"Type": "bind", "Source": f"{tmp_path}/on-another-host", "Target": "/run/io"}
+    confined, notices = Containers.config, []
+
+    def config(containers, program, confinement, fifos=None):
+        made = confined(containers, program, confinement, fifos)
+        return made | {"HostConfig": made["HostConfig"] | {"Mounts": [mount] if fifos else []}}
+
+    monkeypatch.setattr(Containers, "config", config)
+    async with open_sandbox(SPECS["fifo"], notices.append) as sandbox:
+        assert not (await program(sandbox, "honest")).fifos
+        assert (await leg_of(sandbox, "honest", "honest")).explanations == []
+    assert ["attach stream" in notice and "on-another-host" in notice for notice in notices] == [True]
+
+
+@pytest.mark.parametrize("failures", [[Refused], [HostError], [Refused, Refused]])
+async def test_a_hiccup_does_not_put_a_language_on_the_slow_transport(starts, monkeypatch, failures):
+    start, left = Containers.start, list(failures)
+
+    async def failing(*arguments):
+        if left:
+            raise left.pop()("a hiccup")
+        return await start(*arguments)
+
+    monkeypatch.setattr(Containers, "start", failing)
+    async with open_sandbox(SPECS["fifo"], print) as sandbox:
+        if failures != [Refused]:
+            with pytest.raises(HostError, match="a hiccup"):
+                await program(sandbox, "honest")
+        assert (await program(sandbox, "honest")).fifos
 
 
 async def test_bots_play_over_a_tls_connection_to_the_engine(engine, tmp_path, monkeypatch):
@@ -254,16 +336,33 @@ async def test_a_dockerfile_can_reach_neither_rivals_images_nor_the_network(line
 
 async def test_output_that_bypasses_the_fifos_cannot_block_the_engine(docker_sandbox, monkeypatch):
     """A Dockerfile's own sh need not obey our script."""
-    monkeypatch.setattr(transports, "_FIFO_INIT", "timeout 20 head -c 30000000 /dev/zero; exit 7")
+    monkeypatch.setattr(keeper, "WITH_FIFOS", "timeout 20 head -c 30000000 /dev/zero; exit 7")
     built = attrs.evolve(await program(docker_sandbox, "honest"), fifos=True)
     async with docker_sandbox.launch(built, LIMITS, 0) as running:
         assert (await running.end(15)).status == 7
 
 
-async def test_a_bot_that_starts_after_its_lifeline_has_ended_is_still_killed(docker_sandbox, monkeypatch):
-    built = await program(docker_sandbox, "will_not_leave")
-    watcher, bot = transports._FIFO_INIT.split(" & ")
-    dawdle = "n=0; while [ $n -lt 100000 ]; do n=$((n+1)); done"  # no process, so nothing to kill yet
-    monkeypatch.setattr(transports, "_FIFO_INIT", f"exec </dev/null; {watcher} & {dawdle}; {bot}")
-    async with docker_sandbox.launch(attrs.evolve(built, fifos=True), LIMITS, 0) as running:
-        assert (await running.end(15)).status == 128 + signal.SIGKILL
+@pytest.mark.parametrize("sandbox_spec", ["fifo", "attach"], indirect=True)
+async def test_a_container_stops_when_its_lifeline_ends_though_its_bot_is_only_starting(sandbox):
+    async with sandbox.launch(await program(sandbox, "will_not_leave"), LIMITS, 0) as running:
+        running.container.pipes.close_input()
+        with trio.fail_after(60):
+            while await running.container.is_running():
+                await trio.sleep(0.05)
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+async def test_a_dockerfiles_build_has_a_network_only_if_the_ladder_says_so(engine, allowed):
+    """The only server that it asks is this test's own, on the engine's bridge."""
+    gateway = engine.api.inspect_network("bridge")["IPAM"]["Config"][0]["Subnet"]
+    gateway = str(ipaddress.ip_network(gateway)[1])
+    with socket.create_server((gateway, 0)) as server:
+        ask = f"bash -c 'echo {secrets.token_hex(8)} >/dev/tcp/{gateway}/{server.getsockname()[1]}'"
+        text = f"FROM referee/base\nRUN {ask} && echo reached >/said || echo cut off >/said\nCMD cat /said"
+        async with open_sandbox(
+            SandboxSpec("docker", DockerSettings(build_network=allowed)), print
+        ) as sandbox:
+            built = await build(sandbox, {"Dockerfile": text})
+            said = await first_output(sandbox, built)
+        engine.api.remove_image(built.location, force=True)
+    assert said == ("reached\n" if allowed else "cut off\n")

@@ -9,10 +9,9 @@ import attrs
 import trio
 
 from referee.bots.entrant import Entrant
-from referee.errors import HostError, RefereeError
+from referee.errors import HostBusy, HostError, RefereeError
 from referee.games.registry import GameSpec, load_game
 from referee.notices import Notify
-from referee.play.match import MatchResult, MatchSpec
 from referee.runners.cluster import remote
 from referee.runners.cluster.dask_client import DaskClient, open_client
 from referee.runners.cluster.jobs import (
@@ -29,7 +28,7 @@ from referee.runners.cluster.jobs import (
     Work,
 )
 from referee.runners.cluster.workers import Workers
-from referee.runners.interface import Runner
+from referee.runners.interface import BatchOutcome, Fixture, Runner
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.tasks import gather, task_group
 from referee.wire.limits import Limits
@@ -47,7 +46,7 @@ class ClusterRunner(Runner):
 
     def __init__(self, client: DaskClient, workers: Workers, admission: Job, jobs: int | None) -> None:
         self.kind = admission.sandbox.kind
-        self.slots = self.cores = 1  # `cores` is how many matches are played at once just now
+        self.slots = self.cores = 1  # `cores` is how many batches are played at once just now
         self._jobs = jobs
         self._client = client
         self._workers = workers
@@ -66,12 +65,17 @@ class ClusterRunner(Runner):
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
         await self._have_done(Trial(game, self._version_of(game), limits), [entrant])
 
-    async def play(
-        self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
-    ) -> MatchResult:
-        result = await self._have_done(Play(spec, self._version_of(spec.game)), entrants, on_progress)
-        assert isinstance(result, MatchResult)
-        return result
+    async def play_batch(
+        self, fixtures: Sequence[Fixture], on_progress: Callable[[int], None]
+    ) -> Sequence[BatchOutcome]:
+        entrants = list(dict.fromkeys(entrant for fixture in fixtures for entrant in fixture.entrants))
+        specs = tuple(fixture.spec for fixture in fixtures)
+        tables = tuple(tuple(map(entrants.index, fixture.entrants)) for fixture in fixtures)
+        outcomes = await self._have_done(
+            Play(specs, tables, self._version_of(specs[0].game)), entrants, on_progress
+        )
+        assert isinstance(outcomes, list)
+        return outcomes
 
     def fit_workers(self) -> None:
         cores = max(1, sum(self._workers.cores.values()))
@@ -111,12 +115,20 @@ class ClusterRunner(Runner):
                         await self._supply(worker, [e for e in entrants if e.digest in digests], asked_at)
                         supplied = worker
                     case Answer(worker, HostError() as error):
-                        self._workers.shun(worker)
-                        raise HostError(f"On the worker {worker}: {error}")
+                        raise self._blame(worker, error)
+                    case Answer(worker, list() as outcomes):
+                        return [
+                            self._blame(worker, each) if isinstance(each, HostError) else each
+                            for each in outcomes
+                        ]
                     case Answer(_, RefereeError() as error):
                         raise error
                     case _:
                         return answer.outcome
+
+    def _blame(self, worker: str, error: HostError) -> HostError:
+        self._workers.shun(worker)
+        return (HostBusy if isinstance(error, HostBusy) else HostError)(f"On the worker {worker}: {error}")
 
     async def _attempt(
         self, job: Job, workers: list[str], on_progress: Callable[[int], None]

@@ -20,16 +20,16 @@ _POLL_SECONDS = 0.02
 
 @asynccontextmanager
 async def claim_core(
-    cores: Sequence[int], work: str, sweep: Callable[[], Awaitable[None]]
+    cores: Sequence[int], work: Sequence[str], sweep: Callable[[], Awaitable[None]]
 ) -> AsyncIterator[int]:
-    """Waits for a free core, and until no other attempt at `work` is alive on this machine.
+    """Waits for a free core, and until no other attempt at any of `work` is alive on this machine.
 
     Bots in two attempts at one match hold the same deals, and could signal through the kernel.
     """
     while True:
         with ExitStack() as held:
             async with home.exclusively("cores"):
-                found = _take(cores, work.encode(), held)
+                found = _take(cores, {name.encode() for name in work}, held)
             if found is None:
                 await trio.sleep(_POLL_SECONDS)
                 continue
@@ -46,7 +46,7 @@ async def claim_core(
             return
 
 
-def _take(cores: Sequence[int], work: bytes, held: ExitStack) -> tuple[int | None, BinaryIO] | None:
+def _take(cores: Sequence[int], work: set[bytes], held: ExitStack) -> tuple[int | None, BinaryIO] | None:
     """A free core and its locked file. A dead worker's file comes first, with no core."""
     folder, free = home.cache_folder("cores"), None
     for core in sorted({*cores, *(int(path.name) for path in folder.glob("[0-9]*"))}):
@@ -56,7 +56,7 @@ def _take(cores: Sequence[int], work: bytes, held: ExitStack) -> tuple[int | Non
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                if file.read() == work:
+                if work.intersection(file.read().split()):
                     return None
                 continue
             if file.read():
@@ -68,5 +68,5 @@ def _take(cores: Sequence[int], work: bytes, held: ExitStack) -> tuple[int | Non
         return None
     file = held.enter_context((folder / str(free)).open("ab", buffering=0))
     fcntl.flock(file, fcntl.LOCK_EX)
-    file.write(work)
+    file.write(b" ".join(work))
     return free, file

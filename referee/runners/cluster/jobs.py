@@ -9,7 +9,8 @@ from referee.bots.recipe import Recipe
 from referee.errors import RefereeError
 from referee.games.plugins import digest_files
 from referee.games.registry import GameSpec
-from referee.play.match import MatchResult, MatchSpec
+from referee.play.match import MatchSpec
+from referee.runners.interface import BatchOutcome
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
 
@@ -57,7 +58,10 @@ class Trial:
 
 @frozen
 class Play:
-    spec: MatchSpec = field(repr=False)  # Dask logs a task's arguments, and this holds the match's key
+    """A batch."""
+
+    specs: tuple[MatchSpec, ...] = field(repr=False)  # Dask logs a task's arguments, and these hold keys
+    tables: tuple[tuple[int, ...], ...]  # each match's bots, by their places in the job
     game_version: str
 
 
@@ -91,7 +95,7 @@ class Unfit:
     reason: str
 
 
-Outcome = Admitted | Program | MatchResult | Missing | Unfit | RefereeError | None
+Outcome = Admitted | Program | list[BatchOutcome] | Missing | Unfit | RefereeError | None
 
 
 @frozen

@@ -5,17 +5,15 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from referee.admission.trial import try_starting
 from referee.bots.entrant import Entrant, shelf_path
 from referee.errors import GameError, HostError, RefereeError, Rejected
 from referee.games.chance import derive
-from referee.games.registry import load_game
+from referee.games.registry import GameSpec
 from referee.notices import Notify
-from referee.play.match import MatchResult, MatchSpec
-from referee.play.seat import Venue
 from referee.runners.cluster.cores import claim_core
 from referee.runners.cluster.jobs import Admission, Admitted, Bot, Job, Missing, Outcome, Play, Trial, Unfit
 from referee.runners.pool import MatchPool, open_pool
+from referee.runners.watchdog import GameHung
 from referee.sandbox import home
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import open_sandbox
@@ -34,6 +32,7 @@ class Station:
         self._cores = cores
         self._pool = pool
         self._programs = Programs(sandbox)
+        self._game: tuple[GameSpec, str] | None = None  # the latest, and its version here
 
     async def do(self, job: Job, on_progress: Callable[[int], None]) -> Outcome:
         try:
@@ -51,18 +50,22 @@ class Station:
             if not work.trusted:
                 await self._sandbox.require_limits()
             return Admitted(len(self._cores))
-        if isinstance(work, Trial | Play) and (unfit := _game_trouble(work)):
-            return unfit
         if missing := {bot.digest for bot in job.bots if not shelf_path(shelf(), bot.digest).exists()}:
             return Missing(tuple(missing))
         programs = [await self._build(bot, has_passed=isinstance(work, Play)) for bot in job.bots]
-        if isinstance(work, Play):
-            return await self._play(work.spec, programs, on_progress)
+        if not isinstance(work, Trial | Play):
+            return programs[0]
         if isinstance(work, Trial):
-            async with claim_core(self._cores, secrets.token_hex(8), self._sandbox.sweep) as core:
-                await try_starting(programs[0], Venue(load_game(work.game), work.limits, self._sandbox, core))
-            return None
-        return programs[0]
+            game, names = work.game, [secrets.token_hex(8)]
+        else:
+            game, names = work.specs[0].game, [derive(spec.key, "id")[:8].hex() for spec in work.specs]
+        async with claim_core(self._cores, names, self._sandbox.sweep) as core:
+            await self._require_game(core, game, work.game_version)
+            if isinstance(work, Trial):
+                await self._pool.try_out(core, game, work.limits, programs[0])
+                return None
+            tables = [[programs[bot] for bot in table] for table in work.tables]
+            return await self._pool.play(core, work.specs, tables, on_progress)
 
     async def _build(self, bot: Bot, has_passed: bool) -> Program:
         entrant = Entrant(bot.name, bot.digest, bot.recipe, shelf_path(shelf(), bot.digest), bot.house)
@@ -75,28 +78,22 @@ class Station:
                 ) from None
             raise
 
-    async def _play(
-        self, spec: MatchSpec, programs: Sequence[Program], on_progress: Callable[[int], None]
-    ) -> MatchResult:
-        async with claim_core(self._cores, derive(spec.key, "id")[:8].hex(), self._sandbox.sweep) as core:
-            return await self._pool.play(core, spec, programs, on_progress)
+    async def _require_game(self, core: int, game: GameSpec, version: str) -> None:
+        """Loads it in a match process, since a game that hung here would stop the whole worker."""
+        if self._game is None or self._game[0] != game:
+            try:
+                self._game = game, await self._pool.version_of(core, game)
+            except GameHung:
+                raise
+            except GameError as error:  # the coordinator has loaded this game, so the failure is the worker's
+                raise RefereeError(str(error)) from None
+        if (found := self._game[1]) != version:
+            raise RefereeError(
+                f"It has version {found} of {game.name}, not {version}. Install the same one there."
+            )
 
 
 @asynccontextmanager
 async def open_station(spec: SandboxSpec, notify: Notify) -> AsyncIterator[Station]:
     async with open_sandbox(spec, notify) as sandbox, open_pool(sandbox) as pool:
         yield Station(sandbox, await sandbox.cores(), pool)
-
-
-def _game_trouble(work: Trial | Play) -> Unfit | None:
-    """The coordinator has loaded this game, so a failure here is the worker's."""
-    spec = work.game if isinstance(work, Trial) else work.spec.game
-    try:
-        found = load_game(spec).version
-    except RefereeError as error:
-        return Unfit(str(error))
-    if found == work.game_version:
-        return None
-    return Unfit(
-        f"It has version {found} of {spec.name}, not {work.game_version}. Install the same one there."
-    )

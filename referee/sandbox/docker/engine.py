@@ -1,5 +1,6 @@
 """Calls to the Docker engine, off the event loop, with every failure as a HostError."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from docker.errors import APIError, DockerException, NotFound
 from urllib3.exceptions import HTTPError
 
 from referee.errors import HostError
+from referee.extras import require_extra
 from referee.text import printable_lines
 
 T = TypeVar("T")
@@ -21,6 +23,8 @@ Api = Any
 HOME_LABEL = "referee.home"
 RUN_LABEL = "referee.run"
 _CALL_SECONDS = 120
+# The newest whose answers we know. A newer engine keeps to it when asked.
+_NEWEST_API = "1.45"
 _FAILURES = (DockerException, HTTPError, OSError)
 
 
@@ -30,10 +34,18 @@ class Refused(HostError):
 
 class Engine:
     def __init__(self) -> None:
+        self.info: dict[str, Any] = {}  # as `docker info` gives it
+        self.is_podman = False
         self._version = "1.41"  # until the engine has told its own
         self._threads = threading.local()  # docker-py promises no thread safety
 
+    @property
+    def uses_selinux(self) -> bool:
+        return "name=selinux" in (self.info.get("SecurityOptions") or ())
+
     async def connect(self) -> None:
+        if os.environ.get("DOCKER_HOST", "").startswith("ssh://"):
+            require_extra("ssh", "An ssh:// engine")
         try:
             about = await self.call("connect", lambda api: api.version(api_version=False), abandon=True)
         except HostError as error:
@@ -42,7 +54,11 @@ class Engine:
             raise HostError(
                 f"No Docker engine answers ({_root_cause(error)}). {remedy}, or set DOCKER_HOST."
             ) from None
-        self._version, self._threads = about["ApiVersion"], threading.local()
+        known = min(about["ApiVersion"], _NEWEST_API, key=_in_numbers)
+        self._version = max(known, about.get("MinAPIVersion") or known, key=_in_numbers)
+        self._threads = threading.local()
+        self.is_podman = any("Podman" in part["Name"] for part in about.get("Components") or ())
+        self.info = await self.call("describe itself", lambda api: dict(api.info()), abandon=True)
 
     async def call(self, purpose: str, work: Callable[[Api], T], abandon: bool = False) -> T:
         """Cancellation waits for the call, so that nothing it creates is lost, unless `abandon` is set."""
@@ -107,6 +123,10 @@ class EventFeed:
             for event in self._events:
                 self._seen.append((event["Action"], event["Actor"]["ID"]))
         self.broken = True
+
+
+def _in_numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
 
 
 def _root_cause(error: BaseException) -> str:

@@ -2,61 +2,103 @@
 
 from attrs import frozen
 
-from referee.sandbox.building import Finished, run_to_end
+from referee.errors import HostError, RefereeError
+from referee.sandbox.building import run_to_end
 from referee.sandbox.docker.container import Confinement, Containers
 from referee.sandbox.spec import TMP_MB, Program
+from referee.text import printable_lines
 
-_MEMORY_MB = 24
+_MEMORY_MB = 64
 _PROCESSES = 8
+_SECONDS = 60
+_CONTROLLERS = (
+    "Enable the {0} cgroup controller. For a rootless engine, put `Delegate=cpu cpuset memory pids` under"
+    " [Service] in /etc/systemd/system/user@.service.d/delegate.conf, and restart the machine."
+)
+_RUNTIME = "Use the engine's default runtime, or take out any setting of the engine's that changes {0}."
 
 
 @frozen
 class Probe:
     name: str
     promise: str
+    remedy: str
     script: str  # succeeds only where the promise is kept
 
 
-MEMORY = Probe(
-    "memory",
-    "a bot cannot pass its memory limit",
-    f"dd if=/dev/zero of=/dev/null bs=1M count=1 && ! dd if=/dev/zero of=/dev/null bs={3 * _MEMORY_MB}M count=1",
-)
-PROCESSES = Probe(
-    "processes",
-    "a bot cannot pass its process limit",
-    f"(sleep 0 &) && ! (for i in {' '.join(['x'] * 3 * _PROCESSES)}; do sleep 9 >&- 2>&- & done)",
-)
+CPU = Probe("cpu", "a bot has one core", _CONTROLLERS.format("cpuset"), '[ "$(nproc)" = 1 ]')
 ALL = (
-    MEMORY,
-    PROCESSES,
-    Probe("cpu", "a bot has one core", '[ "$(nproc)" = 1 ]'),
-    Probe("network", "a bot has no route out", '[ "$(grep -vc -e Iface -e ^lo /proc/net/route)" = 0 ]'),
-    Probe("root", "the root file system is read-only", "[ -d /var/tmp ] && ! touch /var/tmp/probe"),
+    Probe(
+        "memory",
+        "a bot cannot pass its memory limit",
+        _CONTROLLERS.format("memory"),
+        f"dd if=/dev/zero of=/dev/null bs=1M count=1 && ! dd if=/dev/zero of=/dev/null bs={2 * _MEMORY_MB}M count=1",
+    ),
+    CPU,
+    Probe(
+        "network",
+        "a bot has no route out",
+        _RUNTIME.format("a container's network"),
+        '[ "$(grep -vc -e Iface -e ^lo /proc/net/route)" = 0 ]',
+    ),
+    Probe(
+        "root",
+        "the root file system is read-only",
+        _RUNTIME.format("a container's mounts"),
+        "grep -q '^[^ ]* / [^ ]* ro' /proc/mounts && ! touch /var/tmp/probe && ! touch /run/probe",
+    ),
     Probe(
         "tmp",
         f"/tmp is writable and holds {TMP_MB} MiB",
+        _RUNTIME.format("a container's mounts"),
         f"echo >/tmp/a && ! dd if=/dev/zero of=/tmp/b bs=64k count={16 * TMP_MB + 16}",
     ),
-    Probe("user", "a bot is not root", '[ "$(id -u)" -gt 0 ]'),
+    Probe("user", "a bot is not root", _RUNTIME.format("a container's user"), '[ "$(id -u)" -gt 0 ]'),
     Probe(
         "privileges",
         "a bot has no capabilities and can gain none",
+        _RUNTIME.format("a container's capabilities"),
         "grep -q 'CapBnd:.00*$' /proc/self/status && grep -q 'NoNewPrivs:.1' /proc/self/status",
     ),
+    # Last, since it leaves no room for another process.
+    Probe(
+        "processes",
+        "a bot cannot pass its process limit",
+        _CONTROLLERS.format("pids"),
+        f"(sleep 0 &) && ! (for i in {' '.join(['x'] * 3 * _PROCESSES)}; do sleep 9 & done)",
+    ),
 )
+SCRIPT = "\n".join(f"({probe.script}) >/dev/null 2>&1 && echo {probe.name}" for probe in ALL)
 
 
 def shell(program: Program, script: str, fifos: bool = False) -> Program:
     return Program(program.location, ("sh", "-c", script), "", "/", program.volumes, fifos)
 
 
-async def run_briefly(
-    containers: Containers, program: Program, core: int | None, given: bytes = b""
-) -> Finished:
-    async with containers.run(program, Confinement(_MEMORY_MB, _PROCESSES, core)) as running:
-        return await run_to_end(running, given, 30, 1000)
+def confinement(core: int | None) -> Confinement:
+    return Confinement(_MEMORY_MB, _PROCESSES, core)
 
 
-async def holds(probe: Probe, containers: Containers, base: Program, core: int | None) -> bool:
-    return (await run_briefly(containers, shell(base, probe.script), core)).ending.status == 0
+async def kept_promises(containers: Containers, base: Program, core: int) -> list[str]:
+    """The names of the probes that hold. All run in one container."""
+    return (await output_of(SCRIPT, containers, base, core)).split()
+
+
+async def output_of(script: str, containers: Containers, base: Program, core: int | None = None) -> str:
+    """Raises an error that names the cause if the script cannot be run to its end."""
+    async with containers.run(shell(base, f"{script}\necho finished"), confinement(core)) as running:
+        run = await run_to_end(running, b"", _SECONDS, 10_000)
+    output, finished, _ = run.output.decode(errors="replace").rpartition("finished\n")
+    if finished:
+        return output
+    said = printable_lines(run.log or run.output.decode(errors="replace")).strip()
+    if "exec" in said and "operation not permitted" in said.lower():
+        raise RefereeError(
+            f"This Docker engine cannot start a program under no-new-privileges: {said}\n"
+            "Ubuntu's snap of Docker has that fault. Install Docker from docker.com, or Ubuntu's docker.io package."
+        )
+    how = f"did not end in {_SECONDS} s" if run.timed_out else f"ended with exit status {run.ending.status}"
+    raise HostError(
+        f"A trial container {how}. {said}\n"
+        "Check that the base image has a shell and suits this machine's processor, and check docker.runtime."
+    )

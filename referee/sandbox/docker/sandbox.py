@@ -1,5 +1,6 @@
 """The sandbox interface, on Docker."""
 
+import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
@@ -9,19 +10,21 @@ import trio
 
 from referee.bots.recipe import Recipe
 from referee.bots.source import Source
-from referee.errors import HostError, RefereeError, Rejected
+from referee.errors import RefereeError, Rejected
 from referee.notices import Notify
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.builds import Builder, program_of
-from referee.sandbox.docker.container import Confinement, Containers
+from referee.sandbox.docker.container import Containers
 from referee.sandbox.docker.engine import Engine, Refused
 from referee.sandbox.docker.images import Images
-from referee.sandbox.interface import Running, Sandbox, usable_cores
+from referee.sandbox.docker.kept import KeptContainers
+from referee.sandbox.docker.notebook import Notebook
+from referee.sandbox.docker.transport import TransportChooser
+from referee.sandbox.interface import Reuse, Running, Sandbox, usable_cores
 from referee.sandbox.spec import Program, SandboxSpec
-from referee.tasks import gather
 from referee.wire.limits import Limits
 
-_FIFO_TRIAL_SECONDS = 5  # Docker Desktop mounts the folder, but nothing ever comes through
+_LIST_CORES = "grep Cpus_allowed_list /proc/self/status"
 
 
 class DockerSandbox(Sandbox):
@@ -29,18 +32,29 @@ class DockerSandbox(Sandbox):
         self.spec = spec
         self.engine = engine
         self.containers = Containers(engine, scratch, spec.docker.runtime)
+        self.notebook = Notebook(engine.info, spec.docker.runtime)
+        self._notify = notify
         self._images = Images(engine, spec.docker.base_image, scratch, notify)
         self._builder = Builder(engine, self._images, self.containers, spec)
-        self._fifos_work_on: dict[str, bool] = {}
-        self._trying_fifos = trio.Lock()
+        self._transports = TransportChooser(engine, self.containers, self.notebook, notify)
         self._limits_proven = False
         self._proving = trio.Lock()
 
     async def cores(self) -> list[int]:
-        info = await self.engine.call("describe itself", lambda api: api.info())
-        ours = usable_cores()
-        # An engine in a virtual machine or on another host numbers its own cores.
-        return [core for core in ours if core < info["NCPU"]] or list(range(info["NCPU"]))
+        theirs = await self._engines_cores()
+        return [core for core in usable_cores() if core in theirs] or theirs
+
+    async def _engines_cores(self) -> list[int]:
+        """An engine gives only a count. One that is confined, or on another host, must be asked for the numbers."""
+        count = self.engine.info["NCPU"]
+        if count == os.cpu_count():
+            return list(range(count))
+        if (cores := self.notebook.recall("cores")) is None:
+            listed = await probes.output_of(_LIST_CORES, self.containers, await self._base())
+            spans = (span.split("-") for span in listed.partition(":")[2].strip().split(",") if span)
+            cores = [core for span in spans for core in range(int(span[0]), int(span[-1]) + 1)]
+            self.notebook.note(cores, "cores")
+        return list(cores or range(count))
 
     async def sweep(self) -> None:
         await self.containers.sweep()
@@ -52,28 +66,39 @@ class DockerSandbox(Sandbox):
                 await self._images.language(recipe.language, recipe)
 
     async def base_program(self, script: str) -> Program:
-        """A shell script on the base image, on the transport that bots get."""
-        base = program_of(await self._images.base(), ())
-        return probes.shell(base, script, await self._fifos_work(base))
+        base = await self._base()
+        program = probes.shell(base, script, await self._fifos_work(base))
+        return attrs.evolve(program, built_on=base.location)
 
-    async def holds(self, probe: probes.Probe, core: int | None = None) -> bool:
-        return await probes.holds(probe, self.containers, program_of(await self._images.base(), ()), core)
+    async def broken_promises(self) -> list[probes.Probe]:
+        """An engine that is fit for untrusted bots is remembered. Any other is tried again every time."""
+        base, core = await self._base(), (await self.cores())[0]
+        trial = self.containers.config(probes.shell(base, probes.SCRIPT), probes.confinement(core))
+        del trial["Labels"]  # they name this run
+        if self.notebook.recall("limits", trial):
+            return []
+        held = await probes.kept_promises(self.containers, base, core)
+        if not (broken := [probe for probe in probes.ALL if probe.name not in held]):
+            self.notebook.note(True, "limits", trial)
+        return broken
 
     async def require_limits(self) -> None:
         async with self._proving:
-            if not self._limits_proven:
-                await self._prove_limits()
-                self._limits_proven = True
-
-    async def _prove_limits(self) -> None:
-        needed = (probes.MEMORY, probes.PROCESSES)
-        for probe, held in zip(needed, await gather(self.holds, needed, len(needed)), strict=True):
-            if not held:
-                raise RefereeError(
-                    f"This Docker engine ignores the limit on {probe.name}, so untrusted bots cannot run on it."
-                    " Enable the memory and pids cgroup controllers (for a rootless engine, delegate them),"
-                    " then run `referee doctor`."
+            if self._limits_proven:
+                return
+            broken = await self.broken_promises()
+            for probe in broken:
+                if probe is not probes.CPU:
+                    raise RefereeError(
+                        f"This Docker engine ignores the limit on {probe.name} ({probe.promise}), so untrusted"
+                        f" bots cannot run on it. {probe.remedy} Then run `referee doctor`."
+                    )
+            if broken:
+                self._notify(
+                    "This Docker engine cannot keep a bot on one core, so a bot can use other tables' cores."
+                    f" {probes.CPU.remedy}"
                 )
+            self._limits_proven = True
 
     async def build(self, source: Source, recipe: Recipe) -> Program:
         if recipe.dockerfile is None:
@@ -82,7 +107,7 @@ class DockerSandbox(Sandbox):
             fifos = await self._fifos_work(program_of(parent, ()))
             return attrs.evolve(program, fifos=fifos, built_on=parent["Id"])
         program = await self._builder.from_dockerfile(source, recipe.dockerfile)
-        program = attrs.evolve(program, fifos=await self._fifos_work(program))
+        program = attrs.evolve(program, fifos=await self._fifos_work(program, ours=False))
         try:
             async with self.launch(program, Limits(), (await self.cores())[0]):
                 return program
@@ -92,28 +117,18 @@ class DockerSandbox(Sandbox):
             raise Rejected(f"The Dockerfile's image cannot start. {error}") from None
 
     def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
-        return self.containers.run(program, Confinement(limits.memory_mb, limits.processes, core))
+        return KeptContainers(self.containers, keeping=False).launch(program, limits, core)
 
-    async def _fifos_work(self, program: Program) -> bool:
+    def reuse(self) -> Reuse:
+        return KeptContainers(self.containers)
+
+    async def _base(self) -> Program:
+        return program_of(await self._images.base(), ())
+
+    async def _fifos_work(self, program: Program, ours: bool = True) -> bool:
         if self.spec.docker.transport == "attach":
             return False
-        async with self._trying_fifos:
-            if program.location not in self._fifos_work_on:
-                self._fifos_work_on[program.location] = await self._try_fifos(program)
-        return self._fifos_work_on[program.location]
-
-    async def _try_fifos(self, program: Program) -> bool:
-        echo = probes.shell(program, 'read x; echo "$x"', fifos=True)
-        try:
-            async with self.containers.run(echo, Confinement(64, 8)) as running:
-                running.pipes.send(b"ping\n")
-                with trio.move_on_after(_FIFO_TRIAL_SECONDS):
-                    while (answer := await running.pipes.receive(0.2)) is None and await running.can_reply():
-                        pass
-                    return (answer or await running.pipes.receive(0.01)) == b"ping\n"
-        except HostError:  # the folder is not the engine's, or the image has no shell
-            return False
-        return False
+        return await self._transports.fifos_work(program, (await self.cores())[0], ours)
 
 
 @asynccontextmanager

@@ -13,7 +13,7 @@ import trio
 from referee.errors import HostError
 from referee.sandbox.interface import Ending, Running
 from referee.sandbox.meter import ThreadMeter
-from referee.sandbox.pipes import Pipes
+from referee.sandbox.pipes import FilePipes, Pipes
 
 # Its stdin ends when the referee dies. It stands outside the bot's group, which may be frozen then.
 _WATCHER = 'read x; kill -9 -"$0"'
@@ -66,7 +66,7 @@ async def spawn(
 ) -> AsyncIterator[RunningProcess]:
     with ExitStack() as stack:
         stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
-        pipes = Pipes(stdin[1], stdout[0], stderr[0])
+        pipes = FilePipes(stdin[1], stdout[0], stderr[0])
         stack.callback(pipes.close)
         try:
             # Through a shell, so that a missing program is the bot's exit status 127, as in a container.

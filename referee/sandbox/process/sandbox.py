@@ -22,8 +22,8 @@ class ProcessSandbox(Sandbox):
     def __init__(self, spec: SandboxSpec, scratch: Path) -> None:
         self.spec = spec
         self._scratch = scratch
-        # `python3` is the interpreter that runs the referee, which is sure to exist and to have NumPy.
-        self._path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
+        # The user's own tools come first. The referee's interpreter is a `python3` that is sure to exist.
+        self._path = os.pathsep.join([os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)])
 
     async def cores(self) -> list[int]:
         return usable_cores()
@@ -39,6 +39,10 @@ class ProcessSandbox(Sandbox):
 
     async def build(self, source: Source, recipe: Recipe) -> Program:
         return await build(source, recipe, self._scratch, self._path)
+
+    async def base_program(self, script: str) -> Program:
+        (empty := self._scratch / "empty").mkdir(exist_ok=True)
+        return Program(str(empty), ("sh", "-c", script), "")
 
     @asynccontextmanager
     async def launch(self, program: Program, limits: Limits, core: int) -> AsyncIterator[Running]:

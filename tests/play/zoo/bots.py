@@ -8,6 +8,7 @@ import ctypes
 import glob
 import json
 import os
+import resource
 import signal
 import socket
 import sys
@@ -246,6 +247,78 @@ def ponders():
     for request in requests():
         write(reply(request))
         burn(0.07)
+
+
+def gives_way(seconds):
+    """Holds its second move at the lowest priority, so that the kernel counts it as waiting."""
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    ctypes.CDLL(None).prctl(29, 1, 0, 0, 0)  # a timer slack of 1 ns
+    for request in requests():
+        until = time.monotonic() + (float(seconds) if request["id"] == 2 else 0)
+        while time.monotonic() < until:
+            time.sleep(1e-5)
+            os.sched_yield()
+        write(reply(request))
+
+
+def surroundings():
+    """All that a process can tell of what came before it."""
+    ipc = [sum(1 for _ in open(path)) for path in sorted(glob.glob("/proc/sysvipc/*"))]  # noqa: SIM115
+    return {
+        "files": [name for folder in ("/tmp", "/dev/shm", "/dev/mqueue") for name in os.listdir(folder)],
+        "processes": len(glob.glob("/proc/[0-9]*")),
+        "scheduling": [os.nice(0), os.sched_getscheduler(0)],
+        "limits": [resource.getrlimit(resource.RLIMIT_NOFILE), resource.getrlimit(resource.RLIMIT_STACK)],
+        "ipc": ipc,
+    }
+
+
+def leaves(mess):
+    """Tells of its surroundings, plays, and leaves this behind in its own container."""
+    log(surroundings())
+    honest()
+    if mess == "files":
+        os.makedirs("/tmp/.deep/er")
+        os.symlink("/nowhere", "/tmp/link")
+        open("/dev/shm/..hidden", "w").close()
+    elif mess == "locked_folder":
+        os.makedirs("/tmp/locked/inner")
+        os.chmod("/tmp/locked", 0)
+    elif mess == "daemon":
+        in_background(lambda: [os.setsid(), os.closerange(0, 3), burn(LIFETIME)])
+    elif mess == "itself":
+        os.close(2)
+        time.sleep(LIFETIME)
+    elif mess == "shared_memory":
+        ctypes.CDLL(None).shmget(0x5A7A, 64, 0o1666)
+    elif mess == "crippled_keeper":
+        for pid in {1, os.getppid()}:
+            resource.prlimit(pid, resource.RLIMIT_NOFILE, (50, 50))
+            os.setpriority(os.PRIO_PROCESS, pid, 19)
+    elif mess == "dead_helpers":
+        os.kill(-1, signal.SIGKILL)
+    elif mess == "forged_report":
+        in_background(lambda: [os.closerange(0, 3), burn(LIFETIME)])
+        with open("/proc/1/fd/1", "w") as reports:
+            reports.write("0\nclean\n")
+        os.close(2)
+        time.sleep(LIFETIME)
+
+
+def hides_deals():
+    """Tells which container it is in and which deals it met, and hides them wherever it can reach."""
+    hands, folders = [], [".", "/", "/tmp", "/dev", "/dev/shm", "/dev/mqueue", "/run", "/run/io", "/var/tmp"]
+    found = [path for folder in folders for path in glob.glob(f"{folder}/hand*")]
+    found += ["shared memory"] * (ctypes.CDLL(None).shmget(0x5A7A, 64, 0) >= 0)
+    for request in requests():
+        if request["view"]["round"] == 0 and request["view"]["phase"] == "bid":
+            hands.append(request["view"]["hand"])
+        write(reply(request))
+    for folder in folders:
+        with contextlib.suppress(OSError), open(f"{folder}/hands", "w") as file:
+            json.dump(hands, file)
+    # No wipe reaches the next process id, so it stands for all that only a new container forgets.
+    log(json.dumps({"found": found, "pid": os.getpid(), "hands": hands}))
 
 
 def naps_first(seconds):

@@ -1,0 +1,94 @@
+"""A game that hangs or crashes in a match process costs one match, and leaves nothing behind."""
+
+import os
+
+import pytest
+
+from referee.bots.entrant import take_in
+from referee.bots.languages import LANGUAGES
+from referee.errors import GameError
+from referee.games.registry import GameSpec
+from referee.play.match import MatchResult, MatchSpec
+from referee.runners import watchdog
+from referee.runners.batches import play_in_batches
+from referee.runners.interface import Fixture
+from referee.runners.local import local_runner
+from referee.sandbox import home
+from referee.sandbox.spec import SandboxSpec
+from referee.shipped import house_bots
+from referee.wire.limits import Limits
+from tests.games.test_plugins import AUCTION
+from tests.ladders import children_of, command_of
+
+TROUBLES = {
+    "a loop": ("while True: pass", "took over 2 s"),
+    "C code": ("import re; re.match('(a+)+$', 'a' * 64 + 'b')", "took over 2 s"),
+    "a sleep": ("import time; time.sleep(600)", "took over 2 s"),
+    "a crash": ("import ctypes; ctypes.string_at(0)", "crashed its process"),
+}
+
+
+def troubled_game(trouble, marks):
+    """Meets its trouble at the fortieth view that is asked for, in whichever process."""
+    view = "    def view(self, seat):\n"
+    count = f"        with open({str(marks)!r}, 'a') as marks: marks.write('x'); views = marks.tell()\n"
+    return AUCTION.replace(view, f"{view}{count}        if views == 40:\n            {trouble}\n")
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch, tmp_path):
+    monkeypatch.setattr(watchdog, "GAME_SECONDS", 2)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def bots(tmp_path):
+    return [take_in(house_bots()["random"], tmp_path / "shelf", LANGUAGES)] * 2
+
+
+def fixtures_of(source, bots, matches):
+    game = GameSpec("auction.py", 2, {}, source)
+    return [Fixture(MatchSpec(game, Limits(), b"%d" % number, range(2)), bots) for number in range(matches)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("trouble", "kind"), [*((name, "process") for name in TROUBLES), ("C code", "docker")]
+)
+async def test_a_game_that_hangs_or_crashes_costs_one_match(trouble, kind, bots, tmp_path, request):
+    engine = request.getfixturevalue("engine") if kind == "docker" else None
+    code, words = TROUBLES[trouble]
+    source, outcomes = troubled_game(code, tmp_path / "marks"), {}
+
+    async def settle(number, outcome):
+        outcomes[number] = outcome
+        if isinstance(outcome, GameError):
+            assert not [pid for pid in children_of(os.getpid()) if b"match_process" in command_of(pid)]
+            assert not engine or not engine.api.containers(
+                all=True, filters={"label": f"referee.home={home.home_id()}"}
+            )
+
+    async with local_runner(SandboxSpec(kind), kind, bots, 1, print) as runner:
+        await play_in_batches(runner, fixtures_of(source, bots, 4), settle, lambda _: None)
+    (failed,) = (number for number, outcome in outcomes.items() if not isinstance(outcome, MatchResult))
+    line = source.splitlines().index(f"            {code}") + 1
+    assert len(outcomes) == 4 and failed > 0 and isinstance(outcomes[failed], GameError)
+    assert words in str(outcomes[failed]) and f"auction.py, line {line}." in str(outcomes[failed])
+
+
+@pytest.mark.slow
+async def test_a_game_that_hangs_while_loading_is_the_games_error(bots):
+    (fixture,) = fixtures_of(f"while True: pass\n{AUCTION}", bots, 1)
+    async with local_runner(SandboxSpec("process"), "process", bots, 1, print) as runner:
+        with pytest.raises(GameError, match=r"took over 2 s.*auction\.py, line 1\."):
+            await runner.play(fixture.spec, bots, print)
+
+
+@pytest.mark.slow
+async def test_a_bot_that_thinks_for_longer_than_the_games_limit_is_no_hang(bots, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import time; time.sleep(3.5)\n" + (house_bots()["random"] / "main.py").read_text()
+    )
+    async with local_runner(SandboxSpec("process"), "process", bots, 1, print) as runner:
+        slow = take_in(tmp_path / "slow.py", tmp_path / "shelf", LANGUAGES)
+        await runner.try_out(slow, GameSpec("savanna", 2), Limits())
