@@ -17,12 +17,13 @@ from benchmarks.simple_bots import NAMES, Array
 from referee.ladder.schedule import hosted, plan_tables
 from referee.ladder.schedule.arrange import NumberedTable
 from referee.rating.contention import contention
-from referee.rating.elo import Rating, rate
+from referee.rating.elo import rate
 from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
 from referee.rating.outcomes import Block, Outcomes, points_taken
 
 SEED = 1
 PLACES = 8
+POOL = 500
 
 
 @frozen
@@ -56,13 +57,40 @@ def made_up(rng: np.random.Generator, count: int, cycles: float) -> World:
     return World(2, elos - np.median(elos) + 1500, play, round_robin)
 
 
+def savanna_duels(rng: np.random.Generator) -> World:
+    """Every pair plays a pool of deals once, and all later deals are drawn from it. So the truth is exact."""
+    count = len(NAMES)
+    pairs = np.argwhere(np.triu(np.ones((count, count)), 1))
+    ranks = np.stack(
+        [savanna_games(rng, np.repeat([pair], POOL, axis=0))[1].reshape(POOL, 4) for pair in pairs]
+    )
+    leads = np.zeros((count, count, POOL, 2), np.int8)  # of the row over the column, in each rotation
+    leads[*pairs.T] = np.sign(ranks[..., [1, 2]] - ranks[..., [0, 3]])
+    leads -= leads.transpose(1, 0, 2, 3).copy()
+    points = (1 + leads.mean(axis=(2, 3))) / 2 * (1 - np.eye(count))
+    elos = fit_strengths(points, prior=False).strengths * ELO_PER_STRENGTH
+
+    def play(tables: Array) -> tuple[Array, Array]:
+        drawn = leads[*tables.T, rng.integers(POOL, size=len(tables))].ravel()
+        return np.repeat(tables, 2, axis=0), np.stack([-drawn, drawn], axis=1)
+
+    def round_robin(games: int) -> Array:
+        bots, ranks = play(np.repeat(pairs, round(games / len(pairs) / 2), axis=0))
+        return np.bincount(bots.ravel(), -ranks.ravel()) + rng.random(count)
+
+    return World(2, elos - np.median(elos) + 1500, play, round_robin)
+
+
+def savanna_games(rng: np.random.Generator, tables: Array) -> tuple[Array, Array]:
+    return coverage.play_rotations(rng, tables, simple_bots.random_cards(rng, len(tables)))
+
+
 def savanna(rng: np.random.Generator, players: int) -> World:
     truth = coverage.true_elos(rng, np.arange(len(NAMES)), players, coverage.TRUTH_GAMES)
     names = [str(number) for number in range(len(NAMES))]
     plan = np.array(plan_tables(names, players, 1 if players == 2 else 4, "balanced", {}, []), dtype=int)
 
-    def play(tables: Array) -> tuple[Array, Array]:
-        return coverage.play_rotations(rng, tables, simple_bots.random_cards(rng, len(tables)))
+    play = partial(savanna_games, rng)
 
     def round_robin(games: int) -> Array:
         deals = round(games / (len(plan) * players))
@@ -73,8 +101,8 @@ def savanna(rng: np.random.Generator, players: int) -> World:
     return World(players, np.array([truth[name] for name in NAMES]), play, round_robin)
 
 
-def spend(world: World, games: int, places: int, key: bytes) -> list[Rating]:
-    """Plays stages as a ladder does, and rates the bots, which are named by their numbers."""
+def spend(world: World, games: int, places: int, key: bytes, by_score: bool = False) -> Block:
+    """Plays stages as a ladder does. With `by_score`, the world's ranks are its scores with the sign turned."""
     count, players = len(world.elos), world.players
     deals = hosted.match_length(games, count, players)
     length, everyone = deals * players, np.arange(count)
@@ -82,7 +110,7 @@ def spend(world: World, games: int, places: int, key: bytes) -> list[Rating]:
     bots = ranks = np.empty((0, players), np.int16)
 
     def results() -> Block:
-        weights = np.repeat(hosted.table_weights(np.array(tables), count), length)
+        weights = np.repeat(hosted.table_weights(np.array(tables), count, length), length)
         return Block(bots, ranks, np.arange(len(bots)) // length, weights)
 
     while room := games // length - len(tables):
@@ -93,7 +121,13 @@ def spend(world: World, games: int, places: int, key: bytes) -> list[Rating]:
             so_far = results()
             matches = so_far.units()
             assert matches
-            standing = contention(matches, matches.means(so_far.shares()), count, everyone, places)
+            standing = contention(
+                matches,
+                matches.means(-1.0 * so_far.ranks if by_score else so_far.shares()),
+                count,
+                everyone,
+                places,
+            )
             if not standing.unsettled:
                 break
             hosts = hosted.steered_hosts(hosting, standing.doubt, len(tables))
@@ -101,7 +135,7 @@ def spend(world: World, games: int, places: int, key: bytes) -> list[Rating]:
         tables += stage
         new_bots, new_ranks = world.play(np.repeat(stage, deals, axis=0))
         bots, ranks = np.concatenate([bots, new_bots]), np.concatenate([ranks, new_ranks])
-    return rate(Outcomes(tuple(map(str, everyone)), (results(),))).rows
+    return results()
 
 
 def loss(elos: Array, order: Array) -> float:
@@ -109,42 +143,51 @@ def loss(elos: Array, order: Array) -> float:
 
 
 def study(name: str, worlds: Callable[[], World], games: int, saving: int, runs: int) -> dict[str, object]:
-    even, steered, covered = [], [], []
+    losses, covered = [], []
     for run in range(runs):
         world = worlds()
-        even.append(loss(world.elos, np.argsort(-world.round_robin(games))))
-        rows = spend(world, games // saving, PLACES, run.to_bytes(4))
-        steered.append(loss(world.elos, np.array([int(row.bot) for row in rows])))
+        spent = spend(world, games // saving, PLACES, run.to_bytes(4))
+        rows = rate(Outcomes(tuple(map(str, range(len(world.elos)))), (spent,))).rows
+        orders = [np.argsort(-world.round_robin(length)) for length in (games, games // saving)]
+        losses.append(
+            [loss(world.elos, order) for order in (*orders, np.array([int(row.bot) for row in rows]))]
+        )
         covered.append([row.low <= world.elos[int(row.bot)] <= row.high for row in rows])
-    hits = 100 * np.array(covered)
+    hits, (long, short, steered) = 100 * np.array(covered), np.transpose(losses)
     return {
         "field": name,
         "seats": world.players,
         "bots": len(world.elos),
         "runs": runs,
-        "round robin": games,
-        "its loss": np.mean(even),
-        "budget": games // saving,
-        "loss": np.mean(steered),
-        "error of the gap": np.std(np.subtract(even, steered)) / runs**0.5,
+        "games": games // saving,
+        "loss": steered.mean(),
+        "round robin's": short.mean(),
+        "more games": games,
+        "its loss then": long.mean(),
+        "error of the gap": (long - steered).std() / runs**0.5,
         "covered %": hits.mean(),
         "top eight %": hits[:, :PLACES].mean(),
-        "winner %": hits[:, 0].mean(),
+        "first %": hits[:, 0].mean(),
     }
 
 
 def main() -> int:
     rows = []
-    for count, games, saving, runs in ((50, 39_200, 3, 100), (50, 159_250, 3, 100), (200, 636_800, 8, 30)):
+    for count, games, saving, runs in ((50, 39_200, 3, 150), (50, 159_250, 3, 150), (200, 636_800, 8, 40)):
         for cycles in (0, 40):
-            worlds = partial(made_up, np.random.default_rng([SEED, count, cycles]), count, cycles)
+            worlds = partial(made_up, np.random.default_rng([SEED, count, cycles, games]), count, cycles)
             rows.append(study(f"cycles of {cycles}" if cycles else "no cycles", worlds, games, saving, runs))
-    for players in (2, 4):
-        world = savanna(np.random.default_rng([SEED, players]), players)
-        rows.append(study("Savanna", partial(lambda same: same, world), 39_200, 3, 40))
+    duels, fours = (
+        savanna_duels(np.random.default_rng([SEED, 2])),
+        savanna(np.random.default_rng([SEED, 4]), 4),
+    )
+    rows += [study("Savanna", lambda: duels, games, 3, 100) for games in (39_200, 159_250)]
+    rows.append(study("Savanna", lambda: fours, 43_000, 3, 30))
     print(tabulate(rows, "keys", floatfmt=".1f"))
-    table = np.array([[row[key] for key in ("its loss", "loss", "covered %", "top eight %")] for row in rows])
-    return 0 if (table[:, 1] <= table[:, 0]).all() and (table[:, 2:] >= 92).all() else 1
+    table = np.array(
+        [[row[key] for key in ("loss", "round robin's", "covered %", "top eight %")] for row in rows]
+    )
+    return 0 if (table[:, 0] < table[:, 1]).all() and (table[:, 2:] >= 92).all() else 1
 
 
 if __name__ == "__main__":

@@ -178,9 +178,7 @@ def main() -> int:
     ]
     tests = [comparisons(np.random.default_rng([SEED, 0, n]), *case) for n, case in enumerate(cases)]
     print(tabulate(tests, "keys", floatfmt=".1f"))
-    honest = all(
-        93 <= row["covered %"] <= 97 if row["seats"] == 2 else row["covered %"] >= 90 for row in ladders
-    )
+    honest = all(93 <= row["covered %"] <= 98 for row in ladders)
     return 0 if honest and all(float(str(row["wrong %"])) <= 100 * ERROR_RATE for row in tests) else 1
 
 

@@ -89,6 +89,17 @@ def play_by_umpire(bots: Array, key: bytes, whims: Array) -> list[int]:
 
 def play_in_bulk(bots: Array, animals: Array, food: Array, whims: Array) -> Array:
     """The ranks [games, seats] of many games."""
+    merits = _merits(bots, animals, food, whims)
+    ranks: Array = 1 + (merits[:, None, :] > merits[:, :, None]).sum(axis=2)
+    return ranks
+
+
+def score_in_bulk(bots: Array, animals: Array, food: Array, whims: Array) -> Array:
+    return _merits(bots, animals, food, whims) // 32**3
+
+
+def _merits(bots: Array, animals: Array, food: Array, whims: Array) -> Array:
+    """Each seat's score, with its tie-breaks in the lower digits."""
     count, players = bots.shape
     games = np.arange(count)
     living, dead = np.zeros((count, players, 3), np.int8), np.zeros((count, players), np.int8)
@@ -109,9 +120,8 @@ def play_in_bulk(bots: Array, animals: Array, food: Array, whims: Array) -> Arra
             dead[games, taker] += (~alive).astype(np.int8) - scavenges
             _hunt(living, np.flatnonzero(alive & (animal == LION)), taker, whims[number, :, -1])
             living[games, taker, animal] += alive
-    merits = (2 * living.sum(axis=2) - dead) * 32**3 + living @ np.array([32**2, 1, 32])
-    ranks: Array = 1 + (merits[:, None, :] > merits[:, :, None]).sum(axis=2)
-    return ranks
+    merits: Array = (2 * living.sum(axis=2) - dead) * 32**3 + living @ np.array([32**2, 1, 32])
+    return merits
 
 
 def _hunt(living: Array, games: Array, taker: Array, whims: Array) -> None:

@@ -30,7 +30,7 @@ def game_arrays(
     deals = np.array([len(part.deals) for _, part in played], np.int64)
     first_deals = np.cumsum(deals) - deals
     match_numbers = np.unique([match.id for match, _ in played], return_inverse=True)[1]
-    weights = table_weights(tables, len(names)) if hosted and played else None
+    weights = table_weights(tables, len(names), int(deals.max()) * players) if hosted and played else None
 
     def block(bots: Ints, ranks: Ints | Floats, part: Ints, deal: Ints) -> Block:
         # In a round robin at two seats deals are independent. Otherwise it matters who was drawn for the table.

@@ -90,9 +90,15 @@ class Standings:
     def by_names(self, cells: Floats) -> dict[str, dict[str, float]]:
         """A [bots, bots] array in the order of the table, without the cells that are NaN."""
         numbers = {name: number for number, name in enumerate(self.outcomes.bots)}
-        order, table = [(row.rating.bot, numbers[row.rating.bot]) for row in self.rows], cells.tolist()
+        bots = [row.rating.bot for row in self.rows]
+        order = [numbers[bot] for bot in bots]
         return {
-            bot: {rival: table[i][j] for rival, j in order if not math.isnan(table[i][j])} for bot, i in order
+            bot: {
+                rival: cell
+                for rival, cell in zip(bots, cells[number, order].tolist(), strict=True)
+                if not math.isnan(cell)
+            }
+            for bot, number in zip(bots, order, strict=True)
         }
 
 

@@ -17,6 +17,9 @@ __all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "games_and_wins", "head_to_head"
 MEDIAN_ELO = 1500.0
 ENOUGH_UNITS = 5
 MOST_BOTS = 4000  # the fit holds about ten square matrices
+# Under a budget, a middling bot gets more games after good luck and none after bad, which shifts the median
+# by up to this share of such a bot's standard error.
+_STEERED_MEDIAN = 0.3
 _DECIMALS = 6  # hides the last bits, which depend on the order of the sums
 
 
@@ -65,7 +68,7 @@ def rate(
         if anchor and anchor[0] in labels:
             elos, margins = _from_anchor(elos, within, units[members], labels.index(anchor[0]), anchor[1])
         else:
-            elos, margins = _from_median(elos, within, units[members])
+            elos, margins = _from_median(elos, within, units[members], weighted)
         elos = elos.round(_DECIMALS)
         order = sorted(range(len(members)), key=lambda place: (-elos[place], labels[place]))
         for place, below in zip(order, [*order[1:], None], strict=True):
@@ -112,7 +115,7 @@ def _from_anchor(
     return elos - elos[pinned] + elo, _margins(_variances(covariance, weights), units, weights)
 
 
-def _from_median(elos: Floats, covariance: Floats, units: Ints) -> tuple[Floats, Floats]:
+def _from_median(elos: Floats, covariance: Floats, units: Ints, steered: bool) -> tuple[Floats, Floats]:
     """The median is an estimate too, so its error belongs in every interval."""
     # A mean weighted by precision, so that a hopeless bot's vast error does not count.
     field = np.full(len(elos), 1 / len(elos))
@@ -129,6 +132,8 @@ def _from_median(elos: Floats, covariance: Floats, units: Ints) -> tuple[Floats,
     jumps = (median**2 @ from_field) * max(0, 1 - len(middle) * (median @ median))
     # The middle bot is 1500 by definition, but an interval of no width would claim that it is known exactly.
     variances = np.maximum(_variances(covariance, median) + jumps, from_field)
+    if steered:
+        variances = variances + _STEERED_MEDIAN**2 * np.median(from_field)
     return elos - elos[middle].mean() + MEDIAN_ELO, _margins(variances, units, median)
 
 

@@ -84,7 +84,7 @@ def test_stages_are_the_same_on_every_machine_and_in_every_version():
         run(budgeted(players=players, rank_by=rank_by, places=4), scores_of=by_hash)[0].plan.tables
         for players, rank_by in ((2, "elo"), (4, "score"))
     ]
-    assert hashlib.sha256(repr(drawn).encode()).hexdigest()[:16] == "8dc938b42c211acb"
+    assert hashlib.sha256(repr(drawn).encode()).hexdigest()[:16] == "fc8d31799f7d7d4b"
 
 
 def test_another_secret_gives_other_tables_and_the_order_of_the_entries_none():
