@@ -22,3 +22,6 @@ players_option = click.option(
 format_option = click.option(
     "--format", "style", type=click.Choice(["text", "json"]), default="text", show_default=True
 )
+save_option = click.option(
+    "--save", type=common.PATH, metavar="FILE", help="Write the games for `referee replay`."
+)

@@ -48,6 +48,7 @@ class _CompareCommand(click.Command):
 @click.option(
     "--max-games", type=click.IntRange(1), default=20_000, metavar="N", help="Stop here. Default: 20000."
 )
+@bot_options.save_option
 @bot_options.format_option
 @bot_options.players_option
 @bot_options.ladder_option
@@ -61,6 +62,7 @@ def compare(
     margin: float,
     error_rate: float,
     max_games: int,
+    save: Path | None,
     style: str,
     players: int | None,
     ladder_file: Path | None,
@@ -70,31 +72,41 @@ def compare(
 ) -> None:
     """Find out whether NEW is stronger than OLD, in as few games as it takes.
 
-    Each is a folder, a source file or an archive, or a house bot's name.
+    Each is a folder, a source file or an archive, or a house bot's name. Words after it are its
+    arguments, as in 'mybot --depth 3'.
     """
     from referee.runners.local import local_runner
     from referee.workbench import compare as comparing
-    from referee.workbench.output import comparison_data, comparison_text, look_text
-    from referee.workbench.setup import entering, friendly_key, load_setup
+    from referee.workbench.compare_report import comparison_data, comparison_text, look_text
+    from referee.workbench.saving import replay_advice, require_replaceable, save_games
+    from referee.workbench.setup import entering, friendly_key, load_setup, ranks_by_score
 
     if math.isnan(margin + error_rate):
         raise InputError("--margin and --error-rate must be numbers.")
-    setup, question = load_setup(ladder_file, players), comparing.Question(margin, error_rate, max_games)
+    if save:
+        require_replaceable(save)
+    setup = load_setup(ladder_file, players)
+    question = comparing.Question(margin, error_rate, max_games, ranks_by_score(ladder_file))
     shown_at = time.monotonic()
 
     def show(look: comparing.Comparison) -> None:
         nonlocal shown_at
-        if look.verdict.decision == "undecided" and time.monotonic() - shown_at > _LOOK_SECONDS:
+        if look.decision == "undecided" and time.monotonic() - shown_at > _LOOK_SECONDS:
             shown_at = time.monotonic()
             common.notify(look_text(look))
 
     async def run() -> comparing.Comparison:
         with entering([new, old, *against], setup) as entrants:
             async with local_runner(setup.sandbox, sandbox, entrants, jobs, common.notify) as runner:
-                return await comparing.compare(setup, entrants, runner, friendly_key(seed), question, show)
+                return await comparing.compare(
+                    setup, entrants, runner, friendly_key(seed), question, save is not None, show
+                )
 
     result = common.run_until_signal(run)
+    if save:
+        save_games(save, result.kept)
     if style == "json":
         common.print_json(comparison_data(result))
     else:
-        click.echo(comparison_text(result))
+        advice = "\n".join(replay_advice(result.kept, save, ladder_file))
+        click.echo(f"{comparison_text(result)}\n\n{advice}".rstrip())

@@ -1,6 +1,5 @@
 """`referee match`: a quick match with no ladder."""
 
-import os
 from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
     help="Each is played once in each rotation of the seats. Default: 20.",
 )
 @click.option("--stderr", is_flag=True, help="Show the bots' stderr as it comes.")
-@click.option("--save", type=common.PATH, metavar="FILE", help="Write the games for `referee replay`.")
+@bot_options.save_option
 @click.option(
     "--traffic", type=common.PATH, metavar="DIR", help="Write each process's exact stdin and stdout."
 )
@@ -55,16 +54,17 @@ def match(
     """Play a quick match, with one BOT for each seat.
 
     A BOT is a folder, a source file or an archive, or a house bot's name, such as random, tips or counter.
+    Words after it are its arguments, as in 'mybot --depth 3'.
     """
     from contextlib import closing
 
     import attrs
 
     from referee.cli.progress import ProgressBar
-    from referee.report.export import as_jsonl
     from referee.workbench.match import Friendly, play_friendly
-    from referee.workbench.output import match_data, match_text
-    from referee.workbench.setup import entering, friendly_key, load_setup_seating, open_venue
+    from referee.workbench.match_report import match_data, match_text
+    from referee.workbench.saving import replay_advice, require_replaceable, save_games
+    from referee.workbench.setup import entering, friendly_key, load_setup_seating, open_venue, ranks_by_score
     from referee.workbench.traffic import Traffic
 
     if len(bots) < 2:
@@ -72,7 +72,7 @@ def match(
     bots += tuple(islice(cycle(bots[1:]), max((players or 0) - len(bots), 0)))
     setup = load_setup_seating(ladder_file, len(bots), players)
     if save:
-        _require_replaceable(save)
+        require_replaceable(save)
 
     async def run() -> Friendly:
         with (
@@ -89,19 +89,9 @@ def match(
 
     friendly = common.run_until_signal(run)
     if save:
-        with save.open("w", encoding="utf-8") as file:
-            file.writelines(as_jsonl(friendly.records()))
+        save_games(save, [friendly])
     if style == "json":
         common.print_json(match_data(friendly))
     else:
-        click.echo(match_text(friendly, save))
-
-
-def _require_replaceable(path: Path) -> None:
-    """Before play, so that no match is lost to a wrong path, and no bot to a misplaced option."""
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError(f"--save: cannot write {path}. Give a file in a folder that exists.")
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(10) not in (b"", b'{"format":'):
-                raise InputError(f"--save: {path} exists, and holds no games. Choose another file.")
+        advice = "\n".join(replay_advice([friendly], save, ladder_file))
+        click.echo(f"{match_text(friendly, ranks_by_score(ladder_file))}\n\n{advice}".rstrip())

@@ -9,7 +9,7 @@ from referee.bots.entrant import Entrant
 from referee.errors import Rejected
 from referee.games.chance import derive
 from referee.ladder.game_record import GameRecord, match_records
-from referee.ladder.plan import Table
+from referee.ladder.plan import Table, entry_of
 from referee.ladder.season import Conditions, Match, conditions_of
 from referee.play import keys
 from referee.play.game import Player, play_game
@@ -33,6 +33,11 @@ class Friendly:
         return match_records(self.conditions, self.match, self.deals, self.result.games)
 
 
+def match_between(entrants: Sequence[Entrant], key: bytes) -> Match:
+    names, digests = tuple(bot.name for bot in entrants), tuple(entry_of(bot).digest for bot in entrants)
+    return Match(derive(key, "id", *names, *digests)[:8].hex(), Table(names, 0), digests, 0, key)
+
+
 async def play_friendly(
     setup: Setup,
     entrants: Sequence[Entrant],
@@ -44,9 +49,8 @@ async def play_friendly(
 ) -> Friendly:
     # Without a clock someone is debugging, and a trial start would trip their breakpoints.
     programs = await build_all(entrants, setup, venue, trial=venue.clocked)
-    names, digests = tuple(bot.name for bot in entrants), tuple(bot.digest for bot in entrants)
-    match = Match(derive(key, "id", *names, *digests)[:8].hex(), Table(names, 0), digests, 0, key)
-    spec = MatchSpec(setup.game_spec, venue.limits, key, deals)
+    match = match_between(entrants, key)
+    spec = MatchSpec(setup.game_spec, venue.limits, key, deals, notes=True)
     games, total = count(1), len(deals) * len(entrants)
     on_progress(0, total)
     result = await play_match(spec, programs, venue, lambda: on_progress(next(games), total), on_start)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
@@ -23,7 +24,6 @@ from referee.sandbox import home
 from referee.sandbox.opening import choose_sandbox
 from referee.sandbox.programs import Programs
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
-from referee.shipped import house_bots
 from referee.text import printable
 from referee.wire.limits import Limits
 
@@ -53,20 +53,25 @@ def friendly_key(seed: str | None) -> bytes:
     return secrets.token_bytes(KEY_BYTES) if seed is None else derive(os.fsencode(seed), "practice")
 
 
+def ranks_by_score(file: Path | None) -> bool:
+    return file is not None and load_ladder(file).rank_by == "score"
+
+
 @contextmanager
 def entering(bots: Sequence[str], setup: Setup) -> Iterator[list[Entrant]]:
     """Each with a name of its own. Only a house bot given by its name is trusted."""
-    found = [_find(bot) for bot in bots]
+    wanted = [_find(bot, setup) for bot in bots]
     with home.lease() as shelf:
+        read: dict[tuple[Path, bool], Entrant] = {}
         entrants: list[Entrant] = []
-        for bot, (path, house) in zip(bots, found, strict=True):
-            try:
-                entrant = take_in(path, shelf, setup.sandbox.languages, house)
-            except Rejected as reason:
-                raise Rejected(f"{printable(bot)}: {reason}") from None
+        for bot in wanted:
+            if (bot.path, bot.house) not in read:
+                read[bot.path, bot.house] = _take_in(bot, shelf, setup)
+            entrant = read[bot.path, bot.house].with_arguments(bot.arguments)
             # Two versions are often in folders of one name, and then their paths tell them apart.
-            namesakes = {other for other, _ in found if bot_name(other) == entrant.name}
-            stem = printable(os.path.normpath(bot)) if len(namesakes) > 1 else entrant.name
+            namesakes = {other.path for other in wanted if bot_name(other.path) == entrant.name}
+            stem = printable(os.path.normpath(bot.given)) if len(namesakes) > 1 else entrant.name
+            stem += printable("".join(f" {shlex.quote(word)}" for word in bot.arguments))
             name, copy = stem, 1
             while any(other.name == name for other in entrants):
                 copy += 1
@@ -75,15 +80,38 @@ def entering(bots: Sequence[str], setup: Setup) -> Iterator[list[Entrant]]:
         yield entrants
 
 
-def _find(bot: str) -> tuple[Path, bool]:
-    if os.path.lexists(bot):
-        return Path(bot), False
-    if bot in house_bots():
-        return house_bots()[bot], True
+@attrs.frozen
+class _NamedBot:
+    given: str  # its path or name, as typed
+    path: Path
+    house: bool
+    arguments: tuple[str, ...]
+
+
+def _find(bot: str, setup: Setup) -> _NamedBot:
+    """A path that exists wins. Otherwise the words after the first are arguments, quoted as in a shell."""
+    try:
+        given, *arguments = [bot] if os.path.lexists(bot) else shlex.split(bot) or [""]
+    except ValueError:
+        raise InputError(
+            f"There is no bot at {printable(bot)}. If those are a bot's arguments, close the quote in them."
+        ) from None
+    if os.path.lexists(given):
+        return _NamedBot(given, Path(given), False, tuple(arguments))
+    if given in (house_bots := setup.house_bots()):
+        return _NamedBot(given, house_bots[given], True, tuple(arguments))
     raise InputError(
         f"There is no bot at {printable(bot) or 'an empty path'}. Give a folder, a source file or an archive,"
-        f" or a house bot's name: {', '.join(house_bots())}."
+        f" or a house bot's name: {', '.join(house_bots)}."
+        + (" Arguments may follow; a path with spaces then needs quotes of its own." if arguments else "")
     )
+
+
+def _take_in(bot: _NamedBot, shelf: Path, setup: Setup) -> Entrant:
+    try:
+        return take_in(bot.path, shelf, setup.sandbox.languages, bot.house, limits=setup.sandbox.submissions)
+    except Rejected as reason:
+        raise Rejected(f"{printable(bot.given)}: {reason}") from None
 
 
 @contextmanager

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from referee.rating.sequential import MOST_ELO, judge
+from referee.rating.sequential import LEAST_SCORED_DEALS, MOST_ELO, judge, judge_scores
 
 
 def first_verdict(advantages, margin, error_rate):
@@ -68,3 +68,15 @@ def test_a_real_gain_is_found():
 def test_values_that_would_void_the_guarantee_are_refused(arguments):
     with pytest.raises(ValueError, match="must be"):
         judge(*arguments)
+
+
+def test_a_run_of_small_gains_is_not_called_better_before_a_rare_loss_could_show():
+    steals = np.ones(LEAST_SCORED_DEALS)
+    assert judge_scores(steals[1:], 2, 20, 0.05).decision == "undecided"
+    assert judge_scores(steals, 2, 20, 0.05).decision == "better"
+    verdict = judge_scores(np.tile([1.0] * 49 + [-100], 400), 200, 0, 0.05)
+    assert (verdict.decision, verdict.lead.value) == ("worse", pytest.approx(-1.02))
+
+
+def test_bots_that_always_score_alike_are_similar():
+    assert judge_scores(np.zeros(400), 30, 20, 0.05).decision == "similar"

@@ -1,22 +1,28 @@
 import json
+import os
+import re
+import shlex
+import subprocess
+import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from referee.play.match import MatchResult
 from referee.play.packing import GamePacker
 from referee.play.records import Played
-from referee.workbench.compare import advantages, batches, tables_for
+from referee.workbench.compare import advantages, batches, score_leads, tables_for
 from tests.ladders import referee
-from tests.workbench.bots import PROCESS, choosing, terms
+from tests.workbench.bots import PROCESS, changed_kit, choosing, terms
 
 
 def compared(*arguments):
     return json.loads(referee("compare", *arguments, "--seed", 1, "--format", "json", *PROCESS).stdout)
 
 
-def one_deal(legs, margin=False):
-    packer = GamePacker(keep_scores=margin)
+def one_deal(legs):
+    packer = GamePacker(True)
     for scores, ranks in legs:
         packer.add(Played([], scores, ranks, [], []))
     return MatchResult(*packer.finish(), [], 0, True)
@@ -70,15 +76,62 @@ def test_the_tables_favour_neither_bot_nor_any_of_the_field(players, field):
 
 def test_an_advantage_follows_the_bot_round_the_table():
     # The first bot sits in seat 0, then 2, then 1. It beats both, loses to both, and beats one and ties one.
-    result = one_deal([([], [1, 2, 3]), ([], [1, 2, 3]), ([], [1, 1, 3])])
-    assert advantages((0, 2, 3), result) == pytest.approx([1 / 6])
-    assert advantages((1, 2, 3), result) == pytest.approx([-1 / 6])
+    result = one_deal([([0] * 3, ranks) for ranks in ([1, 2, 3], [1, 2, 3], [1, 1, 3])])
+    assert advantages((0, 2, 3), result, margin=False) == pytest.approx([1 / 6])
+    assert advantages((1, 2, 3), result, margin=False) == pytest.approx([-1 / 6])
 
 
 def test_where_the_margin_counts_a_deal_goes_by_its_totals():
     legs = [([9, 0], [1, 2]), ([1, 0], [1, 2])]
-    assert (advantages((0, 1), one_deal(legs)), advantages((0, 1), one_deal(legs, margin=True))) == (0, 1)
+    assert [advantages((0, 1), one_deal(legs), margin) for margin in (False, True)] == [0, 1]
 
 
 def test_batches_cover_each_deal_once():
-    assert [deal for batch in batches(1234) for deal in batch] == list(range(1234))
+    assert [deal for batch in batches(1234, 20) for deal in batch] == list(range(1234))
+
+
+def test_players_sets_the_size_of_the_table():
+    result = compared("tips", "tips", "--against", "random", "--players", 3, "--max-games", 13)
+    assert (result["games"], result["deals"]) == (12, 2)
+
+
+def test_scores_decide_where_the_margin_counts_and_the_ladder_file_can_say_otherwise(tmp_path):
+    """One bot keeps only a six, and the other only a one or a two: more wins, but half the points."""
+    choosing(tmp_path, "return 'keep' if view['die'] == 6 else 'fold'", name="patient")
+    choosing(tmp_path, "return 'keep' if view['die'] <= 2 else 'fold'", name="thief")
+    bots = (tmp_path / "patient", tmp_path / "thief", "--ladder", terms(tmp_path, game="dice.py"))
+    result = compared(*bots)
+    assert (result["decision"], result["rank_by"]) == ("better", "score")
+    assert result["mean_score_low"] < 0.5 < result["mean_score_high"] and result["deals"] >= 200
+    shown = referee("compare", *bots, "--max-games", 20, *PROCESS).stdout
+    assert re.search(r"Difference: \S+ points a game, between .*judged on 200 deals", shown, re.DOTALL)
+    terms(tmp_path, 'rank_by = "elo"', game="dice.py")
+    assert compared(*bots, "--max-games", 20)["rank_by"] == "elo"
+
+
+def test_a_lead_in_score_leaves_out_the_field():
+    scores = np.array([[[5, 100], [3, -100]], [[1, 7], [2, 7]]])
+    assert score_leads([(0, 2), (1, 2)], scores).tolist() == [2, -1]
+
+
+def test_saved_games_are_those_that_were_judged_and_keep_their_notes(tmp_path):
+    bot = changed_kit(tmp_path, "json.dumps(reply)", "json.dumps(reply | {'note': 'my plan'})")
+    result = compared(bot, "tips", "--against", "hasty", "--max-games", 8, "--save", tmp_path / "games")
+    games = [json.loads(line) for line in (tmp_path / "games").read_text().splitlines()]
+    assert len({game["id"] for game in games}) == result["games"] == 8
+    assert "my plan" in referee("replay", tmp_path / "games", games[0]["id"]).stdout
+
+
+@pytest.mark.parametrize(
+    "command", ["match --deals 3", "compare --max-games 6", "compare --max-games 6 --save=-a"]
+)
+def test_the_advice_on_a_crash_reproduces_it_as_printed(tmp_path, command):
+    bot = choosing(tmp_path, "assert choose.calls < 3, 'my rare bug'")
+    (tmp_path / "my game").mkdir()
+    file = terms(tmp_path / "my game", game="dice.py").relative_to(tmp_path)
+    here = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    shown = referee(*command.split(), "random", bot, "--ladder", file, *PROCESS, **here).stdout
+    advice = re.search(r"mine was sent up to its first fault: referee (.*)", shown)[1]
+    lines = referee(*shlex.split(advice), **here).stdout
+    again = subprocess.run([sys.executable, bot / "main.py"], input=lines, capture_output=True, text=True)
+    assert "AssertionError: my rare bug" in again.stderr

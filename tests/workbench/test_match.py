@@ -4,10 +4,12 @@ import re
 import signal
 import subprocess
 
+import numpy as np
 import pytest
+from scipy import stats
 
 from referee.workbench.human_player import actions_meant
-from tests.ladders import COMMAND, SHORT_GAME, referee
+from tests.ladders import COMMAND, SHORT_GAME, play, referee, write_ladder
 from tests.workbench.bots import PROCESS, changed_kit, choosing, refusal, terms
 
 
@@ -24,6 +26,53 @@ def test_the_table_sums_up_the_games_and_a_bot_may_come_twice(tmp_path):
         wins = sum(own == 1 == ranks.count(1) for ranks, own in places)
         score = sum((other > own) + (other >= own) for ranks, own in places for other in ranks) - 9
         assert re.search(rf"(?m)^{bot} +{wins} +{score / 36:.1%}", done.stdout)
+
+
+def matched(*arguments, **options):
+    return json.loads(referee("match", *arguments, "--format", "json", *PROCESS, **options).stdout)
+
+
+def test_json_has_the_bots_as_given_with_intervals_and_players_repeats_the_opponents(tmp_path):
+    result = matched("hasty", "tips", "gentle", "--players", 4, "--deals", 5, "--save", tmp_path / "games")
+    assert [row["bot"] for row in result["bots"]] == ["hasty", "tips", "gentle", "tips#2"]
+    assert (result["deals"], result["games"]) == (5, 20)
+    games = [json.loads(line) for line in (tmp_path / "games").read_text().splitlines()]
+    for row in result["bots"]:
+        points = np.reshape([game["scores"][game["bots"].index(row["bot"])] for game in games], (4, 5))
+        interval = stats.ttest_1samp(points.mean(axis=0), 0).confidence_interval()
+        assert [row["mean_score_low"], row["mean_score_high"]] == pytest.approx([*interval], abs=1e-3)
+        assert 0 <= row["score_low"] < row["score"] < row["score_high"] <= 1
+
+
+def test_move_times_follow_each_bot_round_the_table(tmp_path):
+    file = terms(tmp_path, f"[limits]\nmove_ms = 10_000\nbank_ms = 0\n{SHORT_GAME}")
+    bot = choosing(tmp_path, "time.sleep(0.3 if choose.calls == 1 else 0.05)")
+    quick, slow = matched("random", bot, "--ladder", file, "--deals", 1)["bots"]
+    assert quick["median_ms"] < 50 <= slow["median_ms"] < 300 <= slow["worst_ms"]
+    assert slow["nearest_limit"] == pytest.approx(slow["worst_ms"] / 10_000, abs=1e-4)
+
+
+def test_words_after_a_bot_are_its_arguments_but_a_path_that_exists_wins(tmp_path):
+    for name in ("my bot", "mine", "mine -x"):
+        changed_kit(
+            tmp_path, "    main()", f"    print({name!r}, sys.argv[1:], file=sys.stderr); main()", name=name
+        )
+    bots = ("mine --depth 'a b'", "mine -x", "'my bot' 3", "mine")
+    done = referee("match", *bots, "--stderr", "--deals", 1, *PROCESS, cwd=tmp_path)
+    assert set(re.findall(r"(?m)^\[.*", done.stderr)) == {
+        "[mine --depth 'a b'] mine ['--depth', 'a b']",
+        "[mine -x] mine -x []",
+        "[my bot 3] my bot ['3']",
+        "[mine] mine []",
+    }
+
+
+def test_an_audit_is_never_overwritten(tmp_path):
+    file = write_ladder(tmp_path, ("random", "tips"), SHORT_GAME, deals=1)
+    play(file, "--season", "cup")
+    referee("close", file, "--season", "cup", "--out", audit := tmp_path / "audit.jsonl")
+    for command in ("match", "compare"):
+        assert "is a season's audit" in refusal(command, "tips", "random", "--save", audit)
 
 
 def test_a_seed_keeps_the_deals_when_a_bot_changes(tmp_path):
@@ -72,6 +121,8 @@ def test_a_bot_that_cannot_start_is_named_once(tmp_path):
         ("match tips", "two bots or more"),
         ("match tips tipz", "house bot's name: counter"),
         ("match tips tips tips --ladder terms.toml", "has 2 seats"),
+        ("match tips tips tips --players 2", "With --players, the game has 2 seats"),
+        ("match tips tips'", "close the quote"),
         ("match tips tips --save terms.toml", "holds no games"),
         ("match tips tips --save none/games", "cannot write"),
         ("match tips tips --traffic .", "not empty"),
