@@ -125,8 +125,10 @@ def measure(file: Path) -> bool:
     began = time.monotonic()
     with serving(file, "--sandbox", "process") as url:
         port = urlsplit(url).port or 0
-        ask(port, "/")
+        ask(port, "/api/v1/team", Authorization=f"Bearer {token}")
         start = time.monotonic() - began
+        ask(port, "/")
+        rated = time.monotonic() - began
         resource.setrlimit(resource.RLIMIT_NOFILE, (2 * SLOW_CLIENTS, hard))
 
         def sign_in() -> str:
@@ -138,7 +140,7 @@ def measure(file: Path) -> bool:
         pages = [timed(lambda: ask(port, "/team", Cookie=cookie)) for _ in range(100)]
         crowded = beside_slow_clients(port, lambda: (ask(port, "/"), ask(port, "/team", Cookie=sign_in())))
     print(f"{TEAMS} teams, {TEAMS * UPLOADS_EACH:,} uploads, {SEASONS} seasons")
-    print(f"From the command to the first leaderboard: {start:.1f} s")
+    print(f"From the command to the first answer: {start:.1f} s, and to the first leaderboard: {rated:.1f} s")
     for what, waits in (("A team's page", pages), (f"A visit beside {SLOW_CLIENTS:,} slow clients", crowded)):
         median, slowest = statistics.median(waits) * 1000, max(waits) * 1000
         print(f"{what}, {len(waits)} times: median {median:.0f} ms, slowest {slowest:.0f} ms")

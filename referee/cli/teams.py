@@ -130,6 +130,17 @@ def reject(file: Path, name: str, version: int, reason: str, data: Path | None) 
     common.notify(f"Version {version} has failed. A season that is frozen with it keeps it.")
 
 
+@teams.command()
+@common.ladder_file
+@common.data_option
+def organiser(file: Path, data: Path | None) -> None:
+    """Print a new token for the organiser's status page, and end the old one."""
+    with _changing(file, data) as stored:
+        token = stored.reissue_organisers_token()
+    click.echo(token)
+    common.notify("Sign in with it at /organiser on the server. Only its hash is kept.")
+
+
 @teams.command("list")
 @common.ladder_file
 @click.option(

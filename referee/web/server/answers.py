@@ -35,7 +35,7 @@ class Answers:
         self._templates.globals["how_to_use"] = how_to_use
         self._long_readers = anyio.CapacityLimiter(2)
 
-    async def html(self, request: Request, template: str, status: int = 200, **values: Any) -> Response:
+    async def html(self, request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
         ladder = self._ladder()
         # Links are relative, so that a proxy can put the site below any path.
         root = "../" * (request.scope["raw_path"].count(b"/") - 1)

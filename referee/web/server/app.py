@@ -13,6 +13,7 @@ from referee.web.server.access import Access
 from referee.web.server.answers import Answers
 from referee.web.server.middleware import guarded
 from referee.web.server.routes.games import GameRoutes
+from referee.web.server.routes.organiser import OrganiserRoutes
 from referee.web.server.routes.public import PublicRoutes
 from referee.web.server.routes.sessions import SessionRoutes
 from referee.web.server.routes.team import TeamRoutes
@@ -26,6 +27,7 @@ def make_app(access: Access, receiver: UploadReceiver, site_cache: SiteCache) ->
     answers = Answers(access.ladder)
     sessions, public = SessionRoutes(access, answers), PublicRoutes(access, answers, site_cache)
     team, games = TeamRoutes(access, answers, site_cache, receiver), GameRoutes(access, answers, site_cache)
+    organiser = OrganiserRoutes(access, answers)
     table: list[tuple[str, str, Handler]] = [
         ("GET", "/api/v1/team", team.data),
         ("POST", "/api/v1/uploads", team.upload_body),
@@ -47,6 +49,11 @@ def make_app(access: Access, receiver: UploadReceiver, site_cache: SiteCache) ->
         ("GET", "/team/seasons/{season}/games.jsonl", games.export),
         ("GET", "/team/seasons/{season}/games/{game}", games.game_page),
         ("GET", "/team/seasons/{season}/games/{game}/replay", games.replay_page),
+        ("GET", "/api/v1/status", organiser.data),
+        ("GET", "/organiser", organiser.page),
+        ("POST", "/organiser/sign-in", sessions.organiser_sign_in),
+        ("POST", "/organiser/sign-out", sessions.organiser_sign_out),
+        ("GET", "/healthz", organiser.health),
         ("GET", "/seasons/{season}/audit.jsonl", public.audit),
         ("GET", "/{path:path}", public.page),
     ]

@@ -6,6 +6,7 @@ others. That thread has its own view of the contest, and the two share nothing e
 """
 
 import asyncio
+import gc
 import os
 import resource
 import shutil
@@ -38,6 +39,8 @@ from referee.web.server.uploads import UploadReceiver
 from referee.web.site.front import require_readable
 
 _MOST_OPEN_FILES = 65_536
+# A large contest's plans are a million objects, which by default are searched for cycles again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _HEAD_SECONDS = 5  # for a request's headers to arrive
 _UNREAD_SECONDS = 60  # for a client to take any more of its answer
 
@@ -54,6 +57,7 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
     require_readable(ladder)
     ladder.setup.announce(log.warning)
     _allow_many_connections()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         make_folder(ladder.folder)
@@ -88,7 +92,6 @@ async def _answer(ladder: Ladder, listener: socket.socket, address: str, stop: F
         access, site_cache = Access(contest), SiteCache(contest)
         receiver = UploadReceiver(access, spool)
         app: Any = make_app(access, receiver, site_cache)
-        await site_cache.refresh()
         chores = [asyncio.create_task(chore()) for chore in (site_cache.keep_fresh, receiver.keep_tidy)]
         log.info(f"Serving {ladder.name} at {address}")
         await hypercorn.asyncio.serve(

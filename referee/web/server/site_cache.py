@@ -91,17 +91,18 @@ class SiteCache:
         self._edition: _Edition | None = None
         self._made_from: object = None
         self._failure = ""
+        self._begun = anyio.Event()
 
-    def seasons(self) -> list[Season]:
+    async def seasons(self) -> list[Season]:
         """The public ones, the last played first."""
-        return self._current().seasons
+        return (await self._current()).seasons
 
     async def page(self, path: str) -> CachedFile | None:
-        edition = self._current()
+        edition = await self._current()
         if page := edition.ready.get(path) or edition.recent.get(path):
             return page
         async with self._renderers:
-            edition = self._current()  # so that those who wait do not keep old editions in memory
+            edition = await self._current()  # so that those who wait do not keep old editions in memory
             page = edition.recent.get(path) or await anyio.to_thread.run_sync(
                 _render, edition.site, path, abandon_on_cancel=True
             )
@@ -118,9 +119,13 @@ class SiteCache:
     async def refresh(self) -> None:
         try:
             if (sources := self._sources()) != self._made_from:
-                self._edition = await anyio.to_thread.run_sync(self._make, sources[0], abandon_on_cancel=True)
-                self._made_from, self._failure = sources, ""
+                edition = await anyio.to_thread.run_sync(self._make, sources[0], abandon_on_cancel=True)
+                self._edition = self._edition or edition  # at the start, teams need not wait for the ratings
+                self._begun.set()
+                await anyio.to_thread.run_sync(_make_ready, edition, abandon_on_cancel=True)
+                self._edition, self._made_from, self._failure = edition, sources, ""
         except Exception as error:  # Whatever it is, uploads must go on.
+            self._begun.set()
             if repr(error) != self._failure:
                 self._failure = repr(error)
                 log.error(
@@ -128,7 +133,8 @@ class SiteCache:
                     exc_info=not isinstance(error, RefereeError | sqlite3.Error),
                 )
 
-    def _current(self) -> _Edition:
+    async def _current(self) -> _Edition:
+        await self._begun.wait()
         if self._edition is None:
             raise RefereeError(f"The site could not be made: {self._failure}")
         return self._edition
@@ -140,12 +146,16 @@ class SiteCache:
 
     def _make(self, ladder: Ladder) -> _Edition:
         seasons = public_seasons(ladder, self.store)
-        site, ready = Site(ladder, self.store, seasons, live=True), {}
-        for path in _READY:
-            with suppress(Exception):  # a request for it will fail too, and be logged
-                if page := _render(site, path):
-                    ready[path] = page
-        return _Edition(site, seasons, ready, RecentFiles(MOST_CACHED_BYTES))
+        return _Edition(
+            Site(ladder, self.store, seasons, live=True), seasons, {}, RecentFiles(MOST_CACHED_BYTES)
+        )
+
+
+def _make_ready(edition: _Edition) -> None:
+    for path in _READY:
+        with suppress(Exception):  # a request for it will fail too, and be logged
+            if page := _render(edition.site, path):
+                edition.ready[path] = page
 
 
 def _render(site: Site, path: str) -> CachedFile | None:

@@ -145,7 +145,7 @@ class GameRoutes:
 
     async def _season(self, request: Request) -> OwnSeason:
         team, ladder = await self._access.team_of(request), self._access.ladder()
-        public = self._site_cache.seasons()
+        public = await self._site_cache.seasons()
         seasons = await self._access.with_teams(
             lambda teams: team_data.own_seasons(ladder, public, teams, team)
         )

@@ -27,7 +27,9 @@ class PublicRoutes:
     async def audit(self, request: Request) -> Response:
         """Never through the cache, since it has every game of a season."""
         ladder, cache = self._access.ladder(), self._site_cache
-        season = found(published_audits(ladder, cache.seasons()).get(request.scope["path"].removeprefix("/")))
+        season = found(
+            published_audits(ladder, await cache.seasons()).get(request.scope["path"].removeprefix("/"))
+        )
         return self._answers.download("audit.jsonl", audit_lines(ladder, cache.store, season))
 
     async def page(self, request: Request) -> Response:

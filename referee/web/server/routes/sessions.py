@@ -11,7 +11,7 @@ from starlette.responses import RedirectResponse, Response
 from referee.ladder.store.teams import Teams
 from referee.ladder.store.teams_access import SESSION_SECONDS
 from referee.ladder.teams import SignUpRefused, sign_up
-from referee.web.server.access import COOKIE, UNKNOWN_TOKEN, Access, unauthorised
+from referee.web.server.access import COOKIE, NOT_THE_ORGANISER, UNKNOWN_TOKEN, Access, unauthorised
 from referee.web.server.answers import Answers
 from referee.web.server.log import log
 from referee.web.server.middleware import require_same_origin, short_form
@@ -29,6 +29,14 @@ class SessionRoutes:
         require_same_origin(request.headers)
         await self._access.team_of(request)
         return await self._sign_out(request, "../team")
+
+    async def organiser_sign_in(self, request: Request) -> Response:
+        return await self._sign_in(request, Teams.is_organisers_token, NOT_THE_ORGANISER, "../organiser")
+
+    async def organiser_sign_out(self, request: Request) -> Response:
+        require_same_origin(request.headers)
+        await self._access.require_organiser(request)
+        return await self._sign_out(request, "../organiser")
 
     async def sign_up_page(self, request: Request) -> Response:
         self._join_code()

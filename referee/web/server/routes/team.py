@@ -36,7 +36,9 @@ class TeamRoutes:
             request,
             "team.html",
             team=team,
-            own=await anyio.to_thread.run_sync(team_data.overview, ladder, self._site_cache.seasons(), team),
+            own=await anyio.to_thread.run_sync(
+                team_data.overview, ladder, await self._site_cache.seasons(), team
+            ),
             next_season=await anyio.to_thread.run_sync(season_after, ladder, datetime.now(UTC)),
             most_bytes=ladder.file.server.upload_mb * MIB,
             too_large=too_large(ladder.file.server.upload_mb).detail,
