@@ -33,6 +33,14 @@ def forecast(
     return f"{duration(least / at_once)} with instant bots, {duration(most / at_once)} if all use their whole clock"
 
 
+def at_the_pace_so_far(deals: Sequence[int], past: Collection[Part], cores: int) -> str:
+    """Words to add to a sentence, or none if nothing was played. `deals` has a number for each match to come."""
+    if not past:
+        return ""
+    per_deal = sum(part.seconds for part in past) / sum(len(part.deals) for part in past)
+    return f"; about {duration(per_deal * sum(deals) / max(1, min(cores, len(deals))))} at the pace so far"
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
