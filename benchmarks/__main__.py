@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("speed", "growth", "clock", "scale", "coverage", "site", "uploads")
+NAMES = ("speed", "growth", "clock", "scale", "coverage", "site", "uploads", "budget", "server_load")
 
 if unknown := [name for name in sys.argv[1:] if name not in NAMES]:
     sys.exit(f"There is no benchmark called {unknown[0]}. The choices are: {', '.join(NAMES)}.")

@@ -1,10 +1,17 @@
 import hashlib
 import json
+import re
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from referee.audit.file import parse_header
+from referee.audit.verify import Verifier
+from referee.games.registry import load_game
+from referee.report.tables import as_data
+from tests.ladder.contests import close_and_verify, digits_ladder
 from tests.ladders import SHORT_GAME, exported, play, referee, write_ladder
 from tests.play.zoo.keeper import write_bot
 
@@ -20,7 +27,7 @@ def season(tmp_path_factory):
     early = referee("export", file).stdout
     (folder / "early.jsonl").write_text(early)
     protested = next(game for game in exported(file) if set(game["bots"]) == {"tips", "bad"})
-    referee("rule", file, "replay", protested["id"], "--reason", "The host was overloaded.")
+    referee("rule", file, "rematch", protested["id"], "--reason", "The host was overloaded.")
     referee("rule", file, "disqualify", "hasty", "--reason", "Copied code.")
     refusal = referee("close", file, status=1).stderr
     final = play(file, "--season", "spring")
@@ -66,7 +73,7 @@ def test_the_hash_is_shown_from_the_start_and_the_secret_only_at_the_close(seaso
     assert secret not in season.public
 
 
-def test_a_replayed_match_gets_new_deals_and_a_disqualified_bot_leaves_the_table(season):
+def test_a_rematch_gets_new_deals_and_a_disqualified_bot_leaves_the_table(season):
     final, games = season.final, exported(season.file)
     assert (final["played"], final["games"]) == (4, 12)
     assert season.protested["deal_key"] not in {game["deal_key"] for game in games}
@@ -176,3 +183,119 @@ def test_code_in_an_audit_runs_only_when_allowed(season, tmp_path):
 
 def test_other_files_are_refused(season):
     assert "not an audit file" in referee("verify", season.folder / "early.jsonl", status=2).stderr
+
+
+def cut_to_one_deal(lines):
+    """A forgery that is consistent in itself, down to the standings."""
+    header, *games = json.loads(json.dumps(lines))
+    for holder in (header["plan"], *header["matches"]):
+        holder["deals"] = 1
+    games = [game for game in games if game["deal_number"] == 0]
+    parsed = parse_header(json.dumps(header).encode())
+    verifier = Verifier(parsed, load_game(parsed.conditions.game))
+    assert list(verifier.check_games(json.dumps(game).encode() for game in games)) == []
+    list(verifier.check_results())
+    return header | {"standings": as_data(verifier.standings)["standings"]}, games
+
+
+def write_audit(folder, *lines):
+    (folder / "audit").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return folder / "audit"
+
+
+@pytest.mark.parametrize("disguise", ["none", "as format 1", "without terms"])
+def test_games_cut_out_by_lowering_the_plans_deals_break_the_published_hash(season, tmp_path, disguise):
+    header, games = cut_to_one_deal(season.lines)
+    if disguise != "none":
+        header["format"] = 1
+    if disguise == "without terms":
+        header["secret"] = header["secret"][:64]
+    audit = write_audit(tmp_path, header, *games)
+    output = referee("verify", audit, "--hash", season.first["secret_hash"], status=1).stdout
+    assert (
+        "not the published" if disguise == "without terms" else "committed to deals = 2, but has 1"
+    ) in output
+
+
+def test_an_audit_with_no_commitment_has_its_terms_printed_with_a_warning(tmp_path):
+    released = Path(__file__).parents[1] / "stored" / "format-1" / "audit.jsonl"
+    header, games = cut_to_one_deal(list(map(json.loads, released.read_text().splitlines())))
+    output = referee("verify", write_audit(tmp_path, header, *games)).stdout
+    assert "Compare them with those announced: 3 entrants, 1 meeting of 1 deal" in output
+
+
+def test_changed_terms_become_rulings_and_matches_of_unequal_length_are_pointed_out(tmp_path):
+    play(write_ladder(tmp_path, ["random", "tips"], SHORT_GAME), "--season", "cup")
+    file = write_ladder(tmp_path, ["random", "tips", "hasty"], SHORT_GAME, deals=1)
+    assert [ruling["kind"] for ruling in play(file, "--season", "cup")["rulings"]] == ["terms"]
+    output = close_and_verify(file, "cup")
+    assert re.search(r"hasty enters version \w{8}; deals becomes 1", output)
+    assert "of unequal length, from 1 to 2 deals" in output
+
+
+def drop_a_bot(header, games):
+    plan = header["plan"]
+    plan["entries"] = [entry for entry in plan["entries"] if entry["bot"] != "tips"]
+    plan["tables"] = [table for table in plan["tables"] if "tips" not in table["bots"]]
+    header["matches"] = [match for match in header["matches"] if "tips" not in match["table"]["bots"]]
+    games[:] = [game for game in games if "tips" not in game["bots"]]
+
+
+FORGERIES = {
+    "The standings list bad,": lambda header, _: header["standings"].insert(0, header["standings"][-1]),
+    "The standings are in the order": lambda header, _: header["standings"].reverse(),
+    "beats_next 0.1234": lambda header, _: header["standings"][0].update(beats_next=0.1234),
+    "beats_next None": lambda header, _: header["standings"][0].pop("beats_next"),
+    "lists the entry bad twice": lambda header, _: header["plan"]["entries"].append(
+        header["plan"]["entries"][0]
+    ),
+    "A match is listed twice": lambda header, _: header["matches"].append(header["matches"][0]),
+    "names the match 0000": lambda header, _: header["rulings"].insert(
+        0, header["rulings"][0] | {"subject": "0000"}
+    ),
+    "committed to bot tips": drop_a_bot,
+    "rulings that patch it": lambda header, _: header["conditions"].update(first_version="1"),
+    "missing many of its 2000000 games": lambda header, _: header["plan"].update(deals=1_000_000),
+}
+
+
+@pytest.mark.parametrize("complaint", FORGERIES)
+def test_a_forged_first_line_is_named(season, tmp_path, complaint):
+    assert complaint in problems_in(season, tmp_path, FORGERIES[complaint])
+
+
+def test_an_audit_quotes_nothing_of_a_bot_that_was_left_out(tmp_path):
+    (tmp_path / "odd").mkdir()
+    (tmp_path / "odd" / "bot.toml").write_text('language = "my secret opening"')
+    file = write_ladder(tmp_path, ["random", "tips"], SHORT_GAME, bots=["odd"], deals=1)
+    assert "my secret opening" in play(file, "--season", "cup")["excluded"][0]["reason"]
+    assert "Left out: odd" in close_and_verify(file, "cup")
+    assert "my secret opening" not in (tmp_path / "cup.audit").read_text()
+
+
+def test_an_unfinished_season_is_closed_on_request_and_its_audit_shows_the_gap(tmp_path):
+    file = write_ladder(tmp_path, ["random", "tips"], SHORT_GAME, deals=1)
+    play(file, "--season", "cup")
+    referee("rule", file, "replay", exported(file)[0]["match"], "--reason", "By its first name.")
+    referee("close", file, "--unfinished", "--out", tmp_path / "audit")
+    assert "(closed)" in referee("standings", file).stdout
+    assert referee("verify", tmp_path / "audit", status=1).stdout.count("is missing") == 2
+
+
+def test_a_season_under_a_budget_resumes_and_every_stage_is_derived_again(tmp_path):
+    def configure(budget):
+        return digits_ladder(
+            tmp_path, [1, 2, 3, 4, 5], "self.named[-1] %= 4", budget=budget, places=2, deals=1
+        )
+
+    first = play(configure(40), "--season", "cup")
+    assert (first["games"], first["unfinished"]) == (40, False)
+    assert play(configure(40), "--season", "cup")["played"] == 0
+    file = configure(80)
+    assert 0 < play(file, "--season", "cup")["played"] <= 40
+    assert "budget becomes 80" in close_and_verify(file, "cup")
+
+    header, *games = map(json.loads, (tmp_path / "cup.audit").read_text().splitlines())
+    header["plan"]["stages"][1]["tables"].reverse()
+    forged = referee("verify", write_audit(tmp_path, header, *games), "--run-game-code", status=1).stdout
+    assert "Stage 2 of the budget does not follow" in forged

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from referee.admission.check import Step
 from referee.errors import InputError, RefereeError
 from referee.ladder import deadlines
 from referee.ladder.backup import back_up
@@ -17,23 +16,11 @@ from referee.ladder.plan import Table
 from referee.ladder.season import Match
 from referee.ladder.store.results import open_store
 from referee.ladder.store.teams import UploadState, open_teams
-from referee.ladder.teams import add_teams, reject_upload, take_upload, team_rows
+from referee.ladder.teams import add_teams, reject_upload, team_rows
 from referee.web.server.background.practice import FairQueue
-from tests.ladders import SHORT_GAME, play, referee, write_ladder
-from tests.web.server.servers import PATIENT, bot, season, tokens_of
-
-
-def ladder_with(folder, *seasons, house=(), **settings):
-    return load_ladder(write_ladder(folder, house, SHORT_GAME + PATIENT + "".join(seasons), **settings))
-
-
-def upload(ladder, team, note, verdict=UploadState.PASSED):
-    file = ladder.path.with_name("main.sh")
-    file.write_bytes(bot(note))
-    with open_teams(ladder.folder, write=True) as teams:
-        taken = take_upload(ladder, teams.receive(team), file)
-        teams.advance(taken, verdict, taken.digest, [Step("start", verdict is UploadState.PASSED, "")])
-    return taken
+from tests.ladder.contests import close_and_verify, ladder_with, names, upload
+from tests.ladders import exported, play, referee
+from tests.web.server.servers import season, tokens_of
 
 
 def frozen(ladder, label):
@@ -144,8 +131,8 @@ def test_the_ladder_command_plays_uploads_and_a_hidden_season_stays_hidden(tmp_p
         differing = set(store.season("Heats").plan.entries) ^ set(next(store.open_ladders(None)).plan.entries)
     assert {entry.bot for entry in differing} == {"ants"}
     assert public() == [None]
-    ladder = ladder_with(tmp_path)
-    assert "Heats" not in public()
+    ladder = ladder_with(tmp_path, season("Final", 0))
+    assert public() == [None], "the final stays hidden, though its source is no longer listed"
     deadlines.release(ladder, "Heats")
     assert public() == ["Final", "Heats", None]
     with pytest.raises(InputError, match="is not hidden"):
@@ -247,3 +234,63 @@ def test_a_newcomer_shares_the_tables_and_a_running_match_is_not_started_twice()
     queue.finish(running, 1)
     assert play_from(queue, 11, {}).count("new") == 6
     assert play_from(queue, 100, {}).count("old") == 24
+
+
+def test_a_teams_queue_holds_up_only_itself(tmp_path):
+    ladder = ladder_with(tmp_path, house=["random"], deals=1)
+    add_teams(ladder, ["ants", "hasty", "slow"])
+    upload(ladder, "ants", "ants")
+    upload(ladder, "hasty", "never needs a check", UploadState.WAITING)
+    upload(ladder, "hasty", "supersedes it")
+    good = upload(ladder, "slow", "still in the queue", UploadState.WAITING)
+    upload(ladder, "slow", "checked first", UploadState.FAILED)
+    ladder = ladder_with(tmp_path, season("One", 0), house=["random"], deals=1)
+
+    begun = referee(
+        "ladder", ladder.path, "--season", "One", "--sandbox", "process", "--format", "json", status=1
+    )
+    assert "waits for the checks of slow" in begun.stderr
+    assert (json.loads(begun.stdout)["games"], json.loads(begun.stdout)["unfinished"]) == (6, True)
+    assert "unfinished" in referee("close", ladder.path, status=1).stderr
+
+    with open_teams(ladder.folder, write=True) as teams:
+        teams.advance(good, UploadState.PASSED, good.digest, [])
+    ended = play(ladder.path, "--season", "One")
+    assert (sorted(names(ended)), ended["played"]) == (["ants", "hasty", "random", "slow"], 6)
+    assert f"slow enters version {good.digest[:8]}" in close_and_verify(ladder.path, "One")
+
+
+def test_a_listed_season_has_its_own_settings_and_keeps_them_once_begun(tmp_path):
+    house, own = ["random", "tips", "hasty"], "rules = { hand_size = 2 }\nlimits = { memory_mb = 99 }\n"
+    ladder = ladder_with(tmp_path, season("One", 0, players=3, deals=1), own, house=house, meetings=1)
+    play(ladder.path, "--season", "One"), play(ladder.path)
+
+    def seen(label):
+        games = exported(ladder.path, "--season", label)
+        limits = games[0]["limits"]
+        return (
+            len(games),
+            len(games[0]["bots"]),
+            games[0]["rules"]["hand_size"],
+            limits["memory_mb"],
+            limits["move_ms"],
+        )
+
+    assert (seen("One"), seen("")) == ((3, 3, 2, 99, 30_000), (12, 2, 3, 256, 30_000))
+    ladder_with(tmp_path, season("One", 0, deals=2), deals=9)
+    assert play(ladder.path, "--season", "One")["played"] == 3
+    assert seen("One") == (6, 3, 2, 99, 30_000)
+    assert "deals becomes 2" in close_and_verify(ladder.path, "One")
+
+
+@pytest.mark.parametrize(
+    ("keys", "problem"),
+    [
+        ("limits = { move = 5 }", r"seasons\[0\]: limits.move: unknown key. Did you mean move_ms"),
+        ("rules = { hand_size = 0 }", r"seasons\[0\]: .*hand_size: is 0"),
+        ('budget = "soon"', r"seasons\[0\].budget: is 'soon'. Use a number of games"),
+    ],
+)
+def test_a_seasons_own_settings_are_checked_when_the_file_is_read(tmp_path, keys, problem):
+    with pytest.raises(InputError, match=problem):
+        ladder_with(tmp_path, season("One"), keys)

@@ -1,5 +1,6 @@
 """Files that released versions wrote. Never write them again: add a folder for each new format."""
 
+import gzip
 import json
 import shutil
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 import pytest
 
 from referee.bots.entrant import read_shelved
-from tests.ladders import exported, referee
+from tests.ladders import exported, play, referee
+
+STORED = Path(__file__).parent
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
+@pytest.fixture(params=sorted(STORED.glob("format-*")), ids=lambda folder: folder.name)
 def old(request, tmp_path):
     return shutil.copytree(request.param, tmp_path / "old")
 
@@ -43,3 +46,33 @@ def test_teams_and_their_uploads_open(old):
     (team,) = json.loads(listing)
     source = read_shelved(old / "results" / "sources" / f"{team['digest']}.tar.gz", team["digest"])
     assert (team["team"], team["version"], list(source.files)) == ("Okapi", 1, ["cheat.py"])
+
+
+def test_reading_leaves_an_older_format_as_it_is(old):
+    before = (old / "results" / "results.sqlite").read_bytes()
+    read(old, "standings")
+    assert (old / "results" / "results.sqlite").read_bytes() == before
+
+
+def test_a_season_begun_in_format_1_is_finished_closed_and_verified(tmp_path):
+    """It is owed one match, by a ruling. Its bots are only in its results folder."""
+    old = shutil.copytree(STORED / "open-season-1", tmp_path / "old")
+    before = json.loads((old / "standings.json").read_text())
+    after = json.loads(read(old, "ladder", "--season", "spring", "--sandbox", "process", "--format", "json"))
+    assert (before["unfinished"], after["unfinished"], after["played"]) == (True, False, 6)
+    assert after["games"] == before["games"] + 6
+    read(old, "close", "--out", old / "audit")
+    verified = referee(
+        "verify", old / "audit", "--hash", before["secret_hash"], "--export", old / "export.jsonl"
+    )
+    assert "Verified: 24 games" in verified.stdout
+    assert "the hash does not fix this season's terms" in verified.stdout
+
+
+@pytest.mark.parametrize("seats", [2, 4])
+def test_a_seeded_ladder_gives_the_games_of_release_1(engine, tmp_path, seats):
+    file = STORED / "seeded-1" / f"seats-{seats}.toml"
+    play(file, "--data", tmp_path, sandbox="docker")
+    then = gzip.decompress(file.with_suffix(".jsonl.gz").read_bytes()).decode()
+    now = referee("export", file, "--data", tmp_path).stdout
+    assert now == then.replace('"sandbox":"process"', '"sandbox":"docker"')

@@ -7,7 +7,7 @@ kept in the results folder, so that every process of the server agrees on it, al
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 from referee.errors import InputError, RefereeError
@@ -55,13 +55,13 @@ class LiveContest:
         try:
             edited = load_ladder(path, folder, seen[0])
             self._vet_deadlines(edited)
-            if seen[0] is not None:
-                keep_in_force(folder, seen[0])
         except (RefereeError, OSError) as error:
             self.refusal = f"{error}\nThe earlier settings stay in force."
             self._notify(self.refusal)
             return False
         self._ladder, self.refusal = edited, None
+        with suppress(RefereeError, OSError):  # a full disk is no reason to refuse the edit
+            keep_in_force(folder, seen[0] or b"")
         return True
 
     def _vet_deadlines(self, edited: Ladder) -> None:

@@ -12,7 +12,8 @@ from referee.ladder.file import load_ladder
 from referee.ladder.store.results import open_store
 from referee.web.site.addresses import season_folder
 from referee.web.site.pages import Site
-from tests.ladders import SHORT_GAME, children_of, command_of, exported, referee, write_ladder
+from tests.ladder.contests import RARE_BUG, close_and_verify, digits_ladder, write_game
+from tests.ladders import SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.web.server.servers import BROKEN, PATIENT, add_teams, bot, eventually, season, serving
 
 
@@ -182,3 +183,32 @@ def test_practice_follows_uploads_and_gives_way_to_a_deadline(tmp_path):
         file.write_text("game = ")
         eventually(lambda: "The earlier settings stay in force" in server.log)
         assert server.ask("/api/v1/team", token=tokens["ants"]).json["current"] == 2
+
+
+def test_a_ruling_is_played_with_the_recipes_of_a_language_that_was_since_removed(tmp_path):
+    language = '[languages.odd]\nextensions = [".odd"]\nrun = ["bash", "{main}"]\n'
+    (tmp_path / "rare.odd").write_bytes(bot())
+    file = configure(tmp_path, language, house=["random"], bots=["rare.odd"], deals=1)
+    play(file, "--season", "Old")
+    configure(tmp_path, season("New", 0), house=["random", "tips"], deals=1)
+    referee("rule", file, "rematch", exported(file)[0]["match"], "--reason", "Noise.")
+    with serving(file) as server:
+        eventually(lambda: "Season Old is played" in server.log and "Season New is played" in server.log)
+    assert "Verified: 4 games" in close_and_verify(file, "Old")
+
+
+def test_a_server_sets_a_match_aside_and_plays_it_once_the_game_is_patched(tmp_path):
+    file = digits_ladder(tmp_path, [1, 2, 3], RARE_BUG, season("One", 0) + season("Two"), deals=1)
+    with serving(file) as server:
+        eventually(lambda: "is set aside" in server.log and "Practice: Keeping" in server.log)
+        write_game(tmp_path)
+        referee("rule", file, "patch", "--season", "One", "--reason", "Fixed.")
+        eventually(lambda: "Season One is played" in server.log)
+        server.table(["b1", "b2", "b3"])
+    assert "Verified: 6 games" in close_and_verify(file, "One")
+
+
+def test_practice_is_played_in_stages_under_a_budget(tmp_path):
+    file = digits_ladder(tmp_path, [1, 2, 3, 5], "self.named[-1] %= 4", budget=60, deals=1)
+    with serving(file) as server:
+        assert server.table(["b1", "b2", "b3", "b5"])["games"] == 60
