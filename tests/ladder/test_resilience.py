@@ -11,6 +11,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import docker
 import pytest
 
 from referee.errors import HostError, RefereeError
@@ -66,6 +67,13 @@ def started_playing(run):
     return "To play" in run.stderr.readline()
 
 
+def in_mid_game(containers):
+    """Whether two bots' own processes are up. A container may also be waiting, empty, for its next match."""
+    with contextlib.suppress(docker.errors.APIError), docker.from_env().api as api:
+        tables = [api.top(one["Id"])["Processes"] or [] for one in containers(status="running")]
+        return sum(any(row[-1].startswith("python3") for row in table) for table in tables) == 2
+
+
 def kill_all(run):
     """Stops them first, so that none can clean up after another."""
     run.send_signal(signal.SIGSTOP)
@@ -82,9 +90,9 @@ def kill_all(run):
 def under_way(tmp_path, containers, extra=""):
     """A long Docker ladder in mid-game, with a bot that ignores SIGTERM and the end of its input."""
     bots = [write_bot(tmp_path / "stubborn", "will_not_leave"), write_bot(tmp_path / "slow", "sleeps 0.05")]
-    with started(write_ladder(tmp_path, [], extra, house_bots=bots, deals=1000)) as run:
+    with started(write_ladder(tmp_path, [], extra, house_bots=bots, deals=1000), "--jobs", 1) as run:
         wait_until(lambda: started_playing(run))
-        wait_until(lambda: len(containers(status="running")) == 2)
+        wait_until(lambda: in_mid_game(containers))
         yield run
 
 
@@ -106,8 +114,7 @@ def test_workers_clean_up_when_the_main_process_is_killed(tmp_path, containers):
 def test_the_next_run_sweeps_up_after_all_were_killed(tmp_path, containers, transport):
     with under_way(tmp_path, containers, f'[docker]\ntransport = "{transport}"') as run:
         kill_all(run)
-    if transport == "auto":
-        wait_until(lambda: not containers(status="running"))  # their lifelines end
+    wait_until(lambda: not containers(status="running"))  # their lifelines end
     assert len(containers()) == 2
     referee("ladder", tmp_path / "ladder.toml", "--dry-run")
     assert containers() == []
@@ -131,9 +138,9 @@ def test_a_frozen_plain_process_dies_with_the_referee(tmp_path):
 
 def test_a_dead_worker_is_never_scored(tmp_path, containers):
     bots = [write_bot(tmp_path / "stubborn", "honest"), write_bot(tmp_path / "slow", "sleeps 0.05")]
-    with started(write_ladder(tmp_path, [], SHORT_GAME, house_bots=bots, deals=5)) as run:
+    with started(write_ladder(tmp_path, [], SHORT_GAME, house_bots=bots, deals=5), "--jobs", 1) as run:
         wait_until(lambda: started_playing(run))
-        wait_until(lambda: len(containers(status="running")) == 2)
+        wait_until(lambda: in_mid_game(containers))
         for worker in workers_of(run):
             os.kill(worker, signal.SIGKILL)
         output, notices = run.communicate(timeout=120)
@@ -152,6 +159,7 @@ async def test_an_error_that_persists_stops_the_run_with_advice(autojump_clock):
     assert len(notices) == 3
 
 
+@pytest.mark.slow
 def test_a_ladder_killed_at_twenty_moments_reaches_the_uninterrupted_result(tmp_path):
     file = write_ladder(tmp_path, ["random", "tips", "hasty", "gentle"], SHORT_GAME, seed="s", deals=10)
     options, rng = ("--sandbox", "process", "--data"), random.Random(3)
