@@ -3,7 +3,19 @@
 import subprocess
 import sys
 
-NAMES = ("speed", "growth", "clock", "scale", "coverage", "site", "uploads", "budget", "server_load")
+NAMES = (
+    "speed",
+    "growth",
+    "clock",
+    "scale",
+    "coverage",
+    "site",
+    "uploads",
+    "budget",
+    "server_load",
+    "scores",
+    "tuning",
+)
 
 if unknown := [name for name in sys.argv[1:] if name not in NAMES]:
     sys.exit(f"There is no benchmark called {unknown[0]}. The choices are: {', '.join(NAMES)}.")

@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     metavar="LABEL",
     help="Start or continue a season with a secret of its own. Default: '', the open ladder.",
 )
-@click.option("--dry-run", is_flag=True, help="Say what is kept and what would be played, and stop.")
+@click.option(
+    "--dry-run", is_flag=True, help="Say what would be played, time a few throwaway games, and save nothing."
+)
 @click.option(
     "--recheck", is_flag=True, help="Try again: every bot's trial start, and any match that was set aside."
 )

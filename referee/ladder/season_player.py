@@ -19,7 +19,7 @@ import trio
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, NoImage, Rejected
 from referee.ladder.blame import FailsAlone, Postponed, culprits, persevere_with_match
-from referee.ladder.estimate import forecast
+from referee.ladder.estimate import at_the_pace_so_far
 from referee.ladder.owed import Owed, playable, still_owed
 from referee.ladder.planner import Planner
 from referee.ladder.season import Match, Season, SetAside
@@ -69,10 +69,8 @@ class SeasonPlayer:
             self._notify(f"{summary} Nothing to play.")
             return owed
         deals = [len(debt.deals) for debt in owed]
-        self._notify(
-            f"{summary} To play: {counted(sum(deals) * players, 'game')} in {counted(len(owed), 'match', 'matches')};"
-            f" {forecast(self._planner.brief.setup.game, season.conditions, deals, kept, self._runner.cores)}."
-        )
+        size = f"{counted(sum(deals) * players, 'game')} in {counted(len(owed), 'match', 'matches')}"
+        self._notify(f"{summary} To play: {size}{at_the_pace_so_far(deals, kept, self._runner.cores)}.")
         return owed
 
     async def play(self, owed: Sequence[Owed], progress: Progress) -> None:

@@ -16,6 +16,7 @@ from referee.ladder.file import Ladder
 from referee.ladder.freezing import freeze_of
 from referee.ladder.owed import has_more_stages
 from referee.ladder.planner import Planner
+from referee.ladder.rehearsal import rehearse
 from referee.ladder.season import require_usable
 from referee.ladder.season_player import Progress, SeasonPlayer
 from referee.ladder.standings import Standings, read_standings
@@ -98,7 +99,10 @@ async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> No
             season = await planner.preview()
             for left in season.plan.excluded:
                 notify(f"Left out: {printable(left.bot)}. {left.reason}")
-            SeasonPlayer(planner, season).announce()
+            owed = SeasonPlayer(planner, season).announce()
+            await rehearse(
+                season, owed, [bot.pinned(store.pins(bot)) for bot in brief.field.entrants], runner, notify
+            )
 
 
 def open_runner(options: Options, notify: Notify, brief: Brief) -> AbstractAsyncContextManager[Runner]:

@@ -103,7 +103,7 @@ def test_a_changed_bot_takes_over_its_tables_with_new_deals_and_owners_sit_apart
 def test_a_dry_run_says_what_would_be_played_and_writes_nothing(tmp_path):
     file = write_ladder(tmp_path)
     done = referee("ladder", file, "--dry-run", "--sandbox", "process")
-    assert "Keeping 0 games. To play: 12 games in 3 matches; " in done.stderr
+    assert "Keeping 0 games. To play: 12 games in 3 matches." in done.stderr
     assert list(tmp_path.iterdir()) == [file]
 
 
