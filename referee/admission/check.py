@@ -1,26 +1,41 @@
-"""Is a bot fit to enter? The named steps that `referee check` and the upload server show."""
+"""Is a bot fit to enter? The named steps that `referee check` and the upload server show.
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+A step fails only for what would cost the bot games in this contest. Anything else is a warning.
+"""
+
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from itertools import islice
 
 import attrs
+import trio
 from attrs import field, frozen
 
-from referee.admission.check_session import EXIT_SECONDS, Session, play_session
+from referee.admission.check_session import EXIT_SECONDS, FaultedGames, Session, play_session
+from referee.bots.advice import build_advice, is_missing_something
+from referee.bots.code import listed
+from referee.bots.description import describe
 from referee.bots.entrant import Entrant
 from referee.bots.languages import Language
+from referee.bots.limits import MIB
+from referee.bots.needs import Needs, Pins
+from referee.bots.reader import read_capped
 from referee.errors import InputError, Rejected
 from referee.games import Game
 from referee.games.registry import GameSpec, load_game
-from referee.play.diagnosis import build_advice, memory_advice
+from referee.play.diagnosis import memory_advice
 from referee.play.seat import Venue
 from referee.sandbox.interface import Ending, Sandbox
 from referee.sandbox.programs import Programs
+from referee.sandbox.spec import Program
 from referee.text import counted, printable_lines
 from referee.wire.limits import Limits
 
 _GAMES_IN_ONE_PROCESS = 3
 _OTHER_SIZES = (2, 4, 6, 3, 5)  # the first two that the game allows
+_ON_THE_HOST = (
+    "As a plain process it has only this machine's own tools and libraries, and nothing is fetched."
+    " Install what is missing here, as with `python3 -m pip install -r requirements.txt`, or use Docker."
+)
 
 
 @frozen
@@ -32,33 +47,87 @@ class Step:
 
 
 async def check_bot(
-    entrant: Entrant, game: GameSpec, limits: Limits, sandbox: Sandbox, core: int
+    entrant: Entrant,
+    game: GameSpec,
+    limits: Limits,
+    sandbox: Sandbox,
+    core: int,
+    on_built: Callable[[Program], None] | None = None,
+    on_fault: Callable[[FaultedGames], None] | None = None,
 ) -> AsyncIterator[Step]:
     """The bot is fit if every step passes. Steps end at its first fault, since later ones would repeat it.
 
     No bot is running while a step is yielded. Raises RefereeError only if the bot is not to blame.
+    `on_fault` is called before the step that fails by a fault in a game.
     """
     language = sandbox.spec.languages.get(entrant.recipe.language)
     try:
+        for step in await trio.to_thread.run_sync(_files, entrant, sandbox):
+            yield step
         program = await Programs(sandbox).build(entrant)
     except Rejected as reason:
-        yield Step("build", False, "\n".join([str(reason), *build_advice(str(reason), language)]))
+        told = "\n".join([str(reason), *build_advice(str(reason), language)])
+        yield _with_host_advice(Step("build", False, told), sandbox)
         return
+    if on_built:
+        on_built(program)
+    for step in _packages(program.pins):
+        yield step
     yield Step("build", True, f"{language.title if language else 'Dockerfile'}, version {entrant.digest[:8]}")
 
     venue = Venue(load_game(game), limits, sandbox, core)
-    sessions = [await play_session(program, venue, _GAMES_IN_ONE_PROCESS)]
-    for step in _own_table_steps(sessions[0], game.players):
-        yield step
-    if sessions[0].fault:
+    sessions = [own := await play_session(program, venue, _GAMES_IN_ONE_PROCESS)]
+    if on_fault and own.fault and own.played:
+        on_fault(FaultedGames(game, own.seat, own.seed, own.deal_keys, own.played))
+    for step in _own_table_steps(own, game.players):
+        yield _with_host_advice(step, sandbox)
+    if own.fault:
         return
     for other in islice(_other_tables(game), 2):
-        sessions.append(session := await play_session(program, attrs.evolve(venue, game=other), 1))
-        yield _legal_play(session, other.players)
+        session = await play_session(program, attrs.evolve(venue, game=other), 1)
+        step = _legal_play(session, other.players)
         if session.fault:
-            return
+            yield _warning(
+                step.name, f"This contest has {game.players} seats, so it can enter.\n{step.detail}"
+            )
+            break
+        sessions.append(session)
+        yield step
     yield _time(sessions, limits)
-    yield _memory(sessions, limits, language)
+    yield _memory(sessions[:1], limits, language)
+
+
+def _warning(name: str, detail: str) -> Step:
+    return Step(name, True, detail, warning=True)
+
+
+def _files(entrant: Entrant, sandbox: Sandbox) -> list[Step]:
+    source = entrant.source()
+    found = read_capped(source.size // MIB, describe, source, sandbox.spec.languages)
+    dropped = [f"dropped: {listed(entrant.dropped)}"] if entrant.dropped else []
+    steps = [Step("files", True, "\n".join([*found.facts, *dropped]))]
+    steps += [_warning("files", text) for text in found.warnings]
+    if sandbox.spec.kind == "process" and entrant.recipe.needs != Needs():
+        steps.append(
+            _warning("packages", "Nothing is fetched for a plain process: it uses this machine's own.")
+        )
+    return steps
+
+
+def _packages(pins: Pins | None) -> Iterator[Step]:
+    if pins is None:
+        return
+    yield from (_warning("packages", text) for text in pins.warnings)
+    if fetched := [*pins.wheels, *pins.crates, *pins.debian]:
+        yield Step("packages", True, listed(fetched))
+    elif not pins.warnings:
+        yield Step("packages", True, "its language's image has them all, so its own versions are used")
+
+
+def _with_host_advice(step: Step, sandbox: Sandbox) -> Step:
+    if step.passed or sandbox.spec.kind != "process" or not is_missing_something(step.detail):
+        return step
+    return attrs.evolve(step, detail=f"{step.detail}\n{_ON_THE_HOST}")
 
 
 def _other_tables(spec: GameSpec) -> Iterator[Game]:
@@ -104,9 +173,8 @@ def _played(session: Session) -> str:
 def _exit(ending: Ending) -> Step:
     name = "exit at end of input"
     if ending.status is None:
-        return Step(
+        return _warning(
             name,
-            False,
             f"It was still running {EXIT_SECONDS} s after its input ended.\n"
             "Leave the loop when reading a line gives end of file, and stop any other threads.",
         )

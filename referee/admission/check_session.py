@@ -1,12 +1,15 @@
 """One process of a bot against random opponents, watched from its start to its exit."""
 
 import secrets
+from typing import Any
 
 import trio
-from attrs import define
+from attrs import define, field, frozen
 
 from referee.games.chance import KEY_BYTES
+from referee.games.registry import GameSpec
 from referee.play.game import play_game
+from referee.play.records import Played
 from referee.play.seat import Faulted, Seat, Venue
 from referee.play.umpire import Umpire
 from referee.sandbox.interface import Ending
@@ -33,13 +36,28 @@ class Session:
     memory_mb: float | None = None
     fault: str | None = None
     ending: Ending | None = None
+    seed: int = field(factory=lambda: secrets.randbelow(SEED_RANGE))
+    seat: int = 0
+    deal_keys: list[bytes] = field(factory=list)
+    played: list[Played] = field(factory=list)
+
+
+@frozen
+class FaultedGames:
+    """Every game of a process that failed, in order. The last has the fault."""
+
+    game: GameSpec
+    seat: int
+    seed: int  # from hello
+    deal_keys: list[bytes]
+    played: list[Played]
 
 
 class _RandomPlayer:
     def begin_game(self) -> None:
         pass
 
-    async def act(self, umpire: Umpire, seat: int) -> str:
+    async def act(self, umpire: Umpire, seat: int) -> Any:
         return secrets.choice(umpire.legal[seat])
 
     def tell(self, message: bytes) -> None:
@@ -57,7 +75,7 @@ class _TimedPlayer:
         self._bank = 0.0
         self._seat.begin_game()
 
-    async def act(self, umpire: Umpire, seat: int) -> str:
+    async def act(self, umpire: Umpire, seat: int) -> Any:
         action = await self._seat.act(umpire, seat)
         session, used = self._session, self._seat.clock.used
         self._bank += max(used - self._move_seconds, 0.0)
@@ -77,7 +95,7 @@ async def play_session(program: Program, venue: Venue, fewest_games: int) -> Ses
     async with task_group() as tasks:
         seat = Seat(venue, program, tasks)
         try:
-            await seat.start(secrets.randbelow(SEED_RANGE))
+            await seat.start(session.seed)
         except Faulted as fault:
             session.fault = str(fault)
             return session
@@ -92,13 +110,14 @@ async def play_session(program: Program, venue: Venue, fewest_games: int) -> Ses
 
 async def _play_games(seat: Seat, venue: Venue, fewest: int, session: Session) -> None:
     timed = _TimedPlayer(seat, session, venue.limits.move_ms / 1000)
-    place = secrets.randbelow(venue.game.players)
+    session.seat = place = secrets.randbelow(venue.game.players)
     players = [timed if number == place else _RandomPlayer() for number in range(venue.game.players)]
     faults: list[str] = []
     enough_at = trio.current_time() + _EXTRA_SECONDS
     while session.games < fewest or (session.games < _MOST_GAMES and trio.current_time() < enough_at):
-        umpire = Umpire(venue.game, secrets.token_bytes(KEY_BYTES))
-        await play_game(umpire, players, lambda _, explanation: faults.append(explanation))
+        session.deal_keys.append(key := secrets.token_bytes(KEY_BYTES))
+        played = await play_game(Umpire(venue.game, key), players, lambda _, told: faults.append(told))
+        session.played.append(played)
         if faults:
             session.fault = faults[0]
             return

@@ -12,9 +12,9 @@ from referee.bots.intake import bot_name, read_submission, read_trusted
 from referee.bots.languages import Language
 from referee.bots.limits import DEFAULT_LIMITS, SubmissionLimits
 from referee.bots.needs import Pins
-from referee.bots.recipe import Recipe, recipe_for
+from referee.bots.recipe import Recipe, recipe_for, trusted_recipe
 from referee.bots.source import Source, unpack
-from referee.errors import HostError, RefereeError, Rejected
+from referee.errors import HostBusy, RefereeError, Rejected
 from referee.files import drafting, sync
 
 MOST_NAME_CHARACTERS = 100
@@ -57,7 +57,7 @@ def enter(
 ) -> Entrant:
     if len(name) > MOST_NAME_CHARACTERS:
         raise Rejected(f"Its name has over {MOST_NAME_CHARACTERS} characters. Rename it.")
-    recipe = recipe_for(source, languages)
+    recipe = (trusted_recipe if house else recipe_for)(source, languages)
     return Entrant(name, source.digest, recipe, shelve(source, shelf), house, source.dropped)
 
 
@@ -75,9 +75,7 @@ def shelve(source: Source, shelf: Path) -> Path:
                 draft.write_bytes(gzip.compress(source.pack(), 6, mtime=0))
                 sync(draft)
     except OSError as error:
-        raise HostError(
-            f"Cannot save a bot's source in {shelf}: {error.strerror}. Make room there."
-        ) from None
+        raise HostBusy(f"Cannot save a bot's source in {shelf}: {error.strerror}. Make room there.") from None
     return archive
 
 

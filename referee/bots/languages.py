@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import attrs
 
+from referee.bots import build_scripts as scripts
 from referee.errors import InputError
 from referee.settings import suggestion
 from referee.text import printable
@@ -16,20 +17,18 @@ from referee.text import printable
 MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
 PROGRAM = ("./.bot",)
 
-# Go and Rust ship their libraries as source, and compiling them would be nearly all of every build.
-_PRECOMPILED = "/opt/precompiled"
-_COPY_PRECOMPILED = f'if [ -d {_PRECOMPILED} ]; then cp -Rp {_PRECOMPILED}/* "$TMPDIR"; fi\n'
-
 
 @attrs.frozen(kw_only=True)
 class Language:
     name: str
     title: str
     extensions: tuple[str, ...]
-    interpreters: tuple[str, ...] = ()  # Recognised in the #! line of a file with no extension.
+    interpreters: tuple[str, ...] = ()  # In the #! line of a file with no extension; ELF for a program.
     main_pattern: str | None = None  # Marks an entry point. None: any file can be run.
     image: str | None = None  # None: the Debian 13 base.
     packages: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()  # More packages, in a layer of their own, so that the one below is shared.
+    conda: str = ""  # The name of a compiler from conda-forge.
     warm_up: str = ""  # Runs once, when the packages are added, and may leave files in _PRECOMPILED.
     setup: str = ""  # Comes before every build, a bot's own too.
     build: str | None = None
@@ -38,72 +37,20 @@ class Language:
     flush: str = "flush standard output after each reply"
     log: str = "write to standard error"
     libraries: str = "those in the language's image"
+    # A bot or a ladder file that means something without this language keeps that meaning.
+    gives_way: bool = False
 
 
-def keeping_program(build: str, folder: str = ".", depth: int = 8) -> str:
-    """Runs `build`, then keeps the one program that it made in `folder`, whatever its name."""
-    return f"""set -e
-touch "$TMPDIR/started"
-(
-{build}
-)
-find {folder} -maxdepth {depth} -type f -perm -100 -newer "$TMPDIR/started" \\
-  ! -name '*.so' ! -name '*.o' ! -path '*/CMakeFiles/*' >"$TMPDIR/made"
-grep '/bot$' "$TMPDIR/made" >"$TMPDIR/chosen" || cp "$TMPDIR/made" "$TMPDIR/chosen"
-if [ $(wc -l <"$TMPDIR/chosen") -ne 1 ]; then
-  echo "The build must make one program, or one named bot. It made:" >&2
-  sed 's|.*/|  |' "$TMPDIR/chosen" | sort | grep . >&2 || echo "  none" >&2
-  exit 1
-fi
-cp "$(cat "$TMPDIR/chosen")" .bot"""
-
-
-# -B, since object files that came with the submission may be stale or for another machine.
-_MAKE = tuple((name, keeping_program("make -B")) for name in MAKEFILES)
+_MAKE = tuple((name, scripts.MAKE) for name in MAKEFILES)
 _C_MAIN = r"\bmain[ \t]*\([^;{}()]{0,200}\)\s{0,200}(?:\{|try|->)"
-_CJSON = "$(echo '#include <cjson/cJSON.h>' | cc -E - >/dev/null 2>&1 && echo -lcjson)"
-
-# A lock file pins versions from the public registry, and only Debian's crates are at hand.
-_DEBIAN_CRATES = """if [ -d /usr/share/cargo/registry ]; then
-  rm -f Cargo.lock
-  mkdir -p .cargo
-  echo 'source.crates-io.replace-with = "debian"' >.cargo/config.toml
-  echo 'source.debian.directory = "/usr/share/cargo/registry"' >>.cargo/config.toml
-fi
-export CARGO_NET_OFFLINE=true
-"""
-_CARGO = keeping_program(
-    'cargo build --release --quiet --target-dir "$TMPDIR/target"', folder='"$TMPDIR/target/release"', depth=1
+# A Main method, or statements at the top level: anything but a declaration after the `using` lines.
+_CSHARP_MAIN = (
+    r"\bstatic\s[\w<> ]{1,40}\sMain\s*\(|\A(?:[\s\ufeff]|(?:global\s+)?using\s[\w.\s=<>,:]+;|#.*)*+"
+    r"(?!(?:namespace|public|internal|class|sealed|abstract|partial|record|struct|enum|interface|readonly|file"
+    r"|delegate|ref|unsafe|static\s+(?:class|partial|public|internal|unsafe))\b|\[|\Z)"
 )
-# Only the crates that the code names are compiled.
-_CARGO_MANIFEST = r"""{
-printf '[workspace]\n[package]\nname = "bot"\nversion = "0.1.0"\nedition = "2021"\nautobins = false\n'
-printf '[[bin]]\nname = "bot"\npath = "%s"\n[dependencies]\n' "$(printf %s {main} | sed 's/"/\\"/g')"
-grep -qw serde {sources} && echo 'serde = { version = "1", features = ["derive"] }'
-grep -qw serde_json {sources} && echo 'serde_json = "1"'
-grep -qw rand {sources} && echo 'rand = "*"'
-} >Cargo.toml
-"""
-# Twice, because asking for derive changes how serde and all above it are compiled.
-_RUST_WARM_UP = f"""cargo new --vcs none /tmp/warm-up && cd /tmp/warm-up && {_DEBIAN_CRATES}
-export CARGO_TARGET_DIR={_PRECOMPILED}/target
-printf 'serde_json = "1"\\nrand = "*"\\n' >>Cargo.toml && cargo build --release
-echo 'serde = {{ version = "1", features = ["derive"] }}' >>Cargo.toml && cargo build --release
-rm -r /tmp/warm-up"""
-
-_GO = "go build -buildvcs=false -o .bot"
-_GO_SETTINGS = "export CGO_ENABLED=0 GOPROXY=off GOTOOLCHAIN=local\n"
-_GO_WARM_UP = f"""{_GO_SETTINGS}GOCACHE={_PRECOMPILED}/go go build \\
-  bufio container/heap context encoding/json log maps math/rand math/rand/v2 slices sort"""
-
-_CLASS_PATH = ".classes:.:src/main/resources:lib/*:/usr/share/java/gson.jar"
-_JVM = (
-    *("-XX:+UseSerialGC", "-XX:ActiveProcessorCount=1", "-XX:-UsePerfData"),
-    # A fixed nursery keeps garbage small even where the JVM cannot see the container's limit.
-    *("-Xms48m", "-Xmn32m", "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError"),
-    # The JVM's own remarks go to stdout unless told otherwise.
-    *("-XX:+DisplayVMOutputToStderr", "-Xlog:disable", "-Xlog:all=warning:stderr"),
-)
+_C_PACKAGES = ("gcc", "libc6-dev", "make", "libcjson-dev")
+_JAVA_PACKAGES = ("default-jdk-headless", "libgoogle-gson-java")
 
 _ROWS = (
     Language(
@@ -135,8 +82,9 @@ _ROWS = (
         title="C",
         extensions=(".c",),
         main_pattern=_C_MAIN,
-        packages=("gcc", "libc6-dev", "make", "libcjson-dev"),
-        build=f"gcc -O2 -pthread -idirafter /usr/include/cjson {{includes}} -o .bot {{sources}} -lm {_CJSON}",
+        packages=_C_PACKAGES,
+        build="gcc -O2 -pthread -idirafter /usr/include/cjson {includes} -o .bot {sources}"
+        f" -lm {scripts.CJSON}",
         projects=_MAKE,
         run=PROGRAM,
         flush="fflush(stdout);",
@@ -161,10 +109,10 @@ _ROWS = (
         title="Java",
         extensions=(".java",),
         main_pattern=r"\bvoid[ \t]+main[ \t]*\(",
-        packages=("default-jdk-headless", "libgoogle-gson-java"),
+        packages=_JAVA_PACKAGES,
         build="mkdir .classes && javac -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -encoding UTF-8"
-        f" -proc:none -cp '{_CLASS_PATH}' -d .classes {{java_sources}}",
-        run=("java", *_JVM, "-cp", _CLASS_PATH, "{java_class}"),
+        f" -proc:none -cp '{scripts.CLASS_PATH}' -d .classes {{java_sources}}",
+        run=("java", *scripts.JVM, "-cp", scripts.CLASS_PATH, "{java_class}"),
         flush="System.out.flush();",
         log="System.err.println(text);",
         libraries="the JDK, Gson (com.google.gson), and jars in the bot's lib folder",
@@ -175,10 +123,10 @@ _ROWS = (
         extensions=(".go",),
         main_pattern=r"(?m)^func main[ \t]*\(",
         packages=("golang-go",),
-        warm_up=_GO_WARM_UP,
-        setup=f'{_COPY_PRECOMPILED}{_GO_SETTINGS}export GOCACHE="$TMPDIR/go"\n',
-        build=f"{_GO} {{siblings}}",
-        projects=(("go.mod", f"{_GO} {{folder}}"),),
+        warm_up=scripts.GO_WARM_UP,
+        setup=f'{scripts.COPY_PRECOMPILED}{scripts.GO_SETTINGS}export GOCACHE="$TMPDIR/go"\n',
+        build=f"{scripts.GO} {{siblings}}",
+        projects=(("go.mod", f"{scripts.GO} {{folder}}"),),
         run=PROGRAM,
         flush="writer.Flush(), or write to os.Stdout directly",
         log="fmt.Fprintln(os.Stderr, text)",
@@ -193,10 +141,10 @@ _ROWS = (
             *("cargo", "rustc", "gcc", "libc6-dev", "librust-rand-dev"),
             *("librust-serde-dev", "librust-serde-derive-dev", "librust-serde-json-dev"),
         ),
-        warm_up=_RUST_WARM_UP,
-        setup=_COPY_PRECOMPILED + _DEBIAN_CRATES,
-        build=_CARGO_MANIFEST + _CARGO,
-        projects=(("Cargo.toml", _CARGO),),
+        warm_up=scripts.RUST_WARM_UP,
+        setup=scripts.COPY_PRECOMPILED + scripts.DEBIAN_CRATES,
+        build=scripts.CARGO_MANIFEST + scripts.CARGO,
+        projects=(("Cargo.toml", scripts.CARGO),),
         run=PROGRAM,
         flush='writer.flush()?, or use println!("{reply}")',
         log='eprintln!("{text}");',
@@ -213,6 +161,83 @@ _ROWS = (
         flush="echo each reply, and give a long-running jq the option --unbuffered",
         log='echo "$text" >&2',
         libraries="jq, awk, sed, grep and coreutils",
+    ),
+    Language(
+        name="typescript",
+        title="TypeScript",
+        extensions=(".ts", ".mts", ".cts"),
+        packages=("nodejs",),
+        tools=("esbuild",),
+        build=scripts.TYPESCRIPT,
+        run=("node", ".build/bot.js"),
+        flush="console.log(JSON.stringify(reply))",
+        log="console.error(text)",
+        libraries="Node's built-in modules, and a node_modules folder sent with the bot",
+        gives_way=True,
+    ),
+    Language(
+        name="csharp",
+        title="C#",
+        extensions=(".cs",),
+        main_pattern=_CSHARP_MAIN,
+        conda="dotnet",
+        build=scripts.CSHARP,
+        run=PROGRAM,
+        flush="writer.Flush(), or use Console.WriteLine(reply);",
+        log="Console.Error.WriteLine(text);",
+        libraries=".NET's own libraries with System.Text.Json, and DLLs in the bot's lib folder",
+        gives_way=True,
+    ),
+    Language(
+        name="kotlin",
+        title="Kotlin",
+        extensions=(".kt",),
+        main_pattern=r"\bfun[ \t]+main[ \t]*\(",
+        packages=_JAVA_PACKAGES,
+        conda="kotlin",
+        build=scripts.KOTLIN,
+        run=("java", *scripts.JVM, "-jar", ".bot.jar"),
+        flush="System.out.flush()",
+        log="System.err.println(text)",
+        libraries="the standard library, coroutines, the JDK, Gson, and jars in the bot's lib folder",
+        gives_way=True,
+    ),
+    Language(
+        name="ruby",
+        title="Ruby",
+        extensions=(".rb",),
+        interpreters=("ruby",),
+        packages=("ruby",),
+        build="ruby -c {main}",
+        run=("ruby", "-Ilib", "{main}"),
+        flush="$stdout.sync = true, once at the start",
+        log="warn text",
+        libraries="the standard library with json",
+        gives_way=True,
+    ),
+    Language(
+        name="haskell",
+        title="Haskell",
+        extensions=(".hs",),
+        main_pattern=r"(?m)^main\s*(::|=)",
+        packages=_C_PACKAGES,
+        tools=("ghc", "libghc-aeson-dev", "libghc-random-dev"),
+        build=scripts.HASKELL,
+        run=PROGRAM,
+        flush="hFlush stdout",
+        log="hPutStrLn stderr text",
+        libraries="GHC's own packages, aeson, vector and random",
+        gives_way=True,
+    ),
+    Language(
+        name="binary",
+        title="Linux binary",
+        extensions=(),
+        interpreters=("ELF",),
+        build=scripts.BINARY,
+        run=("{main}",),
+        libraries="glibc and libstdc++, or link statically",
+        gives_way=True,
     ),
 )
 LANGUAGES = {language.name: language for language in _ROWS}
@@ -234,6 +259,11 @@ class LanguageSettings:
 
 def with_settings(settings: Mapping[str, LanguageSettings]) -> dict[str, Language]:
     languages = LANGUAGES | {name: _configured(name, table) for name, table in settings.items()}
+    claimed = {extension for name in settings for extension in languages[name].extensions}
+    for name, row in languages.items():
+        if row.gives_way and name not in settings:
+            kept = tuple(extension for extension in row.extensions if extension not in claimed)
+            languages[name] = attrs.evolve(row, extensions=kept)
     owners: dict[str, str] = {}
     for name in sorted(languages, key=lambda name: name in settings):
         for extension in languages[name].extensions:
@@ -251,10 +281,11 @@ def _configured(name: str, table: LanguageSettings) -> Language:
     if table.extensions:
         changes["extensions"] = tuple(extension.lower() for extension in table.extensions)
     if table.image is not None:
-        changes.setdefault("packages", ())  # Another image brings its own tools, and may not be Debian.
+        # Another image brings its own tools, and may not be Debian.
+        changes = {"packages": (), "tools": (), "conda": ""} | changes
     if table.build is not None:
         changes |= {"build": table.build or None, "projects": ()}
-    if name in LANGUAGES:
+    if name in LANGUAGES and not (LANGUAGES[name].gives_way and table.run):
         return attrs.evolve(LANGUAGES[name], **changes)
     if table.run is None:
         raise InputError(
@@ -273,7 +304,7 @@ def _validate(name: str, table: LanguageSettings) -> None:
         )
     images = () if table.image is None else (table.image,)
     for key, values, pattern, wanted in (
-        ("extensions", table.extensions, r"\.[\w+-]+", 'an extension with its dot, such as ".rb"'),
+        ("extensions", table.extensions, r"\.[\w+-]+", 'an extension with its dot, such as ".lua"'),
         ("image", images, r"\w[\w./:@-]*", 'the name of an image, such as "ruby:3.3"'),
         ("packages", table.packages, r"[a-z0-9][\w.+:=~-]+", "one Debian package's name for each item"),
         ("run", table.run, r"[^\0]*", "text without NUL"),

@@ -7,7 +7,7 @@ import attrs
 
 from referee.errors import InputError, Rejected
 from referee.settings import parse_toml, structure
-from referee.text import printable_lines, shortened
+from referee.text import printable, printable_lines, shortened
 
 MAX_MANIFEST_BYTES = 16 << 10
 
@@ -18,6 +18,7 @@ class Manifest:
     main: str | None = None
     build: str | None = None
     run: tuple[str, ...] | None = None
+    packages: tuple[str, ...] = ()
 
 
 def read_manifest(data: bytes) -> Manifest:
@@ -29,12 +30,26 @@ def read_manifest(data: bytes) -> Manifest:
             table["run"] = _argv(table["run"])
         manifest = structure(table, Manifest)
     except InputError as error:
-        raise Rejected(f"bot.toml: {printable_lines(shortened(str(error), 1000))}") from None
+        raise Rejected(
+            f"its bot.toml cannot be used.\nbot.toml: {printable_lines(shortened(str(error), 1000))}"
+        ) from None
     if manifest.run is not None and not (manifest.run and manifest.run[0]):
         raise Rejected('bot.toml: run: names no program. Write run = ["program", "argument"].')
     if any("\0" in text for text in (manifest.build or "", *(manifest.run or ()))):
         raise Rejected("bot.toml: a command has a NUL character. Remove it.")
+    for name in manifest.packages:
+        # To apt, a final hyphen would mean to remove the package.
+        if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]", name):
+            raise unusable(
+                f'packages: "{printable(shortened(name, 100))}" is refused.'
+                ' Give only the names of Debian packages, one in each item: packages = ["lua5.4", "lua-cjson"].'
+            )
     return manifest
+
+
+def unusable(problem: str) -> Rejected:
+    """The problem may quote the file, so it is kept off the first line, which is published."""
+    return Rejected(f"its bot.toml cannot be used.\nbot.toml: {problem}")
 
 
 def _argv(command: str) -> list[str]:

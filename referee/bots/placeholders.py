@@ -4,22 +4,18 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable
+from functools import cached_property, partial
 
 import attrs
 
+from referee.bots.code import code_of, defines_main, files_in, imported_names, stem_of, text_of
 from referee.bots.languages import Language
-from referee.bots.recognition import (
-    code_of,
-    defines_main,
-    entry_point,
-    files_in,
-    imported_names,
-    stem_of,
-    text_of,
-)
+from referee.bots.recognition import entry_point
+from referee.bots.roles import SHELVED, reached_from
 from referee.bots.source import Source
 
 _JAVA_TOKEN = re.compile(r"[{}]|\bpublic\b|\b(?:class|enum|record|interface)\s+([\w$]+)|\bvoid\s+main\s*\(")
+_PROCESSORS = {3: "i686", 21: "ppc64le", 40: "armv7l", 62: "x86_64", 183: "aarch64", 243: "riscv64"}
 _RUN_MODULE = (
     "import runpy, sys; sys.path[:1] = [sys.argv.pop(1)]; sys.path += ['.', sys.argv.pop(1)];"
     " runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
@@ -48,7 +44,7 @@ class Project:
                 words.append(_PLACEHOLDER.sub(lambda found: " ".join(_WORDS[found[1]](self)), word))
         return tuple(words)
 
-    @property
+    @cached_property
     def main(self) -> str:
         return self.chosen_main or entry_point(self.source, self.language)
 
@@ -59,7 +55,7 @@ def _arguments(paths: list[str]) -> list[str]:
 
 
 def _sources(project: Project) -> list[str]:
-    """The entry point and the code around it, without tests, rival programs and #included files."""
+    """The entry point and the code around it, without tests, old copies, rival programs and #included files."""
     source, language, main = project.source, project.language, project.main
     paths = files_in(source, language)
     included = {
@@ -67,9 +63,12 @@ def _sources(project: Project) -> list[str]:
         for path in paths
         for name in re.findall(r'#include *"([^"\n]{1,255})"', text_of(source, path))
     }
+    current = {posixpath.basename(path) for path in paths if not SHELVED.match(path)}
 
     def belongs(path: str) -> bool:
-        if posixpath.basename(path) in included or re.search(r"(^|/)tests?/|_test\.go$", path):
+        if posixpath.basename(path) in included or re.search(r"(^|/)tests?/|_test\.go$|Tests?/.*\.cs$", path):
+            return False
+        if SHELVED.match(path) and not SHELVED.match(main) and posixpath.basename(path) in current:
             return False
         if path.endswith(".java"):  # Any class may have a main method, and still be needed.
             return b"import org.junit" not in source.files[path]
@@ -80,15 +79,8 @@ def _sources(project: Project) -> list[str]:
 
 def _imported(project: Project) -> list[str]:
     """The entry point and the scripts that it seems to load. A broken draft beside them does no harm."""
-    waiting: dict[str, list[str]] = {}
-    for path in files_in(project.source, project.language):
-        name = stem_of(posixpath.dirname(path) if stem_of(path) == "__init__" else path)
-        waiting.setdefault(name, []).append(path)
-    reached = [project.main]
-    for path in reached:
-        for name in sorted(imported_names(project.source, path) & waiting.keys()):
-            reached += waiting.pop(name)
-    return list(dict.fromkeys(reached))
+    paths = files_in(project.source, project.language)
+    return reached_from(project.main, paths, partial(imported_names, project.source))
 
 
 def _siblings(project: Project) -> list[str]:
@@ -151,6 +143,12 @@ def _java_renaming(project: Project) -> str:
     return "" if names[0] == names[1] else f"mv {shlex.join(_arguments(names))} && "
 
 
+def _processor(project: Project) -> list[str]:
+    """What `uname -m` says on the machines that a Linux program runs on."""
+    machine = int.from_bytes(project.source.files[project.main][18:20], "little")
+    return [_PROCESSORS.get(machine, "another processor")]
+
+
 _WORDS: dict[str, Callable[[Project], list[str]]] = {
     "main": lambda project: _arguments([project.main]),
     "folder": lambda project: _arguments([posixpath.dirname(project.main)]),
@@ -161,6 +159,7 @@ _WORDS: dict[str, Callable[[Project], list[str]]] = {
     "c_sources": _c_sources,
     "python_main": _python_main,
     "java_sources": lambda project: _arguments([_java_file(project), *_sources(project)[1:]]),
+    "processor": _processor,
     "java_class": lambda project: [_java_names(project)[0]],
 }
 _PLACEHOLDER = re.compile(rf"(?<!\$)\{{({'|'.join(_WORDS)})\}}")

@@ -21,7 +21,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from referee.bots.limits import MIB
-from referee.errors import HostError, RefereeError, Rejected
+from referee.errors import HostBusy, RefereeError, Rejected
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ def read_capped(size_mb: int, read: Callable[..., T], *arguments: object) -> T:
     except (OSError, EOFError, pickle.UnpicklingError):
         if (status := _end(child)) == -signal.SIGXCPU:
             raise Rejected(f"Reading its files took over {seconds} s. {_REMEDY}") from None
-        raise HostError(
+        raise HostBusy(
             f"The process that reads bots' files ended with status {status}. Check the host's free memory."
         ) from None
     except BaseException:
@@ -83,7 +83,7 @@ def _free_child() -> "subprocess.Popen[bytes]":
             start_new_session=True,  # Ctrl-C is for its parent to handle
         )
     except OSError as error:
-        raise HostError(f"Cannot start a process: {error.strerror}. Check the host's free memory.") from None
+        raise HostBusy(f"Cannot start a process: {error.strerror}. Check the host's free memory.") from None
 
 
 def _end(child: "subprocess.Popen[bytes]") -> int:

@@ -34,6 +34,10 @@ class Source:
                 tree.update(part)
         return tree.hexdigest()
 
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.files.values()))
+
     def pack(self) -> bytes:
         """An uncompressed tar that depends on nothing but the paths and contents."""
         packed = io.BytesIO()

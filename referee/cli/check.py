@@ -29,7 +29,7 @@ def check(
     from contextlib import ExitStack
 
     from referee.admission.check import Step, check_bot
-    from referee.workbench.output import check_data, step_text
+    from referee.admission.report import check_data, step_text
     from referee.workbench.setup import entering, load_setup, open_venue
 
     setup = load_setup(ladder_file, players)
@@ -47,6 +47,9 @@ def check(
             except Rejected as reason:
                 record(Step("files", False, str(reason)))
                 return
+            if ladder_file and (problem := _over_upload_limit(entrant.archive, ladder_file)):
+                record(Step("files", False, problem))
+                return
             async with open_venue(setup, [entrant], sandbox, common.notify) as venue:
                 async for step in check_bot(
                     entrant, setup.game_spec, venue.limits, venue.sandbox, venue.core
@@ -60,3 +63,17 @@ def check(
     else:
         click.echo(f"\n{printable(bot)} is {'fit' if outcome['fit'] else 'not yet fit'} to enter.")
     return 0 if outcome["fit"] else 1
+
+
+def _over_upload_limit(archive: Path, ladder_file: Path) -> str | None:
+    """Only a file that states the limit is taken to be that of a contest with a server."""
+    from referee.bots.limits import MIB
+    from referee.bots.listing import SLIM_DOWN
+    from referee.settings import parse_toml
+
+    most_mb = parse_toml(ladder_file.read_bytes()).get("server", {}).get("upload_mb")
+    if most_mb is None or (size := archive.stat().st_size) <= most_mb * MIB:
+        return None
+    return (
+        f"Packed, it takes {size / MIB:.1f} MiB, and the server takes uploads of {most_mb} MiB. {SLIM_DOWN}"
+    )

@@ -2,8 +2,10 @@
 
 import re
 import signal
-from typing import NamedTuple
 
+from referee.bots.advice import build_advice as build_advice
+from referee.bots.advice import library_advice, stack_advice
+from referee.bots.idioms import in_language
 from referee.bots.languages import Language
 from referee.play.autopsy import Findings
 from referee.play.records import Cause
@@ -15,76 +17,10 @@ from referee.wire.replies import Flaw
 CPU_GRACE_MS = 500
 _LOG_LINES = 12
 _ANY_LANGUAGE = Language(name="", title="its language", extensions=(), run=())
-_MISSING_LIBRARY = re.compile(
-    r"ModuleNotFoundError|ImportError|Cannot find (module|package)|NoClassDefFoundError|command not found"
-    r"|fatal error: .*No such file|package \S+ (does not exist|is not in std)|no required module provides"
-    r"|cannot find module providing|unresolved import|no matching package|undeclared crate|unlinked crate"
-)
 _HEAP_FULL = re.compile(r"OutOfMemoryError|heap out of memory|MemoryError|bad_alloc|out of memory")
 _NO_PROCESSES = re.compile(
     r"Resource temporarily unavailable|can't start new thread|[Cc]annot fork|native thread"
 )
-
-
-class _Idioms(NamedTuple):
-    """Fixes in one language, as its starter kit would write them."""
-
-    copy_id: str
-    first_legal: str
-    clock: str
-    memory: str
-
-
-_IDIOMS = {
-    "python": _Idioms(
-        'reply = {"id": message["id"]}',
-        'message["legal"][0]',
-        "time.monotonic()",
-        "bound caches with functools.lru_cache(maxsize=N), and keep numbers in NumPy arrays",
-    ),
-    "javascript": _Idioms(
-        "const reply = { id: message.id };",
-        "message.legal[0]",
-        "performance.now()",
-        "call clear() on a Map that is a cache, and keep numbers in typed arrays",
-    ),
-    "c": _Idioms(
-        'cJSON_GetObjectItem(message, "id")->valueint',
-        "cJSON_GetArrayItem(legal, 0)->valuestring",
-        "clock_gettime(CLOCK_MONOTONIC, &now)",
-        "free() what you malloc(), and cJSON_Delete() each message",
-    ),
-    "cpp": _Idioms(
-        'json reply = {{"id", message.at("id")}};',
-        'message["legal"][0]',
-        "std::chrono::steady_clock::now()",
-        "clear() containers that are caches, and prefer std::unique_ptr to a bare new",
-    ),
-    "java": _Idioms(
-        'reply.add("id", message.get("id"));',
-        "legal.get(0).getAsString()",
-        "System.nanoTime()",
-        "clear() maps that are caches, and prefer int[] to List<Integer>; the heap gets 70% of the limit",
-    ),
-    "go": _Idioms(
-        "reply := Reply{ID: *message.ID}",
-        "message.Legal[0]",
-        "time.Since(start)",
-        "clear() maps that are caches, and call debug.SetMemoryLimit",
-    ),
-    "rust": _Idioms(
-        'json!({ "id": message["id"] })',
-        'message["legal"][0]',
-        "Instant::now() and elapsed()",
-        "clear() or drop collections that are caches, and clone less",
-    ),
-    "bash": _Idioms(
-        """printf '{"id":%d,"action":"%s"}\\n' "$id" "$action" # with the id just read""",
-        "${legal[0]}",
-        "$EPOCHREALTIME, and start fewer programs in each move",
-        "unset large variables, and remove your files from /tmp",
-    ),
-}
 
 
 def explain(findings: Findings, limits: Limits, language: Language | None) -> str:
@@ -111,31 +47,10 @@ def explain(findings: Findings, limits: Limits, language: Language | None) -> st
     return "\n  ".join([headline, *lines])
 
 
-def build_advice(output: str, language: Language | None) -> list[str]:
-    """What to add to a failed build's own message."""
-    if advice := library_advice(output, language):
-        return advice
-    if language and output.startswith("The build failed"):
-        return [
-            f"It does not compile as {language.title}. Fix the first error above: others often follow from it."
-        ]
-    return []
-
-
-def library_advice(output: str, language: Language | None) -> list[str]:
-    """For a compiler's message or a crash."""
-    if not _MISSING_LIBRARY.search(output):
-        return []
-    return [
-        "It uses a library or a file that is not there, and nothing can be downloaded.",
-        f"Send the missing code with the bot, or keep to {(language or _ANY_LANGUAGE).libraries}.",
-    ]
-
-
 def memory_advice(language: Language | None) -> list[str]:
     return [
         "Use smaller tables, and free what each game allocates: one process plays many games.",
-        *_in(language, "memory"),
+        *in_language(language, "memory"),
     ]
 
 
@@ -155,19 +70,17 @@ def _advice(findings: Findings, limits: Limits, language: Language) -> list[str]
                 " so it was computing while it was not its turn.",
                 "Stop background threads and processes before each reply.",
             ]
+        case Cause.ILLEGAL if findings.symptoms.refusal:
+            return [
+                f"The game refused its action: {printable(shortened(findings.symptoms.refusal, 500))}",
+                'Any of the strings in "legal" is always accepted.',
+            ]
         case Cause.ILLEGAL:
             return [
                 'Its action is not in the request\'s "legal" list.',
                 'Copy one of the strings in "legal" exactly.',
-                *_in(language, "first_legal", ", this is always legal"),
+                *in_language(language, "first_legal", ", this is always legal"),
             ]
-
-
-def _in(language: Language | None, fix: str, lead: str = "") -> list[str]:
-    """Nothing for a Dockerfile, or for a language that a ladder adds."""
-    if language is None or language.name not in _IDIOMS:
-        return []
-    return [f"In {language.title}{lead}: {getattr(_IDIOMS[language.name], fix)}"]
 
 
 def _out_of_memory(limits: Limits, language: Language) -> list[str]:
@@ -182,7 +95,7 @@ def _timeout_advice(findings: Findings, limits: Limits, language: Language) -> l
     starting = seen.request.startswith(b'{"type":"hello"')
     hurry = [
         f"Aim for under {limits.move_ms} ms a move, and never pass the request's time_ms.",
-        *_in(language, "clock", ", watch the time with"),
+        *in_language(language, "clock", ", watch the time with"),
     ]
     if starting:
         hurry = [f"Answer hello within {limits.start_ms} ms: load less, or do the work in the build."]
@@ -216,6 +129,8 @@ def _crash_advice(findings: Findings, limits: Limits, language: Language) -> lis
         return _out_of_memory(limits, language)
     if "Read-only file system" in log or "No space left" in log:
         return ["It failed to write a file.", f"Write only in /tmp, and at most {TMP_MB} MiB."]
+    if advice := stack_advice(log, findings.status == 128 + signal.SIGSEGV, language):
+        return advice
     match findings.status:
         case None:
             return ["It closed its stdout and went on running.", "Keep stdout open until the input ends."]
@@ -228,7 +143,7 @@ def _crash_advice(findings: Findings, limits: Limits, language: Language) -> lis
             return ["Its command could not be run.", "Check `run` in bot.toml, or the Dockerfile's CMD."]
     return [
         "It stopped with an error.",
-        "Start from the end of its stderr. `referee replay --input SEAT` gives the input that led to it.",
+        "Start from the end of its stderr." if log else "Log to stderr, to see how far it gets.",
     ]
 
 
@@ -236,24 +151,27 @@ def _protocol_advice(findings: Findings, limits: Limits, language: Language) -> 
     reply = findings.symptoms.reply
     match findings.symptoms.flaw:
         case Flaw.TOO_LONG:
-            return ["It wrote too much without ending the line.", "Send only the id and the action."]
+            return [
+                "It wrote too much without ending the line.",
+                f"A reply may be no longer than {limits.reply_kb} KiB. Send only the id and the action.",
+            ]
         case Flaw.WRONG_ID:
             return [
                 "It sent a fixed or an old id, or it answered one request twice.",
                 "Reply exactly once to each message that has an id, and copy that id.",
-                *_in(language, "copy_id"),
+                *in_language(language, "copy_id"),
             ]
         case Flaw.NO_ID:
             return [
                 "It left the id out or changed its type, or it answered a message that needs no reply.",
                 'Reply only to messages that have an id, and copy it as a number: {"id":5,"action":"..."}',
-                *_in(language, "copy_id"),
+                *in_language(language, "copy_id"),
             ]
         case Flaw.NO_ACTION:
             return [
                 "The action is missing, or is not a string.",
                 'Put one of the strings in "legal" under "action".',
-                *_in(language, "first_legal", ", this is always legal"),
+                *in_language(language, "first_legal", ", this is always legal"),
             ]
     if _HEAP_FULL.search(reply.decode(errors="replace")):
         return _out_of_memory(limits, language)

@@ -1,6 +1,7 @@
 """Builds entrants in a sandbox, each once."""
 
 import shlex
+import sys
 
 import attrs
 import trio
@@ -26,7 +27,10 @@ class Programs:
             source = await trio.to_thread.run_sync(entrant.source)
             self._built[key] = await self._sandbox.build(source, recipe)
         program = self._built[key]
-        return attrs.evolve(program, command=_followed_by(program.command, entrant.recipe.arguments))
+        command = _followed_by(program.command, entrant.recipe.arguments)
+        if entrant.house and self._sandbox.spec.kind == "process" and command[0] == "python3":
+            command = (sys.executable, *command[1:])  # which is sure to be recent, and to have NumPy
+        return attrs.evolve(program, command=command)
 
 
 def _followed_by(command: tuple[str, ...], arguments: tuple[str, ...]) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ MISTAKES = {
         *("python", CHOICE, f"    print('thinking \\x1b[31m')\n{CHOICE}", "legal play at 2 seats"),
         ["debug text", "print(text, file=sys.stderr)", r"thinking \x1b[31m"],
     ),
-    "compile error": ("c", "(void)view;", "(void)view", "build", ["main.c:9", "does not compile as C"]),
+    "compile error": ("c", "(void)view;", "(void)view", "build", ["main.c:11", "does not compile as C"]),
     "missing import at build": (
         *("c", "<stdio.h>", "<gsl/gsl_rng.h>", "build"),
         ["gsl/gsl_rng.h", "library or a file that is not there", "cJSON"],
@@ -78,7 +78,14 @@ def test_a_new_kit_passes_every_step_in_containers(engine, tmp_path):
     referee("new", "Python", "bot", cwd=tmp_path)
     shown = referee("check", "bot", cwd=tmp_path).stdout
     assert re.findall(r"(?m)^ok +(.*?):", shown) == [
-        *("build", "start", "legal play at 2 seats", "several games in one process", "exit at end of input"),
+        *(
+            "files",
+            "build",
+            "start",
+            "legal play at 2 seats",
+            "several games in one process",
+            "exit at end of input",
+        ),
         *("legal play at 4 seats", "legal play at 6 seats", "time", "memory"),
     ]
     assert re.search(r"memory: [1-9]\d* MiB of 256", shown)
@@ -88,13 +95,6 @@ def test_a_new_kit_passes_every_step_in_containers(engine, tmp_path):
     ("old", "new", "step", "words"),
     [
         ("continue", "return", "several games in one process", "Keep reading until the input ends"),
-        (
-            "    main()",
-            "    main()\n    __import__('time').sleep(60)",
-            "exit at end of input",
-            "still running",
-        ),
-        (CHOICE, f"    assert len(view['scores']) == 2\n{CHOICE}", "legal play at 4 seats", "AssertionError"),
         ("import sys", "import sys\nTABLE = b'x' * (70 << 20)", "memory", "lru_cache"),
     ],
 )
@@ -103,6 +103,26 @@ async def test_a_later_step_fails_alone(old, new, step, words, processes, tmp_pa
     (failed,) = [each for each in steps if not each.passed]
     assert failed.name == step
     assert words in failed.detail
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "step", "words"),
+    [
+        (
+            "    main()",
+            "    main()\n    __import__('time').sleep(60)",
+            "exit at end of input",
+            "still running",
+        ),
+        (CHOICE, f"    assert len(view['scores']) == 2\n{CHOICE}", "legal play at 4 seats", "AssertionError"),
+    ],
+)
+async def test_what_this_contest_does_not_need_is_a_warning(old, new, step, words, processes, tmp_path):
+    steps = await steps_of(changed_kit(tmp_path, old, new), processes)
+    (warning,) = [each for each in steps if each.warning]
+    assert all(each.passed for each in steps)
+    assert (warning.name, steps[-1].name) == (step, "memory")
+    assert words in warning.detail
 
 
 async def test_another_game_is_checked_at_the_sizes_it_allows_and_the_bank_is_measured(processes, tmp_path):

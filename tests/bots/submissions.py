@@ -43,3 +43,10 @@ def tarred(path, files, **options):
                 setattr(member, field, value)
             archive.addfile(member, io.BytesIO(data))
     return path
+
+
+def looping_tar():
+    """A hard link, and then a size that leads back to the header before."""
+    members = [tarfile.TarInfo(name) for name in ("file", "link", "back")]
+    members[1].type, members[1].linkname, members[2].size = tarfile.LNKTYPE, "missing", -1024
+    return b"".join(member.tobuf(tarfile.GNU_FORMAT) for member in members)

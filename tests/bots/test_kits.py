@@ -15,14 +15,17 @@ from referee.sandbox.building import run_to_end
 from referee.wire.limits import Limits
 from tests.bots.submissions import zipped
 
+pytestmark = pytest.mark.slow
+
 KITS = Path(__file__).parents[2] / "sample_bots" / "kits"
 LEGAL = ["eat 2 boar", "a & b <c>", "*"]
+TURN = {"seat": 1, "time_ms": 1100, "events": ["text", {"type": "deal"}]}
 MESSAGES = [
     {"type": "hello", "id": 0, "protocol": 1, "game": "any", "players": 2, "seed": 2**31 - 1},
     {"type": "news", "text": '"id":7'},
-    {"type": "act", "id": 1, "view": {"id": 9, "legal": ["é\t"], "type": "hello"}, "legal": LEGAL},
+    {"type": "act", "id": 1, **TURN, "view": {"id": 9, "legal": ["é\t"], "type": "hello"}, "legal": LEGAL},
     {"type": "game_over", "scores": [1, 2]},
-    {"type": "act", "id": 2, "view": {"long": [0] * 5000}, "legal": ["pass"]},
+    {"type": "act", "id": 2, **TURN, "view": {"long": [0] * 5000}, "legal": ["pass"]},
     {"type": "ping", "id": 3},
 ]
 
@@ -145,7 +148,7 @@ async def test_a_usual_layout_builds_and_plays(docker_sandbox, tmp_path, layout)
     await require_legal_play(docker_sandbox, zipped(tmp_path / "bot", LAYOUTS[layout]))
 
 
-@pytest.mark.parametrize("name", [*LANGUAGES, "dockerfile"])
+@pytest.mark.parametrize("name", sorted({*LANGUAGES, "dockerfile"} - {"binary"}))
 async def test_a_kit_plays_a_game_that_it_does_not_know(docker_sandbox, name):
     await require_legal_play(docker_sandbox, KITS / name)
 

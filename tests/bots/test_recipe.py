@@ -79,7 +79,7 @@ def test_an_ambiguous_entry_point_names_the_candidates_and_a_remedy_that_works(f
 
 
 def test_files_in_no_known_language_are_listed():
-    assert "is among: bot.exe, bot.rb" in refusal({"bot.rb": "", "bot.exe": ""})
+    assert "is among: bot.cob, bot.exe" in refusal({"bot.cob": "", "bot.exe": ""})
 
 
 def test_python_checks_what_it_imports_and_no_drafts():
@@ -122,7 +122,8 @@ def test_run_settles_an_ambiguous_script():
 @pytest.mark.parametrize(
     ("manifest", "reason"),
     [
-        *((f"{key} = 1", f"{key}: unknown key") for key in ("name", "house", "limits", "image", "packages")),
+        *((f"{key} = 1", f"{key}: unknown key") for key in ("name", "house", "limits", "image")),
+        *((f'packages = ["{name}"]', "is refused") for name in ("-o", "gcc-", "./a.deb", "a=1", "a b", "~i")),
         ('langauge = "c"', "Did you mean language?"),
         ('language = "pyton"', "Did you mean python?"),
         ('language = "go"', "no Go source file"),

@@ -1,167 +1,177 @@
-"""Turns a bot's source into an image of its own, cached by content."""
+"""Turns a bot's source into an image of its own, cached by content.
 
-import hashlib
-import io
-import tarfile
-from pathlib import PurePosixPath
-from typing import Any
+Only what the bot did raises Rejected. A registry's outage raises NoImage, and the engine's trouble HostError.
+"""
+
+import re
 
 import attrs
 import trio
 
+from referee.bots.cargo import without_crates
+from referee.bots.limits import MIB
+from referee.bots.product import read_product, require_storable
+from referee.bots.reader import read_capped
 from referee.bots.recipe import Recipe
 from referee.bots.source import Source
-from referee.errors import Rejected
-from referee.sandbox import home
-from referee.sandbox.building import (
-    BUILD_MEMORY_MB,
-    BUILD_OUTPUT_MB,
-    BUILD_SECONDS,
-    require_built,
-    run_to_end,
-)
+from referee.errors import HostBusy, NoImage, Rejected
+from referee.sandbox import building, home
 from referee.sandbox.docker import dockerfile
 from referee.sandbox.docker.container import Confinement, Containers
-from referee.sandbox.docker.engine import Api, Engine, Refused
-from referee.sandbox.docker.images import IMAGE_LABEL, BuildFailed, Images
+from referee.sandbox.docker.engine import Engine, Refused
+from referee.sandbox.docker.fetch import Fetcher
+from referee.sandbox.docker.fetch_packages import Packages
+from referee.sandbox.docker.fetch_tools import with_compiler
+from referee.sandbox.docker.image_build import BuildFailed, build_image
+from referee.sandbox.docker.image_layers import Image, Layer, Layers, image_key
+from referee.sandbox.docker.image_layers import program_of as program_of
+from referee.sandbox.docker.images import IMAGE_LABEL, SOURCE_LABEL, Images
 from referee.sandbox.log import Log
 from referee.sandbox.spec import Program, SandboxSpec
-from referee.text import printable
 
-_MIB = 1 << 20
-_MOST_BUILT_FILES = 20_000
-_BUILDING = Confinement(BUILD_MEMORY_MB, 512, writable_mb=(("/tmp", 1024), ("/bot", 2 * BUILD_OUTPUT_MB)))
 # The source comes in on stdin and the result leaves on stdout, so the build needs no mount and no disk.
 _BUILD_SCRIPT = 'tar -xmf - && cat >/dev/null && sh -c "$1" >&2 </dev/null && tar -chf - .'
+# A registry has answered, and the answer is about the image. Anything else may pass.
+_NO_SUCH_IMAGE = re.compile(
+    r"not found|manifest unknown|name unknown|does not exist|access denied|unauthorized"
+    r"|no matching manifest|invalid reference|cannot be used on this platform"
+)
+_CONTROL_TAG = "referee/control:latest"
 
 
-@attrs.frozen
 class Builder:
-    engine: Engine
-    images: Images
-    containers: Containers
-    spec: SandboxSpec
+    def __init__(self, engine: Engine, images: Images, containers: Containers, spec: SandboxSpec) -> None:
+        self._engine = engine
+        self._images = images
+        self._containers = containers
+        self._spec = spec
+        self._layers = Layers(engine, containers)
+        self._fetcher = Fetcher(self._layers, images)
+        self._packages = Packages(self._fetcher, spec)
 
     async def from_language(self, source: Source, recipe: Recipe) -> Program:
-        parent = await self.images.language(recipe.language, recipe)
-        key = _key(source.digest, recipe.build, parent["Id"])
+        """A recipe with no pins has its needs resolved first."""
+        language = await self._images.language(recipe.language, recipe)
+        toolchain = await with_compiler(self._fetcher, language, recipe.conda)
+        pins = recipe.pins or await self._packages.resolve(toolchain, recipe.needs)
+        parent = await self._packages.added_to(toolchain, recipe.needs, pins) if pins else toolchain
+        key = image_key(source.digest, recipe.build, parent["Id"])
         async with home.exclusively(key):
-            if not (image := await self.engine.find_image(_tag(key))):
-                if recipe.build:
-                    compiler = program_of(parent, ("sh", "-c", _BUILD_SCRIPT, "sh", recipe.build))
-                    async with self.containers.run(compiler, _BUILDING) as running:
-                        build = await run_to_end(
-                            running, source.pack(), BUILD_SECONDS, BUILD_OUTPUT_MB * _MIB
-                        )
-                    require_built(build)
-                    source = await trio.to_thread.run_sync(_regular_files, build.output)
-                await self._commit(parent["Id"], source, key)
-                image = await self.images.named(_tag(key))
-        return program_of(image, recipe.run, recipe.language)
+            if not (image := await self._engine.find_image(_tag(key))):
+                files = source
+                if pins and pins.left_out and recipe.needs.crates:
+                    files = await trio.to_thread.run_sync(
+                        read_capped, source.size // MIB, without_crates, source, pins.left_out
+                    )
+                try:
+                    built = await self._compiled(files, recipe.build, parent) if recipe.build else files
+                except Rejected as reason:
+                    raise Rejected("\n".join([str(reason), *(pins.warnings if pins else ())])) from None
+                require_storable(built)
+                archive = await trio.to_thread.run_sync(built.pack)
+                await self._layers.add(parent, archive, Layer(_labels(source), "/bot"), _tag(key))
+                image = await self._images.named(_tag(key))
+        return attrs.evolve(program_of(image, recipe.run, recipe.language), pins=pins)
 
     async def from_dockerfile(self, source: Source, text: str) -> Program:
         vetted = await dockerfile.rewrite(text, self._parent_id)
-        key = _key(source.digest, vetted, self.spec.docker.build_network)
+        key = image_key(source.digest, vetted, self._spec.docker.build_network)
         async with home.exclusively(key):
-            if not (image := await self.engine.find_image(_tag(key))):
+            if not (image := await self._engine.find_image(_tag(key))):
+                require_storable(source)
                 try:
-                    await self.images.build(
-                        Source({**source.files, "Dockerfile": vetted.encode()}),
-                        _tag(key),
-                        BUILD_SECONDS,
-                        Log(),
-                        nocache=True,
-                        network_mode="default" if self.spec.docker.build_network else "none",
-                        container_limits={
-                            "memory": BUILD_MEMORY_MB * _MIB,
-                            "memswap": BUILD_MEMORY_MB * _MIB,
-                        },
-                        labels={IMAGE_LABEL: "bot"},
-                    )
-                except (BuildFailed, Refused) as error:
+                    context = Source({**source.files, "Dockerfile": vetted.encode()})
+                    await self._docker_build(context, _tag(key), _labels(source))
+                except BuildFailed as error:
+                    if not error.by_its_commands:
+                        await self._require_working_engine()
                     raise Rejected(f"The Dockerfile's build failed.\n{error}") from None
-                image = await self.images.named(_tag(key))
+                image = await self._images.named(_tag(key))
         config = image["Config"]
         command = (*(config.get("Entrypoint") or ()), *(config.get("Cmd") or ()))
         if not command:
             raise Rejected('The Dockerfile does not say what to run. Add a line like CMD ["./bot"].')
         return attrs.evolve(program_of(image, command, "dockerfile"), workdir=config.get("WorkingDir") or "/")
 
+    async def _compiled(self, source: Source, script: str, parent: Image) -> Source:
+        most_mb = building.output_mb(self._spec.submissions)
+        # The bot's folder is in memory, so a larger one is not taken from the compiler's share.
+        memory_mb = building.BUILD_MEMORY_MB + most_mb - building.BUILD_OUTPUT_MB
+        confinement = Confinement(memory_mb, 512, writable_mb=(("/tmp", 1024), ("/bot", 2 * most_mb)))
+        compiler = program_of(parent, ("sh", "-c", _BUILD_SCRIPT, "sh", script))
+        given = await trio.to_thread.run_sync(source.pack)
+        async with self._containers.run(compiler, confinement) as running:
+            build = await building.run_to_end(running, given, building.BUILD_SECONDS, most_mb * MIB)
+        building.require_built(build, most_mb)
+        return await trio.to_thread.run_sync(
+            read_capped, most_mb, read_product, build.output, most_mb, abandon_on_cancel=True
+        )
+
+    async def _docker_build(self, context: Source, tag: str, labels: dict[str, str]) -> None:
+        await build_image(
+            self._engine,
+            context,
+            tag,
+            building.BUILD_SECONDS,
+            Log(),
+            nocache=True,
+            network_mode="default" if self._spec.docker.build_network else "none",
+            container_limits=dict.fromkeys(("memory", "memswap"), building.BUILD_MEMORY_MB * MIB),
+            labels=labels,
+        )
+
+    async def _require_working_engine(self) -> None:
+        """The engine's own errors do not say whose fault they are, so it is given a build that must work."""
+        text = f"FROM {(await self._images.base())['Id']}\nCOPY Dockerfile /\nRUN true\n"
+        async with home.exclusively("control"):
+            try:
+                await self._docker_build(Source({"Dockerfile": text.encode()}), _CONTROL_TAG, {})
+            except BuildFailed as error:
+                raise HostBusy(f"Docker cannot build any image now. Check the engine.\n{error}") from None
+            await self._engine.call("remove an image", lambda api: api.remove_image(_CONTROL_TAG))
+
     async def _parent_id(self, name: str) -> str:
         ours = name.removesuffix(":latest").removeprefix("referee/") if name.startswith("referee/") else None
         if ours == "base":
-            image = await self.images.base()
-        elif ours and (language := self.spec.languages.get(ours)):
-            image = await self.images.language(ours, language)
+            image = await self._images.base()
+        elif ours and (language := self._spec.languages.get(ours)):
+            image = await with_compiler(
+                self._fetcher, await self._images.language(ours, language), language.conda
+            )
         else:
-            try:
-                with trio.fail_after(BUILD_SECONDS):
-                    image = await self.images.named(name)
-            except trio.TooSlowError:
-                raise Rejected(
-                    f"Pulling {name} took over {BUILD_SECONDS} s. Start from a smaller image."
-                ) from None
-            except Refused as error:
-                offered = ", ".join(f"referee/{known}" for known in ["base", *self.spec.languages])
-                raise Rejected(f"{error}\nThese images are always there: {offered}.") from None
+            image = await self._pulled(name)
         config = image["Config"]
         if config.get("OnBuild") or (config.get("Labels") or {}).get(IMAGE_LABEL) == "bot":
-            raise Rejected(f"The image {name} has ONBUILD steps or is another bot. Start from a plain image.")
+            raise Rejected(
+                f"The Dockerfile's image has ONBUILD steps or is another bot.\nReplace {name} by a plain image."
+            )
         return str(image["Id"])
 
-    async def _commit(self, parent: str, files: Source, key: str) -> None:
-        name = self.containers.new_name()
-        config = {"Image": parent, "Cmd": ["true"], "WorkingDir": "/bot", "Labels": self.containers.labels}
-
-        def commit(api: Api) -> None:
-            api.create_container_from_config(config, name)
-            api.put_archive(name, "/bot", files.pack())
-            blanked = dict.fromkeys(self.containers.labels, "")
-            api.commit(name, dockerfile.BOT_REPOSITORY, key, conf={"Labels": blanked | {IMAGE_LABEL: "bot"}})
-
+    async def _pulled(self, name: str) -> Image:
+        offered = ", ".join(f"referee/{known}" for known in ["base", *self._spec.languages])
+        advice = f"These images are always there: {offered}."
         try:
-            await self.engine.call("save a bot's image", commit)
-        finally:
-            await self.engine.remove(name)
+            with trio.fail_after(self._spec.submissions.fetch_seconds):
+                return await self._images.named(name)
+        except trio.TooSlowError:
+            raise NoImage(
+                f"Pulling the Dockerfile's image took too long.\nPull {name} by hand, or raise"
+                f" submissions.fetch_seconds. {advice}"
+            ) from None
+        except Refused as error:
+            answer = str(error).replace(name, "").lower()
+            registry, slash, _ = name.partition("/")
+            misspelt_registry = (
+                slash and f"lookup {registry.partition(':')[0]}" in answer and "no such host" in answer
+            )
+            if _NO_SUCH_IMAGE.search(answer) or misspelt_registry or name.startswith("referee/"):
+                raise Rejected(f"The Dockerfile's image does not exist.\n{error}\n{advice}") from None
+            raise NoImage(f"The Dockerfile's image cannot be pulled now.\n{error}\n{advice}") from None
 
 
-def program_of(image: dict[str, Any], command: tuple[str, ...], language: str = "") -> Program:
-    return Program(image["Id"], command, language, volumes=tuple(image["Config"].get("Volumes") or ()))
-
-
-def _key(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+def _labels(source: Source) -> dict[str, str]:
+    return {IMAGE_LABEL: "bot", SOURCE_LABEL: source.digest}
 
 
 def _tag(key: str) -> str:
     return f"{dockerfile.BOT_REPOSITORY}:{key}"
-
-
-def _regular_files(archive: bytes) -> Source:
-    """The build wrote this archive, so the engine is handed only a clean copy of it."""
-    files: dict[str, bytes] = {}
-    room = BUILD_OUTPUT_MB * _MIB
-    try:
-        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:") as tar:
-            for count, member in enumerate(tar):
-                if count > _MOST_BUILT_FILES:
-                    raise ValueError(f"over {_MOST_BUILT_FILES:,} of them")
-                if (member.isfile() or member.islnk()) and (file := tar.extractfile(member)):
-                    path = PurePosixPath(member.name)
-                    too_long = len(bytes(path)) > 1000 or any(len(part.encode()) > 255 for part in path.parts)
-                    if (
-                        path.is_absolute()
-                        or "\0" in member.name
-                        or ".." in path.parts
-                        or not path.parts
-                        or too_long
-                    ):
-                        raise ValueError(f"bad file name {member.name[:100]}")
-                    files[str(path)] = content = file.read(room + 1)
-                    if (room := room - len(content)) < 0:
-                        raise ValueError(f"over {BUILD_OUTPUT_MB} MiB")
-        if any(str(parent) in files for path in files for parent in PurePosixPath(path).parents):
-            raise ValueError("one name is both a file and a folder")
-    except (tarfile.TarError, ValueError, KeyError, RecursionError) as error:
-        raise Rejected(f"The build left files that cannot be used: {printable(str(error))}.") from None
-    return Source(files)

@@ -1,18 +1,23 @@
 """Makes the base image from Debian's packages, where no registry answers."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
 import trio
+from docker.utils.config import load_general_config
 
 from referee.errors import HostError
 from referee.sandbox.log import Log
 from referee.tasks import task_group
 
 SUITE = "trixie"
+_RELEASES = "bullseye|bookworm|trixie|forky|sid|stable|testing|unstable"
 # Bots can read the image, so it keeps nothing of the host's. A mirror's address can hold a password.
 _HOST_TRACES = ["./etc/hostname", "./etc/resolv.conf", "./var/log/*", "./var/lib/apt/lists/*_*"]
 
@@ -21,22 +26,43 @@ async def host_mirror() -> str | None:
     """The Debian mirror in the host's apt settings."""
     targets = await _ask("apt-get", "indextargets", "--format", "$(LABEL) $(REPO_URI)")
     mirrors = [line.split()[1] for line in targets.splitlines() if line.startswith("Debian http")]
+    if not mirrors:  # Labels are known only while apt's lists are there.
+        sources = await _ask(
+            "apt-get", "indextargets", "--no-release-info", "--format", "$(COMPONENT) $(RELEASE) $(REPO_URI)"
+        )
+        mirrors = re.findall(rf"(?m)^main (?:{_RELEASES}) (http\S+/debian/?)$", sources)
     return mirrors[0] if mirrors else None
 
 
 async def host_proxy() -> dict[str, str]:
-    """The environment that gives apt in a container the host's way to that mirror."""
-    proxy = {
-        name: os.environ[name] for name in ("http_proxy", "https_proxy", "no_proxy") if name in os.environ
-    }
+    """The host's proxies, as an environment: apt's own, else the user's, else those set for Docker."""
+    for_docker = load_general_config().get("proxies", {}).get("default", {})
+    proxy = {}
+    for kind in ("http", "https", "no"):
+        name = f"{kind}_proxy"
+        if value := os.environ.get(name) or os.environ.get(name.upper()) or for_docker.get(f"{kind}Proxy"):
+            proxy[name] = value
     configured = (await _ask("apt-config", "dump", "--format", "%v", "Acquire::http::Proxy")).strip()
     return proxy | ({"http_proxy": configured} if configured.startswith("http") else {})
+
+
+def _first_run_command(has_debootstrap: bool) -> str:
+    """Makes the base image as root, on the engine that this user talks to."""
+    engine = [f"{name}={value}" for name, value in sorted(os.environ.items()) if name.startswith("DOCKER_")]
+    doctor = shlex.join(
+        [*(["env", *engine] if engine else []), sys.executable, "-B", "-m", "referee", "doctor"]
+    )
+    installer = "dnf" if shutil.which("dnf") else "apt-get"
+    steps = [doctor] if has_debootstrap else [f"{installer} install -y debootstrap", doctor]
+    return " && ".join(f"sudo {step}" if os.geteuid() else step for step in steps)
 
 
 async def write_root_archive(scratch: Path, log: Log) -> Path:
     program = shutil.which("debootstrap") or shutil.which("debootstrap", path="/usr/sbin")
     if program is None or os.geteuid() != 0:
-        raise HostError("making it here needs debootstrap and root. Install debootstrap and run once as root")
+        raise HostError(
+            f"Making it here needs debootstrap and root. Run this once:\n  {_first_run_command(bool(program))}"
+        )
     root, archive, mirror = scratch / "root", scratch / "root.tar", await host_mirror()
     skipped = [
         *_HOST_TRACES,
@@ -69,7 +95,7 @@ async def _run(log: Log, *command: str) -> None:
         async for output in process.stdout:
             log.add(output)
     if process.returncode:
-        raise HostError(f"{command[0]} failed: {log.text()[-600:]}\nCheck the host's apt settings")
+        raise HostError(f"{command[0]} failed: {log.text()[-600:]}\nCheck the host's apt settings.")
 
 
 async def _ask(*command: str) -> str:

@@ -82,4 +82,4 @@ def _instructions(text: str) -> Iterator[str]:
 
 
 def _refusal(line: str, remedy: str) -> Rejected:
-    return Rejected(f"The Dockerfile cannot have this line: {printable(shortened(line, 200))}\n{remedy}.")
+    return Rejected(f"The Dockerfile cannot have this line:\n  {printable(shortened(line, 200))}\n{remedy}.")

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Returns one of the strings in `legal`. `view` is the position as this seat sees it.
-static const char *choose(const cJSON *view, const cJSON *legal) {
+// Returns one of the strings in `legal`, within `time_ms`. `view` is the position as `seat` sees it,
+// and `events` is what has happened since the last message.
+static const char *choose(const cJSON *view, const cJSON *legal, int seat, const cJSON *events, int time_ms) {
+    (void)seat, (void)events, (void)time_ms;
     (void)view;
     return cJSON_GetArrayItem(legal, rand() % cJSON_GetArraySize(legal))->valuestring;
 }
@@ -21,7 +23,9 @@ int main(void) {
             if (strcmp(type, "hello") == 0) srand(cJSON_GetObjectItem(message, "seed")->valueint);
             if (strcmp(type, "act") == 0) {
                 const char *action =
-                    choose(cJSON_GetObjectItem(message, "view"), cJSON_GetObjectItem(message, "legal"));
+                    choose(cJSON_GetObjectItem(message, "view"), cJSON_GetObjectItem(message, "legal"),
+                           cJSON_GetObjectItem(message, "seat")->valueint, cJSON_GetObjectItem(message, "events"),
+                           cJSON_GetObjectItem(message, "time_ms")->valueint);
                 // An action never needs escaping.
                 printf("{\"id\":%d,\"action\":\"%s\"}\n", id->valueint, action);
             } else {

@@ -9,8 +9,11 @@ using nlohmann::json;
 
 static std::mt19937 rng;
 
-// Returns one of the strings in `legal`. `view` is the position as this seat sees it.
-static std::string choose([[maybe_unused]] const json &view, const std::vector<std::string> &legal) {
+// Returns one of the strings in `legal`, within `time_ms`. `view` is the position as `seat` sees it,
+// and `events` is what has happened since the last message.
+static std::string choose([[maybe_unused]] const json &view, const std::vector<std::string> &legal,
+                          [[maybe_unused]] int seat, [[maybe_unused]] const json &events,
+                          [[maybe_unused]] int time_ms) {
     return legal[rng() % legal.size()];
 }
 
@@ -21,7 +24,10 @@ int main() {
         if (!message.contains("id")) continue;
         json reply = {{"id", message.at("id")}};
         if (message.at("type") == "hello") rng.seed(message.at("seed").get<unsigned>());
-        if (message.at("type") == "act") reply["action"] = choose(message.at("view"), message.at("legal"));
+        if (message.at("type") == "act") {
+            reply["action"] = choose(message.at("view"), message.at("legal"), message.at("seat"),
+                                     message.at("events"), message.at("time_ms"));
+        }
         std::cout << reply << std::endl;
     }
 }

@@ -10,11 +10,14 @@ import (
 )
 
 type Message struct {
-	Type  string         `json:"type"`
-	ID    *int           `json:"id"`
-	Seed  int64          `json:"seed"`
-	View  map[string]any `json:"view"`
-	Legal []string       `json:"legal"`
+	Type   string         `json:"type"`
+	ID     *int           `json:"id"`
+	Seed   int64          `json:"seed"`
+	Seat   int            `json:"seat"`
+	TimeMs int            `json:"time_ms"`
+	Events []any          `json:"events"`
+	View   map[string]any `json:"view"`
+	Legal  []string       `json:"legal"`
 }
 
 type Reply struct {
@@ -24,8 +27,9 @@ type Reply struct {
 
 var random *rand.Rand
 
-// choose returns one of the strings in legal. view is the position as this seat sees it.
-func choose(view map[string]any, legal []string) string {
+// choose returns one of the strings in legal, within timeMs. view is the position as seat sees it,
+// and events is what has happened since the last message.
+func choose(view map[string]any, legal []string, seat int, events []any, timeMs int) string {
 	return legal[random.Intn(len(legal))]
 }
 
@@ -46,7 +50,7 @@ func main() {
 		case "hello":
 			random = rand.New(rand.NewSource(message.Seed))
 		case "act":
-			reply.Action = choose(message.View, message.Legal)
+			reply.Action = choose(message.View, message.Legal, message.Seat, message.Events, message.TimeMs)
 		}
 		if err := output.Encode(reply); err != nil {
 			log.Fatal(err)

@@ -12,8 +12,11 @@ import java.util.Random;
 public class Main {
     static final Random random = new Random();
 
-    /** Returns one of the strings in {@code legal}. {@code view} is the position as this seat sees it. */
-    static String choose(JsonElement view, JsonArray legal) {
+    /**
+     * Returns one of the strings in {@code legal}, within {@code timeMs}. {@code view} is the position as
+     * {@code seat} sees it, and {@code events} is what has happened since the last message.
+     */
+    static String choose(JsonElement view, JsonArray legal, int seat, JsonArray events, int timeMs) {
         return legal.get(random.nextInt(legal.size())).getAsString();
     }
 
@@ -26,8 +29,9 @@ public class Main {
             reply.add("id", message.get("id"));
             switch (message.get("type").getAsString()) {
                 case "hello" -> random.setSeed(message.get("seed").getAsLong());
-                case "act" ->
-                    reply.addProperty("action", choose(message.get("view"), message.getAsJsonArray("legal")));
+                case "act" -> reply.addProperty("action", choose(
+                    message.get("view"), message.getAsJsonArray("legal"), message.get("seat").getAsInt(),
+                    message.getAsJsonArray("events"), message.get("time_ms").getAsInt()));
                 default -> { }
             }
             System.out.println(reply);

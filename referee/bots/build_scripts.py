@@ -1,0 +1,156 @@
+"""The shell scripts that build bots. Their text is part of a build's key, so a change builds every bot again."""
+
+import shlex
+
+# Go and Rust ship their libraries as source, and compiling them would be nearly all of every build.
+_PRECOMPILED = "/opt/precompiled"
+COPY_PRECOMPILED = f'if [ -d {_PRECOMPILED} ]; then cp -Rp {_PRECOMPILED}/* "$TMPDIR"; fi\n'
+
+
+def keeping_program(build: str, folder: str = ".", depth: int = 8) -> str:
+    """Runs `build`, then keeps the one program that it made in `folder`, whatever its name."""
+    return f"""set -e
+touch "$TMPDIR/started"
+(
+{build}
+)
+find {folder} -maxdepth {depth} -type f -perm -100 -newer "$TMPDIR/started" \\
+  ! -name '*.so' ! -name '*.o' ! -path '*/CMakeFiles/*' >"$TMPDIR/made"
+grep '/bot$' "$TMPDIR/made" >"$TMPDIR/chosen" || cp "$TMPDIR/made" "$TMPDIR/chosen"
+if [ $(wc -l <"$TMPDIR/chosen") -ne 1 ]; then
+  echo "The build must make one program, or one named bot. It made:" >&2
+  sed 's|.*/|  |' "$TMPDIR/chosen" | sort | grep . >&2 || echo "  none" >&2
+  exit 1
+fi
+cp "$(cat "$TMPDIR/chosen")" .bot"""
+
+
+# -B, since object files that came with the submission may be stale or for another machine.
+MAKE = keeping_program("make -B")
+CJSON = "$(echo '#include <cjson/cJSON.h>' | cc -E - >/dev/null 2>&1 && echo -lcjson)"
+
+# A lock file pins versions from the public registry, and only Debian's crates are at hand.
+DEBIAN_CRATES = """if [ -d /usr/share/cargo/registry ]; then
+  rm -f Cargo.lock
+  mkdir -p .cargo
+  echo 'source.crates-io.replace-with = "debian"' >.cargo/config.toml
+  echo 'source.debian.directory = "/usr/share/cargo/registry"' >>.cargo/config.toml
+fi
+export CARGO_NET_OFFLINE=true
+"""
+CARGO = keeping_program(
+    'cargo build --release --quiet --target-dir "$TMPDIR/target"', folder='"$TMPDIR/target/release"', depth=1
+)
+# Only the crates that the code names are compiled.
+CARGO_MANIFEST = r"""{
+printf '[workspace]\n[package]\nname = "bot"\nversion = "0.1.0"\nedition = "2021"\nautobins = false\n'
+printf '[[bin]]\nname = "bot"\npath = "%s"\n[dependencies]\n' "$(printf %s {main} | sed 's/"/\\"/g')"
+grep -qw serde {sources} && echo 'serde = { version = "1", features = ["derive"] }'
+grep -qw serde_json {sources} && echo 'serde_json = "1"'
+grep -qw rand {sources} && echo 'rand = "*"'
+} >Cargo.toml
+"""
+# Twice, because asking for derive changes how serde and all above it are compiled.
+RUST_WARM_UP = f"""cargo new --vcs none /tmp/warm-up && cd /tmp/warm-up && {DEBIAN_CRATES}
+export CARGO_TARGET_DIR={_PRECOMPILED}/target
+printf 'serde_json = "1"\\nrand = "*"\\n' >>Cargo.toml && cargo build --release
+echo 'serde = {{ version = "1", features = ["derive"] }}' >>Cargo.toml && cargo build --release
+rm -r /tmp/warm-up"""
+
+GO = "go build -buildvcs=false -o .bot"
+GO_SETTINGS = "export CGO_ENABLED=0 GOPROXY=off GOTOOLCHAIN=local\n"
+GO_WARM_UP = f"""{GO_SETTINGS}GOCACHE={_PRECOMPILED}/go go build \\
+  bufio container/heap context encoding/json log maps math/rand math/rand/v2 slices sort"""
+
+CLASS_PATH = ".classes:.:src/main/resources:lib/*:/usr/share/java/gson.jar"
+JVM = (
+    *("-XX:+UseSerialGC", "-XX:ActiveProcessorCount=1", "-XX:-UsePerfData"),
+    # A fixed nursery keeps garbage small even where the JVM cannot see the container's limit.
+    *("-Xms48m", "-Xmn32m", "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError"),
+    # The JVM's own remarks go to stdout unless told otherwise.
+    *("-XX:+DisplayVMOutputToStderr", "-Xlog:disable", "-Xlog:all=warning:stderr"),
+)
+
+
+# CommonJS if it can be, and else an ES module, which may await at its top level.
+_ESBUILD = "esbuild {main} --bundle --platform=node --log-level=error --outfile=.build/bot.js"
+_REQUIRE = "globalThis.require = (await import(`node:module`)).createRequire(import.meta.url);"
+TYPESCRIPT = f"""mkdir .build && echo '{{}}' >.build/package.json
+{_ESBUILD} --log-override:empty-import-meta=error 2>/dev/null && exit
+echo '{{"type": "module"}}' >.build/package.json
+{_ESBUILD} --format=esm --banner:js='{_REQUIRE}'"""
+
+# The compiler is called directly: MSBuild would take ten times as long, and wants a network.
+CSHARP = r"""set -e
+export PATH="$PATH:/opt/dotnet" DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 DOTNET_EnableDiagnostics=0
+dotnet --list-runtimes >/dev/null
+root=$(dirname "$(readlink -f "$(command -v dotnet)")")
+newest() { printf '%s\n' "$@" | sort -V | tail -n 1; }
+pack=$(newest "$root"/packs/Microsoft.NETCore.App.Ref/*)
+mkdir .build
+for name in '' .Collections.Generic .IO .Linq .Threading .Threading.Tasks; do
+  echo "global using System$name;"
+done >.build/usings.cs
+for file in "$pack"/ref/*/*.dll; do echo "-reference:\"$file\""; done >.build/options
+for file in "$pack"/analyzers/dotnet/cs/System.*.dll; do echo "-analyzer:\"$file\""; done >>.build/options
+for file in lib/*.dll; do
+  if [ -f "$file" ]; then cp "$file" .build && echo "-reference:\"$file\""; fi
+done >>.build/options
+csc() { dotnet "$(newest "$root"/sdk/*/Roslyn/bincore/csc.dll)" -nologo -warn:0 -nullable:annotations "$@"; }
+csc -optimize -unsafe -debug:embedded -out:.build/bot.dll @.build/options .build/usings.cs {sources}
+cat >.build/bot.runtimeconfig.json <<END
+{"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "6.0.0"},
+"rollForward": "LatestMajor",
+"configProperties": {"System.Globalization.Invariant": true, "System.GC.Concurrent": false}}}
+END
+printf '#!/bin/sh\nDOTNET_EnableDiagnostics=0 exec "%s/dotnet" .build/bot.dll "$@"\n' "$root" >.bot
+chmod +x .bot"""
+
+KOTLIN = r"""set -e
+in_image() {
+  java -Xmx1200m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp /opt/kotlin/lib/kotlin-compiler.jar \
+    org.jetbrains.kotlin.cli.jvm.K2JVMCompiler -kotlin-home /opt/kotlin "$@"
+}
+if [ -d /opt/kotlin ]; then kotlinc() { in_image "$@"; }; fi
+jars=$(ls lib/*.jar /usr/share/java/gson.jar /opt/kotlin/lib/kotlinx-coroutines-core-jvm.jar 2>/dev/null || true)
+kotlinc -nowarn -include-runtime -no-reflect -cp ".$(printf ':%s' $jars)" -d .bot.jar {sources}
+printf 'Class-Path: ./ src/main/resources/\n' >"$TMPDIR/manifest"
+printf '  %s\n' $jars >>"$TMPDIR/manifest"
+jar --update --file .bot.jar --manifest "$TMPDIR/manifest" """
+
+HASKELL = 'ghc -v0 -w -O2 -i{folder} -i./src -i./lib -outputdir "$TMPDIR/ghc" -o .bot {main} && strip .bot'
+
+BINARY = """here=$(uname -sm)
+if [ "$here" != "Linux "{processor} ]; then
+  echo The program is for Linux on {processor}, but bots run on "$here." Compile it for that processor.
+  exit 1
+fi
+! ldd {main} 2>&1 | grep 'not found'"""
+
+
+def _cmake() -> str:
+    """Builds the target that has the entry point, and exits. If it cannot, the plain build follows."""
+    target = """cmake -S . -B "$TMPDIR/cmake" -G 'Unix Makefiles' --log-level=WARNING -Wno-dev \\
+  -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$PWD/.lib" >/dev/null
+main={main}
+found=$(grep -rlF --include=DependInfo.cmake "\\"$PWD/${main#./}\\"" "$TMPDIR/cmake" | sort | head -n 1)
+target=$(basename "$(dirname "${found:-all/x}")" .dir)
+cmake --build "$TMPDIR/cmake" --target "$target" -- -s"""
+    return f"""(
+{keeping_program(target, '. "$TMPDIR/cmake"')}
+)
+[ $? = 0 ] && exit
+echo 'CMake failed, so the source files are compiled without it.'
+"""
+
+
+CMAKE = _cmake()
+
+
+def with_vendored_crates(folder: str, settings: str) -> str:
+    """Comes before Cargo's build. The crates' checksums were hidden files, so they are gone."""
+    return f"""mkdir -p .cargo && printf %s {shlex.quote(settings)} >.cargo/config.toml
+for crate in {shlex.quote(f"./{folder}")}/*/; do echo '{{"files": {{}}}}' >"$crate.cargo-checksum.json"; done
+[ -f Cargo.lock ] && grep -v '^checksum = ' Cargo.lock >"$TMPDIR/lock" && cp "$TMPDIR/lock" Cargo.lock
+export CARGO_NET_OFFLINE=true
+"""
