@@ -24,6 +24,7 @@ _NAME_TITLES = (
     re.compile(r"names?"),
 )
 _FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)  # left by copying from a chat or a wiki
+_END = "end"  # a row of our own, which only an open quote can swallow
 _E_MAIL = re.compile(r"\w@[\w-]+\.\w")
 
 Row = tuple[int, list[str]]  # its line, and its cells
@@ -57,7 +58,7 @@ def read_team_list(data: bytes, column: str | None = None) -> TeamList:
         raise InputError(
             (f"No column is called {printable(column)}." if column else "Which column has the teams' names?")
             + f" The first row is {_shown(first)}. Give --column with its title, or with its number if there is"
-            " no header."
+            " no header. If each line is one name, put it in double quotes."
         )
     lines = [(number, [line.strip()]) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
     return _split([(number, _unquoted(line)) for number, [line] in lines], 0, None)
@@ -73,11 +74,17 @@ def _text(data: bytes) -> str:
 
 
 def _rows(text: str, separator: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(f"{text}\n{_END}", newline=""), delimiter=separator, skipinitialspace=True
+    )
     try:
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num} of the list is not CSV: {error}. Save it again.") from None
+    if rows.pop()[1] != [_END]:
+        raise InputError(
+            f"Line {rows[-1][0] + 1 if rows else 1}: a quote is never closed. Close it or remove it."
+        )
     return [(line, cells) for line, cells in rows if any(cells)]
 
 

@@ -102,9 +102,10 @@ def test_the_names_are_found_in_a_list_or_a_spreadsheets_export(text, column, en
         ("Team,Email\nFoxes,f@example.org\n,h@example.org\n", None, "Line 3 has no team's name"),
         ("Team,Email\nHerons, Inc.,h@example.org\n", None, "Line 2 has more cells"),
         ("Team,Team\nFoxes,Owls\n", None, "two columns"),
+        ('Team,Town\nFoxes,"Ulm\nHerons,Hof\n', None, "Line 2: a quote is never closed"),
         ("PK\x03\x04", None, "workbook"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_doubtful_list_is_never_guessed_at(text, column, problem):
     with pytest.raises(InputError, match=problem):

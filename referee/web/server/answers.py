@@ -10,7 +10,7 @@ import anyio
 from jinja2 import ChoiceLoader, PackageLoader
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response, StreamingResponse
 
 from referee.errors import RefereeError
 from referee.ladder.file import Ladder
@@ -73,6 +73,8 @@ class Answers:
             error = HTTPException(503, "The server cannot do that now. Try again, and tell the organiser.")
         if is_api(request):
             return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+        if error.status_code == HTTPStatus.REQUEST_TIMEOUT:  # thousands may end at once, so it must be cheap
+            return PlainTextResponse(error.detail, error.status_code)
         response = await self.html(
             request,
             "sign_in.html" if error.status_code == 401 else "refusal.html",
