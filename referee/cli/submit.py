@@ -99,7 +99,7 @@ def _print_receipt(receipt: "Receipt", ladder: str) -> None:
 
 
 def _follow_check(client: "Client", receipt: "Receipt") -> "Receipt":
-    from referee.workbench.output import step_text
+    from referee.admission.report import step_text
 
     shown, heard = 0, time.monotonic()
     while True:

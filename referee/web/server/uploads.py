@@ -13,7 +13,8 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from referee.bots.listing import MIB, SLIM_DOWN
+from referee.bots.limits import MIB
+from referee.bots.listing import SLIM_DOWN
 from referee.errors import RefereeError
 from referee.ladder.estimate import duration
 from referee.ladder.file import Ladder

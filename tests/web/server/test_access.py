@@ -15,7 +15,7 @@ import h2.connection
 import pytest
 
 from referee.bots.intake import read_submission
-from referee.bots.listing import MIB
+from referee.bots.limits import MIB
 from tests.ladders import SHORT_GAME, referee, write_ladder
 from tests.web.server.servers import BROKEN, PATIENT, add_teams, bot, eventually, serving, tokens_of
 

@@ -8,7 +8,7 @@ from attrs import frozen
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from referee.bots.listing import MIB
+from referee.bots.limits import MIB
 from referee.ladder.deadlines import season_after
 from referee.web.server import team_data
 from referee.web.server.access import Access
