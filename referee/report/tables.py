@@ -10,10 +10,8 @@ import attrs
 from referee.ladder.standings import Row, Standings
 from referee.rating.digits import significant
 from referee.report import breakdowns
-from referee.report.breakdowns import head_to_head_data as head_to_head_data
-from referee.report.layout import Layout
-from referee.report.layout import csv_text as csv_text
-from referee.report.layout import name_cell as name_cell
+from referee.report.breakdowns import head_to_head_data
+from referee.report.layout import Layout, csv_text, name_cell
 from referee.settings import to_json
 from referee.text import counted, escaped_json, printable_lines
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from referee.bots.entrant import Entrant
 from referee.errors import Rejected
@@ -13,7 +13,7 @@ from referee.ladder.plan import Table, entry_of
 from referee.ladder.season import Conditions, Match, conditions_of
 from referee.play import keys
 from referee.play.game import Player, play_game
-from referee.play.match import MatchResult, MatchSpec, play_match
+from referee.play.match import MatchInPlay, MatchResult, MatchSpec
 from referee.play.seat import Faulted, Seat, Venue
 from referee.play.setup import Setup
 from referee.play.umpire import Umpire
@@ -47,13 +47,21 @@ async def play_friendly(
     on_progress: Callable[[int, int], None],
     on_start: Callable[[int, Running], None],
 ) -> Friendly:
-    # Without a clock someone is debugging, and a trial start would trip their breakpoints.
-    programs = await build_all(entrants, setup, venue, trial=venue.clocked)
-    match = match_between(entrants, key)
+    match, games, total = match_between(entrants, key), count(1), len(deals) * len(entrants)
     spec = MatchSpec(setup.game_spec, venue.limits, key, deals, notes=True)
-    games, total = count(1), len(deals) * len(entrants)
-    on_progress(0, total)
-    result = await play_match(spec, programs, venue, lambda: on_progress(next(games), total), on_start)
+    reuse = venue.sandbox.reuse()  # a trial start meets no deal, so its container can serve the first leg
+    try:
+        # Without a clock someone is debugging, and a trial start would trip their breakpoints.
+        programs = await build_all(entrants, setup, evolve(venue, reuse=reuse), trial=venue.clocked)
+        playing = MatchInPlay(spec, programs, venue, lambda: on_progress(next(games), total), on_start)
+        on_progress(0, total)
+        reuse.keeping = False
+        await playing.play_leg(0, reuse)
+    finally:
+        await reuse.clear()
+    for leg in range(1, playing.legs):
+        await playing.play_leg(leg)
+    result = playing.result()
     return Friendly(conditions_of(setup, venue.sandbox.spec.kind), match, deals, result)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from attrs import frozen
 
 from referee.ladder.standings import Row
-from referee.rating.elo import Rating
 
 # One bot with a vast interval must not squeeze all the others into a corner.
 _MOST_ELO_BEYOND_RATINGS = 400
@@ -44,10 +43,6 @@ def scale_of(rows: Iterable[Row], intervals: bool = True) -> Scale:
     high = max((min(figure.high, figure.value + reach) for figure in figures), default=0)
     margin = max((high - low) * 0.06, abs(high) / 1000 if by_score else 10) or 1
     return Scale(low - margin, high + margin)
-
-
-def scale_for(ratings: Iterable[Rating], intervals: bool = True) -> Scale:
-    return scale_of(map(Row, ratings), intervals)
 
 
 def shade(score: float) -> int:
