@@ -9,6 +9,7 @@ from referee import __version__
 from referee.cli import (
     backup,
     check,
+    clean,
     compare,
     doctor,
     games,
@@ -44,7 +45,7 @@ _BY_PURPOSE: dict[str, list[click.Command]] = {
         submit.submit,
         games.games,
     ],
-    "Hosting a competition": [serve.serve, status.status, teams.teams, backup.backup],
+    "Hosting a competition": [serve.serve, status.status, teams.teams, backup.backup, clean.clean],
     "Deciding a season": [seasons.rule, seasons.release, seasons.close, verify.verify],
     "Writing a game": [test_game.test_game],
 }

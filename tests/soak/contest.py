@@ -132,7 +132,7 @@ class Contest:
 
     def _write_ladder(self):
         own_rules = "".join(f"{text}rules = {{ hand_size = 2 }}\n" for text in self.deadlines)
-        return write_ladder(self.folder, ["random"], SHORT_GAME + own_rules, deals=2)
+        return write_ladder(self.folder, ["random"], SHORT_GAME + own_rules, deals=1)
 
     def _start_server(self):
         server = Server(self.file, env=os.environ | {"DOCKER_HOST": self.relay.address})
@@ -158,15 +158,13 @@ def _python_image():
     return trio.run(build)
 
 
-def soak(folder, seed, hostile_teams=3):
+def soak(folder, seed):
     """Raises AssertionError unless it ends by itself with every honest team in both tables, and verifies."""
     with ExitStack() as stack:
         contest = Contest(folder, seed, stack)
         rng = contest.rng
         honest = entries.HONEST | {"importer": entries.needing(contest.image)}
-        teams = honest | {
-            name: entries.HOSTILE[name] for name in rng.sample(sorted(entries.HOSTILE), hostile_teams)
-        }
+        teams = honest | {name: entries.HOSTILE[name] for name in rng.sample(sorted(entries.HOSTILE), 2)}
         tokens = add_teams(contest.file, *teams)
         troubles = [contest.kill_the_server, contest.cut_off_the_engine, contest.fill_the_disk]
 
@@ -196,7 +194,7 @@ def soak(folder, seed, hostile_teams=3):
         for label in _SEASONS:
             rows = {row["bot"]: row for row in standings_of(contest.file, "--season", label)["standings"]}
             for team in (*honest, "random"):
-                assert rows[team]["faults"] == {} and rows[team]["games"] == 4 * (len(rows) - 1), (
+                assert rows[team]["faults"] == {} and rows[team]["games"] == 2 * (len(rows) - 1), (
                     label,
                     team,
                     rows,

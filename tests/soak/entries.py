@@ -17,6 +17,10 @@ for line in sys.stdin:
     if "id" in message:
         print(json.dumps({{"id": message["id"], "action": message.get("legal", [""])[{pick}]}}), flush=True)
 """
+_PONDER = """def ponder():
+    while True: pass
+sys.setswitchinterval(0.0005)
+threading.Thread(target=ponder, daemon=True).start()"""
 
 
 def _bot(misdeed="pass", prelude="", pick=0):
@@ -36,7 +40,7 @@ def _looping_tar():
 
 HONEST = {
     "first": _bot(),
-    "ponderer": _bot(prelude="threading.Thread(target=lambda: sum(iter(int, 1)), daemon=True).start()"),
+    "ponderer": _bot(prelude=_PONDER),
 }
 IMPROVED = _bot(pick=-1)
 

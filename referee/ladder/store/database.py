@@ -218,28 +218,35 @@ def _explaining(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.DatabaseError, zlib.error) as error:
-        code = getattr(error, "sqlite_errorname", "")
-        if code.startswith(
-            (
-                "SQLITE_IOERR_SHMOPEN",
-                "SQLITE_IOERR_SHMMAP",
-                "SQLITE_IOERR_SHMLOCK",
-                "SQLITE_IOERR_LOCK",
-                "SQLITE_PROTOCOL",
-            )
-        ):
-            advice = (
-                "Its folder cannot share memory and locks, as on a network drive or WSL's /mnt/c."
-                " Keep the results on a local disk, with --data."
-            )
-        elif code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-            advice = "The disk is full or failing. All that was saved is safe: make room and run again."
-        elif code.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
-            advice = "Check that this user may write in its folder, and that the disk has room."
-        elif code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            advice = "Another program has it locked. Close that and run again."
-        elif code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or isinstance(error, Damaged | zlib.error):
-            advice = "It is damaged, and was left as it is. Restore a backup, or start afresh with --data."
-        else:
-            advice = f"SQLite {sqlite3.sqlite_version} refused a request. The file is unharmed: try again."
-        raise RefereeError(f"Cannot use {path}: {error}. {advice}") from None
+        raise RefereeError(f"Cannot use {path}: {explained(error)}") from None
+
+
+def explained(error: Exception) -> str:
+    """Any exception for a person, with advice if it came from a database."""
+    if not isinstance(error, sqlite3.DatabaseError | zlib.error):
+        return str(error) if isinstance(error, RefereeError) else repr(error)
+    code = getattr(error, "sqlite_errorname", "")
+    if code.startswith(
+        (
+            "SQLITE_IOERR_SHMOPEN",
+            "SQLITE_IOERR_SHMMAP",
+            "SQLITE_IOERR_SHMLOCK",
+            "SQLITE_IOERR_LOCK",
+            "SQLITE_PROTOCOL",
+        )
+    ):
+        advice = (
+            "Its folder cannot share memory and locks, as on a network drive or WSL's /mnt/c."
+            " Keep the results on a local disk, with --data."
+        )
+    elif code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        advice = "The disk is full or failing. All that was saved is safe: make room and run again."
+    elif code.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
+        advice = "Check that this user may write in its folder, and that the disk has room."
+    elif code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+        advice = "Another program has it locked. Close that and run again."
+    elif code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or isinstance(error, Damaged | zlib.error):
+        advice = "It is damaged, and was left as it is. Restore a backup, or start afresh with --data."
+    else:
+        advice = f"SQLite {sqlite3.sqlite_version} refused a request. The file is unharmed: try again."
+    return f"{error}. {advice}"

@@ -22,6 +22,7 @@ from referee.ladder.entrants import from_shelf
 from referee.ladder.file import Ladder
 from referee.ladder.freezing import POSTPONED, deciding_uploads
 from referee.ladder.plan import Entry
+from referee.ladder.store.database import explained
 from referee.ladder.store.teams import Upload, UploadState
 from referee.ladder.tournament import Options
 from referee.play.seat import Venue
@@ -107,7 +108,7 @@ class Checker:
 
     def _put_off(self, upload: Upload, error: Exception) -> None:
         obstacle = (
-            f"Could not check {_named(upload)}: {str(error) or repr(error)}\n"
+            f"Could not check {_named(upload)}: {explained(error)}\n"
             "The bot is not blamed, and the check is tried again. `referee teams reject` ends it."
         )
         if upload not in self._retry_at:
@@ -117,13 +118,18 @@ class Checker:
 
     async def _check(self, ladder: Ladder, upload: Upload, sandbox: Sandbox, core: int) -> None:
         assert upload.digest
-        teams, setup = self._contest.teams, _setup_for(ladder, upload)
+        store, teams, setup = self._contest.store, self._contest.teams, _setup_for(ladder, upload)
         field = await trio.to_thread.run_sync(from_shelf, ladder, [Entry(upload.team, upload.digest)])
         steps = [Step("files", False, left.reason) for left in field.excluded]
 
         async def attempt(entrant: Entrant) -> None:
             steps.clear()
-            async for step in check_bot(entrant, setup.game_spec, setup.limits, sandbox, core):
+            checking = check_bot(
+                entrant.pinned(store.pins(entrant)),
+                *(setup.game_spec, setup.limits, sandbox, core),
+                on_built=lambda program: store.save_pins(entrant, program.pins),
+            )
+            async for step in checking:
                 steps.append(step)
                 teams.advance(upload, UploadState.WAITING, upload.digest, steps)
 
@@ -134,9 +140,8 @@ class Checker:
 
         try:
             for entrant in field.entrants:
-                pinned = entrant.pinned(self._contest.store.pins(entrant))
                 await persevere_with_entry(
-                    partial(attempt, pinned), f"the check of {_named(upload)}", try_out, log.info
+                    partial(attempt, entrant), f"the check of {_named(upload)}", try_out, log.info
                 )
         except FailsAlone as error:
             steps.append(Step("sandbox", False, str(error)))

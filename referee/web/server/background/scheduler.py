@@ -3,6 +3,7 @@
 - Every due season is frozen before any is played, so that a long one cannot delay another's freeze.
 - One season's failure never holds up another, or practice. It is reported once, and tried again after a
   pause that doubles, or as soon as anything changes.
+- Between plays, and at most twice an hour, it removes the builds that are no longer needed.
 - It holds a lock only while it plays: the results' for a season, and another one for practice.
 """
 
@@ -16,13 +17,14 @@ import trio
 from referee.errors import RefereeError
 from referee.ladder.activity import Activity
 from referee.ladder.brief import Brief, find_season, resized, stored_brief
+from referee.ladder.cleaning import clean, freed_text
 from referee.ladder.deadlines import due_seasons
 from referee.ladder.file import Ladder
 from referee.ladder.freezing import ChecksPending, deciding_uploads, freeze_of, holding_up
 from referee.ladder.obstacles import awaited_teams, set_aside_obstacles
 from referee.ladder.owed import has_more_stages, is_finished, owed_by, playable
 from referee.ladder.season import require_usable
-from referee.ladder.store.database import sole_writer
+from referee.ladder.store.database import explained, sole_writer
 from referee.ladder.tournament import Options, open_runner, play_season
 from referee.runners.interface import Runner
 from referee.web.server.background.practice import practice_brief, practise
@@ -30,6 +32,7 @@ from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 from referee.web.server.log import log
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 5, 120
+_CLEAN_SECONDS = 1800
 _RESCAN_SECONDS = 30  # for changes to the bots that the ladder file names
 
 
@@ -39,6 +42,7 @@ class Scheduler:
         self._options = options
         self._activity = activity
         self._practised: object = None
+        self._clean_at = trio.current_time() + _CLEAN_SECONDS
         self._obstacles: dict[str | None, str] = {}  # by label, with None for practice
 
     async def run(self) -> None:
@@ -82,6 +86,8 @@ class Scheduler:
         ]
         if ladder.file.server.practice and not over:
             work.append((None, partial(self._practise, orders)))
+        if trio.current_time() > self._clean_at:
+            work.append((None, partial(self._clean, ladder)))
         for label, step in work:
             await self._attempt(label, step, reported)
         general = "\n".join(filter(None, [self._contest.refusal, self._obstacles.get(None)]))
@@ -99,8 +105,7 @@ class Scheduler:
         except ChecksPending:
             obstacle = f"{name} waits for the checks of uploads from before its deadline."
         except Exception as error:  # a bug too, since it may be met in this season alone
-            told = error if isinstance(error, RefereeError) else repr(error)
-            obstacle = f"{name} is held up, and will be tried again. {told}"
+            obstacle = f"{name} is held up, and will be tried again. {explained(error)}"
         self._obstacles[label] = obstacle
         if reported.get(label) != obstacle:
             log.warning("%s", obstacle)
@@ -159,6 +164,11 @@ class Scheduler:
                     self._activity.show_progress,
                 )
         self._practised = ladder, played
+
+    async def _clean(self, ladder: Ladder) -> None:
+        self._clean_at = trio.current_time() + _CLEAN_SECONDS
+        if freed := await clean(ladder, False, lambda _: None):
+            log.info(freed_text(freed, dry_run=False))
 
     @contextmanager
     def _doing(self, what: str) -> Iterator[None]:
