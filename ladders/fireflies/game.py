@@ -13,7 +13,7 @@ BOUNDS = {"turns": (1, 2000), "width": (20, 64), "height": (16, 64), "lanterns":
 class Fireflies(Game):
     name = "fireflies"
     seats = (2, 4)
-    defaults: ClassVar = {"turns": 300, "width": 32, "height": 24, "lanterns": 16, "swarm": 50}
+    defaults: ClassVar = {"turns": 300, "width": 36, "height": 22, "lanterns": 16, "swarm": 50}
 
     def __init__(self, players, rules):
         super().__init__(players, rules)

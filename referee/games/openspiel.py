@@ -1,11 +1,12 @@
 """OpenSpiel's games behind our interface. Needs the `openspiel` extra."""
 
+import copy
 import math
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, Self
 
 import pyspiel
 
@@ -14,7 +15,7 @@ from referee.games.chance import Deal
 from referee.games.interface import Game, State, check_rules
 from referee.settings import suggestion
 
-# Raise it when views, actions or the use of the deal change, so that old results are not mixed in.
+# Raise it only when actions or the use of the deal change: old audits verify only under their own version.
 _ADAPTER_VERSION = 1
 _PLAYER_PARAMETERS = ("players", "num_players", "numPlayers")
 _FRACTION_STEPS = 1 << 53
@@ -27,6 +28,20 @@ _UNSAFE = {"repeated_leduc_poker": "between hands it shows every seat the cards 
 _TELLING_ACTION_NAMES = {"dark_chess"}
 # Returns from -1 to 1 otherwise mean a loss, a draw or a win.
 _SCALED_MARGINS = {"skat"}
+# A seat may move again after a failed try, and its rival must not learn how often.
+_SECRET_TRIES = {"phantom_go"}
+# The games with secrets for which tests/games/test_openspiel*.py change a secret and compare what is sent.
+TESTED_FOR_LEAKS = {
+    "dark_chess",
+    "dark_hex",
+    "dark_hex_ir",
+    "kuhn_poker",
+    "leduc_poker",
+    "phantom_go",
+    "phantom_ttt",
+    "phantom_ttt_ir",
+    "rbc",
+}
 
 
 class OpenSpielGame(Game):
@@ -45,6 +60,12 @@ class OpenSpielGame(Game):
         worst, best = self.native.min_utility(), self.native.max_utility()
         if (worst, best) != (-1, 1) or short_name in _SCALED_MARGINS:
             self.worst_score = worst
+        self.short_name = short_name
+        if kind.information == _Type.Information.IMPERFECT_INFORMATION and short_name not in TESTED_FOR_LEAKS:
+            self.warning = (
+                f"{short_name} has secrets, and we have not tested that OpenSpiel's text for a seat keeps them."
+                " Read a few games with `referee replay` before you hold a contest on it."
+            )
 
     def start(self, deal: Deal) -> "OpenSpielState":
         return OpenSpielState(self, deal)
@@ -54,7 +75,9 @@ class OpenSpielGame(Game):
         return "\n".join(parts)
 
     def describe_event(self, event: Any, names: Sequence[str]) -> str:
-        return f"The game is over.\n{self.describe_view(event['view'], names)}"
+        movers = " and ".join(names[seat] for seat in event.get("moved", ()))
+        opening = f"{movers} moved." if movers else "The game is over."
+        return f"{opening}\n{self.describe_view(event['view'], names)}"
 
 
 class OpenSpielState(State):
@@ -65,6 +88,7 @@ class OpenSpielState(State):
         self._draws = 0
         self._sealed: dict[int, int] = {}  # OpenSpiel sees none of a step's moves until all are in
         self._options: dict[int, list[int]] = {}
+        self._events: list[list[Any]] = [[] for _ in range(game.players)]
         self._open_step()
 
     def to_act(self) -> Sequence[int]:
@@ -83,10 +107,16 @@ class OpenSpielState(State):
             view["observation"] = self.native.observation_string(seat)
         if self._game.has_information_state:
             view["information_state"] = self.native.information_state_string(seat)
-        return view
+        return _without_leaks(self._game, view)
 
     def events(self, seat: int) -> Sequence[Any]:
-        return [{"type": "end", "view": self.view(seat)}] if self.native.is_terminal() else ()
+        return self._events[seat]
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.native, twin._sealed = self.native.clone(), self._sealed.copy()
+        twin._events = [events.copy() for events in self._events]
+        return twin
 
     def play(self, seat: int, action: str) -> None:
         self._sealed[seat] = int(action.partition(" ")[0])
@@ -97,7 +127,9 @@ class OpenSpielState(State):
             self.native.apply_actions([self._sealed.get(each, pyspiel.INVALID_ACTION) for each in seats])
         else:
             self.native.apply_action(self._sealed[seat])
+        moved = list(self._options)
         self._open_step()
+        self._tell(moved)
 
     def scores(self) -> Sequence[float]:
         if self._game.worst_score is None or self.native.is_terminal():
@@ -105,6 +137,15 @@ class OpenSpielState(State):
         # Unfinished scores count only for a seat left alone by forfeits. With less than the best
         # return for it, a bot facing a big loss would narrow the margin by crashing.
         return [self._game.native.max_utility()] * self._game.players
+
+    def _tell(self, moved: list[int]) -> None:
+        """With no information state to hold the past, a seat needs what it could see after every step."""
+        tries_again = self._game.short_name in _SECRET_TRIES and moved == list(self._options)
+        for seat, events in enumerate(self._events):
+            if self.native.is_terminal():
+                events.append({"type": "end", "view": self.view(seat)})
+            elif not self._game.has_information_state and (seat in moved or not tries_again):
+                events.append({"type": "observation", "moved": moved, "view": self.view(seat)})
 
     def _open_step(self) -> None:
         native = self.native
@@ -125,6 +166,19 @@ class OpenSpielState(State):
         self._draws += 1
         bounds = list(accumulate(probability for _, probability in outcomes))
         return outcomes[bisect_right(bounds, fraction * bounds[-1], hi=len(bounds) - 1)][0]
+
+
+def _without_leaks(game: OpenSpielGame, view: dict[str, str]) -> dict[str, str]:
+    """Each field keeps its place and its form, so that a bot's parser still works."""
+    if game.short_name == "dark_chess":  # the half-move counter tells a pawn's move from any other
+        position, _, move_number = view["observation"].rsplit(" ", 2)
+        view["observation"] = f"{position} 0 {move_number}"
+    elif game.short_name == "rbc":  # the last field tells that the rival tried an illegal move
+        view["observation"] = f"{view['observation'].rpartition(' ')[0]} -"
+    elif game.short_name == "dark_hex" and game.rules["obstype"] == "reveal-nothing":
+        board, _, own_tries = view["information_state"].rsplit("\n", 2)  # between them, both seats' tries
+        view["information_state"] = f"{board}\n{len(own_tries.split())}\n{own_tries}"
+    return view
 
 
 def _load(name: str, players: int, rules: Mapping[str, Any]) -> Any:

@@ -84,7 +84,9 @@ def test_the_rivals_card_never_changes_what_a_seat_is_sent_before_the_showdown(n
 
 
 def test_the_guide_shows_what_is_really_sent():
-    shown = json.loads(re.search(r"```json\n(.*?)```", (ROOT / "docs/games.md").read_text(), re.DOTALL)[1])
+    shown = json.loads(
+        re.search(r"```json\n(.*?)```", (ROOT / "docs/openspiel.md").read_text(), re.DOTALL)[1]
+    )
     requests = [json.loads(after(load("kuhn_poker"), key, ["1 Bet"]).request(1, 1, 100)) for key in keys(20)]
     assert shown in [{key: request[key] for key in shown} for request in requests]
 

@@ -126,7 +126,10 @@ document.addEventListener("DOMContentLoaded", async () => {
     changeView();
   }
 
-  function nextRound() {
+  // To the next round or the last. Where every frame is a round, that would be no faster than a step.
+  function leap(direction) {
+    if (!referee.drawing?.split) return go(shown + 10 * direction);
+    if (direction < 0) return go(startOf(frames[Math.max(0, shown - 1)].round));
     const at = frames.findIndex((frame) => frame.round > frames[shown].round);
     go(at < 0 ? last : at);
   }
@@ -151,9 +154,9 @@ document.addEventListener("DOMContentLoaded", async () => {
   };
   const keys = {
     Home: buttons.first,
-    ArrowLeft: (shift) => go(shift ? startOf(frames[Math.max(0, shown - 1)].round) : shown - 1),
+    ArrowLeft: (shift) => (shift ? leap(-1) : go(shown - 1)),
     " ": togglePlay,
-    ArrowRight: (shift) => (shift ? nextRound() : go(shown + 1)),
+    ArrowRight: (shift) => (shift ? leap(1) : go(shown + 1)),
     End: buttons.last,
     v: nextView,
     V: nextView,
