@@ -39,7 +39,7 @@ def test_in_dark_chess_no_move_in_the_fog_shows():
 
 
 def test_in_rbc_neither_the_rivals_sensing_nor_its_illegal_move_shows():
-    game, black = load("rbc"), product([0, 7, 35], ["a7a6", "g8f6", "a7b6", "a8a5", "pass"])
+    game, black = load("rbc"), product([0, 7, 35], ["a7a6", "g8f6", "a7b6", "h7g6", "pass"])
     assert len({sent_to(1, game, [0, "h2h3", sense, move, 0]) for sense, move in black}) == 1
 
 
