@@ -23,13 +23,13 @@ _BATCH_BYTES = 1 << 18  # zlib's tables would push the game out of the cache aft
 class GamePacker:
     """Compresses as it goes, so that a long match needs little memory."""
 
-    def __init__(self, keep_scores: bool) -> None:
+    def __init__(self, margin: bool) -> None:
         self._compressor = zlib.compressobj(3)
         self._lines = bytearray()
         self._games = bytearray()
         self._ranks = bytearray()
         self._scores = bytearray()
-        self._margin = keep_scores
+        self._margin = margin
 
     def add(self, game: Played) -> None:
         forfeits = [attrs.astuple(forfeit) for forfeit in game.forfeits]

@@ -54,4 +54,6 @@ def recorded(game, choose=first_legal, key=b"any", names=("ant", "bee", "cat", "
     end, zeros = umpire.result(), [0] * seats
     identity = (1, "ab-0-0", "ab", "ab-0", 0, 0, list(names[:seats]), ["0"] * seats)
     conditions = (game.name, game.version, None, game.rules, Limits(), "process", key.hex())
-    return GameRecord(*identity, end.scores, end.ranks, zeros, zeros, [], *conditions, end.actions, [], end.notes)
+    return GameRecord(
+        *identity, end.scores, end.ranks, zeros, zeros, [], *conditions, end.actions, [], end.notes
+    )

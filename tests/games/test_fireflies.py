@@ -16,7 +16,9 @@ FIELD = ["0...........", "..#.........", ".....*......", "............", "......
 
 @pytest.fixture(scope="module")
 def field(tmp_path_factory):
-    return load(copy_of(FIREFLIES, tmp_path_factory.mktemp("game") / "ff", {"private/maps/a.txt": "\n".join(FIELD)}))
+    return load(
+        copy_of(FIREFLIES, tmp_path_factory.mktemp("game") / "ff", {"private/maps/a.txt": "\n".join(FIELD)})
+    )
 
 
 def staged(game, *swarms):
@@ -75,19 +77,27 @@ def sent(umpire, seat):
 
 
 def test_changing_only_what_the_fog_hides_leaves_a_seat_the_same_bytes():
-    game, choose, rng = load(FIREFLIES, rules={"turns": 80}), fireflies_player("forager", "forager"), Random(1)
+    game, choose, rng = (
+        load(FIREFLIES, rules={"turns": 80}),
+        fireflies_player("forager", "forager"),
+        Random(1),
+    )
     umpire, moved, in_sight = Umpire(game, b"any"), 0, 0
     while not umpire.over:
         seat, state = umpire.state.turn % 2, umpire.state
         view, width, rival = state.view(seat), state.meadow.width, 1 - seat
-        eyes = [one[1:] for one in view["fireflies"]] + [one[:2] for one in view["lanterns"] if one[2] == seat]
+        eyes = [one[1:] for one in view["fireflies"]] + [
+            one[:2] for one in view["lanterns"] if one[2] == seat
+        ]
         grass = state.cradles[0]
         fog = {c for c in grass if all((c % width - x) ** 2 + (c // width - y) ** 2 > 16 for x, y in eyes)}
 
         other = deepcopy(umpire, {id(state.meadow): state.meadow, id(game): game})
         world, seen = other.state, [cell for cell in state.swarms[rival].values() if cell not in fog]
         cells = [*seen, *rng.sample(sorted(fog), rng.randrange(min(30, len(fog))))]
-        world.swarms[rival] = dict(zip(rng.sample(range(999), len(cells)), rng.sample(cells, len(cells)), strict=True))
+        world.swarms[rival] = dict(
+            zip(rng.sample(range(999), len(cells)), rng.sample(cells, len(cells)), strict=True)
+        )
         for lantern in fog.intersection(state.meadow.lanterns):
             world.lit.pop(lantern, None)
             if rng.random() < 0.5:
@@ -106,8 +116,8 @@ def test_changing_only_what_the_fog_hides_leaves_a_seat_the_same_bytes():
 @pytest.mark.parametrize("pair", [("drifter", "forager"), ("forager", "warden")])
 def test_the_house_bots_differ_in_strength(pair):
     game = load(FIREFLIES, rules={"turns": 100})
-    assert recorded(game, fireflies_player(*pair)).ranks == [2, 1]
-    assert recorded(game, fireflies_player(*pair[::-1])).ranks == [1, 2]
+    assert recorded(game, fireflies_player(*pair), b"2").ranks == [2, 1]
+    assert recorded(game, fireflies_player(*pair[::-1]), b"2").ranks == [1, 2]
 
 
 @pytest.mark.slow

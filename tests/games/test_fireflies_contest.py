@@ -40,7 +40,9 @@ def test_both_kits_and_a_house_bot_play_a_ladder_in_docker(tmp_path, engine):
 
 
 def test_a_worker_that_cannot_read_the_folder_plays_the_same_games(tmp_path):
-    file = contest(tmp_path, files={"private/maps/a.txt": MAP}, house_bots=["drifter", "forager"], seed="cluster")
+    file = contest(
+        tmp_path, files={"private/maps/a.txt": MAP}, house_bots=["drifter", "forager"], seed="cluster"
+    )
     play(file, "--data", tmp_path / "local")
     (tmp_path / "machine/tmp").mkdir(parents=True)
     processes = Processes(tmp_path / "machine")

@@ -55,14 +55,19 @@ def test_two_versions_in_one_process_keep_their_own_modules_and_need_no_disk(tmp
     stored = [pickle.loads(pickle.dumps(restore(json.loads(to_json(spec)), GameSpec))) for spec in specs]
     assert stored == specs
     one, three = map(load_game, stored)
-    assert (one.facts(), three.facts()) == (("one", "one", 3, b"\xff\0\r\n"), ("three", "three", 5, b"\xff\0\r\n"))
+    assert (one.facts(), three.facts()) == (
+        ("one", "one", 3, b"\xff\0\r\n"),
+        ("three", "three", 5, b"\xff\0\r\n"),
+    )
     assert "tools" not in sys.modules
 
 
 def test_the_digest_and_the_stamp_follow_every_file_but_litter(tmp_path):
     place = modular(tmp_path / "game")
     seen = [(spec_of(place).digest, game_stamp("game", tmp_path))]
-    write_files(place, {".git/HEAD": "x", "__pycache__/game.pyc": "x", "game.py~": "x", "maps/.DS_Store": "x"})
+    write_files(
+        place, {".git/HEAD": "x", "__pycache__/game.pyc": "x", "game.py~": "x", "maps/.DS_Store": "x"}
+    )
     assert (spec_of(place).digest, game_stamp("game", tmp_path)) == seen[0]
     for path in ("rules.md", "maps/a.bin", "private/final.txt"):
         write_files(place, {path: "new"})
@@ -110,7 +115,8 @@ def test_a_stored_path_cannot_leave_the_folder(path):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [("\nWORD = 1 / 0", r"load: tools.py, line 2: Zero"), ("(", "load: tools.py, line 1: Syntax")]
+    ("text", "words"),
+    [("\nWORD = 1 / 0", r"load: tools.py, line 2: Zero"), ("(", "load: tools.py, line 1: Syntax")],
 )
 def test_an_error_names_the_file_as_its_author_knows_it(text, words, tmp_path):
     with pytest.raises(GameError, match=words):
@@ -145,9 +151,15 @@ def test_savanna_uses_only_the_public_interface_and_a_copy_of_it_plays_the_same(
 
 def test_the_site_gets_only_the_public_pictures_that_are_named(tmp_path):
     files = {
-        "rules.md": "# Café\n<script>x</script> ![a](art/a%20b.png) ![b](private/map.png) ![c](../up.png)".encode("cp1252"),
-        "viewer.css": "a { background: url('./c.svg'), url(art/Private/d.png), url(game.py) }".encode("utf-16"),
-        **dict.fromkeys(["art/a b.png", "c.svg", "unused.png", "private/map.png", "art/Private/d.png"], "picture"),
+        "rules.md": "# Café\n<script>x</script> ![a](art/a%20b.png) ![b](private/map.png) ![c](../up.png)".encode(
+            "cp1252"
+        ),
+        "viewer.css": "a { background: url('./c.svg'), url(art/Private/d.png), url(game.py) }".encode(
+            "utf-16"
+        ),
+        **dict.fromkeys(
+            ["art/a b.png", "c.svg", "unused.png", "private/map.png", "art/Private/d.png"], "picture"
+        ),
     }
     game = load(copy_of(NEW_GAME, tmp_path / "game", files))
     look = look_of(game)
@@ -159,10 +171,15 @@ def test_the_site_gets_only_the_public_pictures_that_are_named(tmp_path):
 
 def test_test_game_fails_a_game_that_needs_its_private_files_or_has_a_bad_board(tmp_path, monkeypatch):
     monkeypatch.setattr("referee.games.conformance._TESTS", {})
-    source = hills("        return Battle(", "        (self.folder / 'private/x').read_text()\n        return Battle(")
+    source = hills(
+        "        return Battle(", "        (self.folder / 'private/x').read_text()\n        return Battle("
+    )
     files = {"game.py": source.replace('"armies": [],', '"armies": set(),'), "private/x": ""}
     results = examine(spec_of(copy_of(NEW_GAME, tmp_path / "game", files)), 1)
-    assert [result.claim[:16] for result in results if result.failure] == ["board() is JSON", "it plays without"]
+    assert [result.claim[:16] for result in results if result.failure] == [
+        "board() is JSON",
+        "it plays without",
+    ]
 
 
 @pytest.mark.slow
@@ -199,17 +216,24 @@ def test_an_organiser_and_then_a_contestant_follow_the_guides(tmp_path):
             sandbox = ["--sandbox", "process"] * (line.split()[1] in ("ladder", "check", "match"))
             referee(*line.replace("warden", "greedy --deals 2").split()[1:], *sandbox, cwd=place)
 
-    run(re.search(r"```console\n(.*?)```", (ROOT / "docs/games.md").read_text(), re.S)[1].splitlines(), tmp_path)
+    run(
+        re.search(r"```console\n(.*?)```", (ROOT / "docs/games.md").read_text(), re.S)[1].splitlines(),
+        tmp_path,
+    )
     run(["referee test-game . --games 2"], tmp_path / "hills")
     run(["referee site contest/ladder.toml --out site"], tmp_path)
     assert "spreads their <code>troops</code>" in (tmp_path / "site/rules.html").read_text()
-    zipfile.ZipFile(io.BytesIO((tmp_path / "site/game.zip").read_bytes())).extractall(home := tmp_path / "home")
+    zipfile.ZipFile(io.BytesIO((tmp_path / "site/game.zip").read_bytes())).extractall(
+        home := tmp_path / "home"
+    )
     run(guide("console").splitlines(), home)
     assert (home / "mybot/main.py").read_text() == (NEW_GAME / "kits/python/main.py").read_text()
     assert (home / "worst.html").exists()
 
     (home / "hills/rules.md").write_text("My notes")
-    assert "is not the file or folder" in refusal("replay", home / "games.jsonl", "--moves", "--game", home / "hills")
+    assert "is not the file or folder" in refusal(
+        "replay", home / "games.jsonl", "--moves", "--game", home / "hills"
+    )
 
 
 def test_new_copies_a_house_bot_and_init_refuses_to_start_inside_the_game(tmp_path):

@@ -87,6 +87,7 @@ def test_depth_and_size_are_bounded_before_the_game_is_asked(monkeypatch):
     read(umpire, "x" * 300_000)
     with pytest.raises(IllegalAction, match="more than 512 KiB"):
         read(umpire, "x" * 300_000)
+    umpire.advance({0: "rest"})
     read(umpire, "x" * 300_000, seat=1)
 
 
@@ -130,7 +131,10 @@ def test_a_record_with_a_refused_action_does_not_resimulate():
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("    purses: list[int]\n", "    board: list[int]\n    purses = property(lambda s: s.board, lambda s, v: vars(s).update(board=v))\n"),
+        (
+            "    purses: list[int]\n",
+            "    board: list[int]\n    purses = property(lambda s: s.board, lambda s, v: vars(s).update(board=v))\n",
+        ),
         ("def settle(self):", "def settle(self):\n        self.check()\n\n    def check(self):"),
         ("    def events", "    def default(self):\n        raise SystemExit\n\n    def events"),
         ("    def events", "    def board(self):\n        return {(0, 0): 1}\n\n    def events"),
@@ -156,17 +160,39 @@ def test_an_older_game_may_use_the_new_names_for_its_own_ends(old, new):
     ("claim", "words", "old", "new"),
     [
         ("check()", "check() failed on None", "not isinstance(action, list) or ", ""),
-        ("check()", "gave False", 'return "Each hill takes a whole number of troops, 0 or more."', "return False"),
-        ("check()", "changed the game", "        hills = len(self.hills())\n", "        hills = len(self.hills())\n        self.points[0] += 1\n"),
-        ("check()", "cannot be played", "        hills = len(self.hills())\n", "        hills = len(self.hills())\n        return None\n"),
+        (
+            "check()",
+            "gave False",
+            'return "Each hill takes a whole number of troops, 0 or more."',
+            "return False",
+        ),
+        (
+            "check()",
+            "changed the game",
+            "        hills = len(self.hills())\n",
+            "        hills = len(self.hills())\n        self.points[0] += 1\n",
+        ),
+        (
+            "check()",
+            "cannot be played",
+            "        hills = len(self.hills())\n",
+            "        hills = len(self.hills())\n        return None\n",
+        ),
         ("default()", "Send a list of 4", "[0] * len(self.hills())", "[0]"),
-        ("a copy", "changes that state", "    def board", "    def copy(self):\n        return __import__('copy').copy(self)\n\n    def board"),
+        (
+            "a copy",
+            "changes that state",
+            "    def board",
+            "    def copy(self):\n        return __import__('copy').copy(self)\n\n    def board",
+        ),
     ],
     ids=lambda value: value[:20],
 )
 def test_test_game_finds_a_fault_in_an_optional_method(claim, words, old, new, monkeypatch):
     monkeypatch.setattr("referee.games.conformance._TESTS", {})
-    (failed,) = [result for result in examine(GameSpec("mine.py", 2, {}, hills(old, new)), 2) if result.failure]
+    (failed,) = [
+        result for result in examine(GameSpec("mine.py", 2, {}, hills(old, new)), 2) if result.failure
+    ]
     assert failed.claim.startswith(claim) and words in failed.failure
 
 
@@ -179,7 +205,7 @@ def test_hello_names_the_reply_limit_only_when_it_is_raised():
 def test_the_refusal_reaches_the_author_and_a_raised_limit_lets_a_long_reply_through(tmp_path):
     (tmp_path / "hills.py").write_text(hills())
     (tmp_path / "greedy.py").write_text(BOT % '"action": [21, 0, 0, 0]')
-    (tmp_path / "wordy.py").write_text(BOT % '"action": [5, 5, 5, 5], "note": "secret" * 20_000')
+    (tmp_path / "wordy.py").write_text(BOT % '"action": [5, 5, 5, 5], "note": "secret" * 20_000 * bool(message["id"])')
     bots = ["greedy.py", "wordy.py", "random"]
     for limit, faults in (("", {"protocol": 4}), ("reply_kb = 128", {})):
         file = write_ladder(tmp_path, (), PATIENT + limit, game="hills.py", house_bots=bots, deals=1)

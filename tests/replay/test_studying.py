@@ -31,10 +31,17 @@ for message in map(json.loads, sys.stdin):
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("match")
     (folder / "mine.py").write_text(BOT)
-    options = ("--ladder", terms(folder, f"players = 3\n[limits]\nmove_ms = 9000\n{SHORT_GAME}"), "--deals", 4)
+    options = (
+        "--ladder",
+        terms(folder, f"players = 3\n[limits]\nmove_ms = 9000\n{SHORT_GAME}"),
+        "--deals",
+        4,
+    )
     more = ("--seed", "study", "--save", "games.jsonl", "--traffic", "traffic", *PROCESS)
     referee("match", "mine.py", "tips", "random", *options, *more, cwd=folder)
-    return folder / "games.jsonl", [json.loads(line) for line in (folder / "games.jsonl").read_text().splitlines()]
+    return folder / "games.jsonl", [
+        json.loads(line) for line in (folder / "games.jsonl").read_text().splitlines()
+    ]
 
 
 @pytest.fixture
@@ -94,7 +101,10 @@ def test_training_data_is_what_the_bot_was_sent_and_what_it_answered(saved, repl
     for requests, replies in zip(traffic("stdin"), traffic("stdout"), strict=True):
         acts = [request for request in requests if request["type"] == "act"]
         real += [act | reply for act, reply in zip(acts, replies[1:], strict=False)]
-    rows, keys = [json.loads(line) for line in replay("--moves", "--bot", "mine")], ("seat", "events", "view", "legal", "action")
+    rows, keys = (
+        [json.loads(line) for line in replay("--moves", "--bot", "mine")],
+        ("seat", "events", "view", "legal", "action"),
+    )
     assert [[row[key] for key in keys] for row in rows] == [[move[key] for key in keys] for move in real]
     results = {game["id"]: (game["scores"], game["ranks"]) for game in saved[1]}
     assert all((row["scores"], row["ranks"]) == results[row["game"]] for row in rows)

@@ -164,5 +164,7 @@ def test_a_note_is_shown_as_text_at_the_position_that_it_is_about(name, page, sh
     show(game, attrs.evolve(record, notes=[MoveNote(2, 1, 12.5, 1100, MARKUP, "<b>log\u202e")]))
     expect(page.locator("#notes")).to_be_empty()
     page.evaluate("location.hash = '#round=1'")
-    expect(page.locator("#notes p")).to_have_text([f"bee plays {record.actions[3]} · 12.5 ms of 1,100", MARKUP])
+    expect(page.locator("#notes p")).to_have_text(
+        [f"bee plays {record.actions[3]} · 12.5 ms of 1,100", MARKUP]
+    )
     expect(page.locator("#notes pre")).to_have_text("<b>log\\u202e")
