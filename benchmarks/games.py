@@ -81,7 +81,17 @@ def _warden_against_itself(game: Game) -> tuple[GameRecord, list[Any]]:
     end, bots = umpire.result(), ["warden", "warden#2"]
     record = GameRecord(
         *(1, "0-0-0", "0", "0-0", 0, 0, bots, bots, end.scores, end.ranks, [0, 0], [0, 0], []),
-        *(game.name, game.version, None, game.rules, Limits(), "process", b"benchmark".hex(), end.actions, []),
+        *(
+            game.name,
+            game.version,
+            None,
+            game.rules,
+            Limits(),
+            "process",
+            b"benchmark".hex(),
+            end.actions,
+            [],
+        ),
     )
     return record, views
 
@@ -90,12 +100,16 @@ async def _cpu_ms_a_turn(record: GameRecord, views: Sequence[Any]) -> float:
     """Of this process: both requests, the pipes, the clock, both replies and the packing of the game."""
     game = _Taped(2, {})
     game.views = views
-    source = Source({"main.py": _PARROT.encode(), "orders.txt": b"\n".join(map(orjson.dumps, record.actions))})
+    source = Source(
+        {"main.py": _PARROT.encode(), "orders.txt": b"\n".join(map(orjson.dumps, record.actions))}
+    )
     async with open_sandbox(SandboxSpec("docker"), print) as sandbox:
         program = await sandbox.build(source, recipe_for(source, sandbox.spec.languages))
         venue, limits = Venue(game, Limits(move_ms=5000), sandbox, (await sandbox.cores())[0]), Limits()
         began = time.process_time()
-        match = await play_match(MatchSpec(GameSpec("taped", 2), limits, b"key", range(_DEALS)), [program] * 2, venue)
+        match = await play_match(
+            MatchSpec(GameSpec("taped", 2), limits, b"key", range(_DEALS)), [program] * 2, venue
+        )
         assert not any(bot.forfeits for bot in match.bots), match.bots
         return (time.process_time() - began) * 1000 / (2 * _DEALS * _TURNS)
 
@@ -131,8 +145,14 @@ def main() -> int:
     game = load(_FIREFLIES, rules={"turns": _TURNS})
     record, views = _warden_against_itself(game)
     html = standalone_page(game, record).html
-    print(f"Fireflies: {_TURNS} turns, with {sum(len(view['fireflies']) for view in views) / len(views):.0f} units a side")
-    turn, opening, games = trio.run(_cpu_ms_a_turn, record, views), _seconds_to_open(html), _savanna_games_a_second()
+    print(
+        f"Fireflies: {_TURNS} turns, with {sum(len(view['fireflies']) for view in views) / len(views):.0f} units a side"
+    )
+    turn, opening, games = (
+        trio.run(_cpu_ms_a_turn, record, views),
+        _seconds_to_open(html),
+        _savanna_games_a_second(),
+    )
     rows = [
         (f"The referee's CPU for a turn: {turn:.3f} ms (target: under 0.3)", turn < 0.3),
         (f"The replay as one file: {len(html) / 1000:.0f} kB (target: under 1,000)", len(html) < 1e6),

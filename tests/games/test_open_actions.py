@@ -205,7 +205,9 @@ def test_hello_names_the_reply_limit_only_when_it_is_raised():
 def test_the_refusal_reaches_the_author_and_a_raised_limit_lets_a_long_reply_through(tmp_path):
     (tmp_path / "hills.py").write_text(hills())
     (tmp_path / "greedy.py").write_text(BOT % '"action": [21, 0, 0, 0]')
-    (tmp_path / "wordy.py").write_text(BOT % '"action": [5, 5, 5, 5], "note": "secret" * 20_000 * bool(message["id"])')
+    (tmp_path / "wordy.py").write_text(
+        BOT % '"action": [5, 5, 5, 5], "note": "secret" * 20_000 * bool(message["id"])'
+    )
     bots = ["greedy.py", "wordy.py", "random"]
     for limit, faults in (("", {"protocol": 4}), ("reply_kb = 128", {})):
         file = write_ladder(tmp_path, (), PATIENT + limit, game="hills.py", house_bots=bots, deals=1)
