@@ -24,8 +24,8 @@ from referee.text import printable
 def new(language: str, folder: Path, ladder_file: Path | None) -> None:
     """Write a starter bot, or a starter game.
 
-    LANGUAGE is python, javascript, typescript, c, cpp, csharp, java, kotlin, go, rust, ruby, haskell, bash or
-    binary, or dockerfile for any other. A house bot's name, such as tips, copies that bot.
+    LANGUAGE is python, javascript, typescript, c, cpp, csharp, java, kotlin, go, rust, ruby, haskell or bash,
+    or dockerfile for any other. A house bot's name, such as tips, copies that bot.
 
     `referee new game DIR` writes a game's folder, for an organiser.
     """

@@ -16,7 +16,7 @@ _BLANK_LINES = re.compile(rb"\s*\n")
 
 
 class Flaw(StrEnum):
-    TOO_LONG = f"the line is longer than {REPLY_KB} KiB"
+    TOO_LONG = "the line is longer than the limit"
     NOT_JSON = "the line is not JSON"
     NOT_OBJECT = "the line is not a JSON object"
     NO_ID = 'the reply has no whole number as its "id"'

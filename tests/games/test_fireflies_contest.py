@@ -5,6 +5,7 @@ import re
 import zipfile
 from datetime import UTC, datetime
 from html import unescape
+from urllib.error import HTTPError
 from urllib.parse import urljoin
 from urllib.request import Request, urlopen
 
@@ -65,8 +66,12 @@ def crawl(server, cookie):
     """All that a signed-in team can reach by links, with archives and replays unpacked."""
     found, queue = {}, [f"{server.url}/index.html", f"{server.url}/team"]
     for url in queue:
-        with urlopen(Request(url, headers={"Cookie": cookie})) as answer:
-            content = answer.read()
+        try:
+            with urlopen(Request(url, headers={"Cookie": cookie})) as answer:
+                content = answer.read()
+        except HTTPError as refusal:
+            assert (refusal.code, url) == (404, f"{server.url}/private/plan.svg")
+            continue
         if url.endswith(".zip"):
             archive = zipfile.ZipFile(io.BytesIO(content))
             content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
@@ -97,13 +102,13 @@ def test_a_contest_runs_through_the_server_to_an_audit_and_keeps_its_private_fil
         export = referee("export", file, "--season", "Heats").stdout
         referee("close", file, "--season", "Heats", "--out", tmp_path / "audit")
         eventually(lambda: ">closed<" in server.ask("/seasons.html").text)
-        (pages := crawl(server, server.sign_in(token))).pop("/rules.html")
+        pages = crawl(server, server.sign_in(token))
         assert any("swarms" in text for path, text in pages.items() if "/replays/" in path)
         assert "fireflies/night.py" in pages["/game.zip"]
         viewer = next(path for path in pages if re.fullmatch(r"/games/\w+/viewer.js", path))
         assert server.ask(viewer.replace("viewer.js", "private/plan.svg")).status == 404
         assert [path for path, text in pages.items() if SECRET in text or "private/notes" in text] == []
-        assert SECRET not in export + server.ask("/rules.html").text
+        assert SECRET not in export
 
     assert SECRET in (tmp_path / "audit").read_text()
     assert "Verified" in referee("verify", tmp_path / "audit", "--hash", published, "--run-game-code").stdout
