@@ -24,6 +24,7 @@ from referee.ladder.freezing import POSTPONED, deciding_uploads
 from referee.ladder.plan import Entry
 from referee.ladder.store.database import explained
 from referee.ladder.store.teams import Upload, UploadState
+from referee.ladder.teams_checks import keep_check_games
 from referee.ladder.tournament import Options
 from referee.play.seat import Venue
 from referee.play.setup import Setup
@@ -128,6 +129,7 @@ class Checker:
                 entrant.pinned(store.pins(entrant)),
                 *(setup.game_spec, setup.limits, sandbox, core),
                 on_built=lambda program: store.save_pins(entrant, program.pins),
+                on_fault=partial(keep_check_games, teams, setup, sandbox.spec.kind, upload),
             )
             async for step in checking:
                 steps.append(step)
