@@ -1,11 +1,14 @@
-"""Is the clock fair? Moves of 100 ms with no bank, in Docker, beside a spinning rival and a busy host."""
+"""Is the clock fair? Moves of 100 ms with no bank, in Docker, beside a spinning rival and a busy host.
+
+Words after the command choose among the rows: `idle`, `compute`, `thread`, `children`, `overruns` and `staller`.
+"""
 
 import statistics
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +28,8 @@ from referee.sandbox.spec import SandboxSpec
 from referee.wire.limits import Limits
 
 LIMITS = Limits(move_ms=100, bank_ms=0)
-MOVES = 1000
+MOVES = 500
+STALLS = 9
 OVERRUNS = 30
 _SOURCE = Source({"main.py": Path(__file__).with_name("clock_bot.py").read_bytes()})
 
@@ -71,25 +75,37 @@ def busy_host() -> Iterator[None]:
             process.wait()
 
 
+async def share_beside_a_spinner(sandbox: Sandbox) -> None:
+    cpu = {}
+    for rival in ("quiet 0", "spin 0"):
+        log = (await play(sandbox, "watch 50", rival, 10, Tally())).log
+        cpu[rival] = statistics.mean(map(float, log.split()))
+    share = cpu["spin 0"] / cpu["quiet 0"]
+    print(f"Idle host: a bot that watches the clock gets {share:.1%} of its CPU beside a spinner", flush=True)
+
+
+async def count_faults(sandbox: Sandbox, host: str, habit: str, moves: int, deals: int) -> None:
+    tally = Tally()
+    with busy_host() if host == "Busy" else nullcontext():
+        while tally.moves < moves:
+            await play(sandbox, habit, "spin 0", deals, tally)
+    print(f"{host} host, {habit} ms: {tally.moves} moves, faults {dict(tally.faults)}", flush=True)
+
+
 async def main() -> None:
     async with open_sandbox(SandboxSpec("docker"), print) as sandbox:
-        leg = partial(play, sandbox)
-        cpu = {}
-        for rival in ("quiet 0", "spin 0"):
-            cpu[rival] = statistics.mean(map(float, (await leg("watch 50", rival, 10, Tally())).log.split()))
-        share = cpu["spin 0"] / cpu["quiet 0"]
-        print(f"Idle host: a bot that watches the clock gets {share:.1%} of its CPU beside a spinner")
-        with busy_host():
-            for habit in ("compute 50", "thread 50", "children 50"):
-                tally = Tally()
-                while tally.moves < MOVES:
-                    await leg(habit, "spin 0", 21, tally)
-                print(f"Busy host, {habit} ms: {tally.moves} moves, faults {dict(tally.faults)}", flush=True)
-            for habit in ("compute 110", "sleep 150"):
-                tally = Tally()
-                while tally.moves < OVERRUNS:
-                    await leg(habit, "spin 0", 3, tally)
-                print(f"Busy host, {habit} ms: {tally.moves} moves, faults {dict(tally.faults)}", flush=True)
+        busy, idle = partial(count_faults, sandbox, "Busy"), partial(count_faults, sandbox, "Idle")
+        rows: dict[str, list[Callable[[], Awaitable[None]]]] = {
+            "idle": [partial(share_beside_a_spinner, sandbox)],
+            **{
+                habit: [partial(busy, f"{habit} 50", MOVES, 7)] for habit in ("compute", "thread", "children")
+            },
+            "overruns": [partial(busy, habit, OVERRUNS, 3) for habit in ("compute 110", "sleep 150")],
+            "staller": [partial(host, "stall 60000", STALLS, 3) for host in (idle, busy)],
+        }
+        for name in sys.argv[1:] or rows:
+            for row in rows[name]:
+                await row()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The clock benchmark's bot: `clock_bot.py HABIT MILLISECONDS`."""
 
+import ctypes
 import json
 import os
 import signal
@@ -36,6 +37,13 @@ def think() -> None:
             os.waitpid(child, 0)
     elif HABIT == "sleep":
         time.sleep(SECONDS)
+    elif HABIT == "stall":  # the kernel counts most of this as waiting for a core
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        ctypes.CDLL(None).prctl(29, 1, 0, 0, 0)  # a timer slack of 1 ns
+        until = time.monotonic() + SECONDS
+        while time.monotonic() < until:
+            time.sleep(1e-5)
+            os.sched_yield()
     elif HABIT == "watch":
         until, cpu = time.monotonic() + SECONDS, time.thread_time()
         while time.monotonic() < until:

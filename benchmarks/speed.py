@@ -1,115 +1,104 @@
-"""Games a second against the bare-pipe floor. Each run is paired with a floor run just before it."""
+"""Games a second against the bare-pipe floor. Each run is paired with a floor run just before it.
 
+Words after the command choose among the rows, as in `python -m benchmarks.speed default attach`.
+"""
+
+import math
 import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import trio
+from attrs import frozen
 from tabulate import tabulate
 
 from benchmarks import floor
 from benchmarks.command import RANDOM_BOT, from_no_results, write_ladder
-from referee.bots.recipe import recipe_for
-from referee.bots.source import Source
-from referee.games.registry import GameSpec, load_game
-from referee.play.match import MatchSpec, play_match
-from referee.play.seat import Venue
+from referee.bots.entrant import take_in
 from referee.sandbox.interface import usable_cores
 from referee.sandbox.opening import open_sandbox
-from referee.sandbox.spec import Program, SandboxSpec
-from referee.tasks import gather
-from referee.wire.limits import Limits
+from referee.sandbox.programs import Programs
+from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 
 REPEATS = 3
-HEADLINE = "Docker, FIFOs"
-_SOURCE = Source({"main.py": RANDOM_BOT.encode()})
+_FLOOR_GAMES = 12_000  # divided by the number of seats
+_WEEKLY = Path(__file__).parents[1] / "ladders/weekly.toml"
+_ATTACH = '[docker]\ntransport = "attach"'
 
 
-async def _built() -> Program:
-    async with open_sandbox(SandboxSpec("docker"), print) as sandbox:
-        return await sandbox.build(_SOURCE, recipe_for(_SOURCE, sandbox.spec.languages))
+@frozen
+class Shape:
+    """A ladder of untrusted, instant Python bots."""
+
+    bots: int
+    players: int
+    deals: int
+    settings: str = ""
+    in_docker: bool = True
+    repeats: int = REPEATS
 
 
-async def _fresh_containers_for_every_game(program: Program, matches_a_core: int = 6) -> float:
-    game = GameSpec("savanna", 2)
-    async with open_sandbox(SandboxSpec("docker"), print) as sandbox:
+SHAPES = {
+    "default": Shape(16, 2, 50),
+    "four-seats": Shape(12, 4, 12),
+    "long": Shape(4, 2, 1000),
+    "attach": Shape(16, 2, 50, _ATTACH, repeats=1),
+    "attach-long": Shape(4, 2, 1000, _ATTACH, repeats=1),
+    "process": Shape(16, 2, 50, in_docker=False, repeats=2),
+}
 
-        async def play_on(core: int) -> None:
-            for _ in range(matches_a_core):
-                venue = Venue(load_game(game), Limits(), sandbox, core)
-                await play_match(MatchSpec(game, Limits(), b"key", range(1)), [program, program], venue)
+Pair = Callable[[], tuple[float, float]]  # the games a second of the yardstick, and then our own
 
-        cores, began = await sandbox.cores(), time.perf_counter()
-        await gather(play_on, cores, len(cores))
-        return 2 * matches_a_core * len(cores) / (time.perf_counter() - began)
+
+async def _build(bots: Iterable[Path], kind: SandboxKind) -> list[Program]:
+    """So that no timed run has to."""
+    spec = SandboxSpec(kind)
+    with tempfile.TemporaryDirectory() as shelf:
+        async with open_sandbox(spec, print) as sandbox:
+            programs = Programs(sandbox)
+            return [await programs.build(take_in(bot, Path(shelf), spec.languages)) for bot in bots]
+
+
+def _against_the_floor(shape: Shape, folder: Path) -> Pair:
+    scripts, seats = [RANDOM_BOT] * shape.bots, f"players = {shape.players}"
+    ladder = write_ladder(folder, scripts, f"{seats}\ndeals = {shape.deals}\n{shape.settings}")
+    options = () if shape.in_docker else ("--sandbox", "process")
+    built = trio.run(_build, (folder / "bots").iterdir(), "docker" if shape.in_docker else "process")
+    python = floor.python_of_image(built[0].location, folder / "root") if shape.in_docker else ["python3"]
+    command = [*python, "-u", str(folder / "bots/bot0.py")]
+    cores = len(usable_cores())
+    legs = cores * math.ceil(_FLOOR_GAMES / shape.players / shape.deals / cores)
+
+    def pair() -> tuple[float, float]:
+        bare = floor.games_a_second(command, shape.players, legs, shape.deals)
+        return bare, from_no_results(ladder, *options).rate
+
+    return pair
+
+
+def _weekly() -> tuple[float, float]:
+    """The yardstick here is the process sandbox."""
+    as_processes, in_docker = (from_no_results(_WEEKLY, "--sandbox", kind) for kind in ("process", "docker"))
+    return as_processes.games / as_processes.seconds, in_docker.games / in_docker.seconds
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, program = Path(scratch), trio.run(_built)
-        two = write_ladder(folder / "two", [RANDOM_BOT] * 4, "deals = 1000")
-        long = write_ladder(folder / "long", [RANDOM_BOT] * 4, "deals = 5000")
-        attach = write_ladder(
-            folder / "attach", [RANDOM_BOT] * 4, 'deals = 1000\n[docker]\ntransport = "attach"'
-        )
-        six = write_ladder(folder / "six", [RANDOM_BOT] * 6, "deals = 500\nplayers = 6\nmeetings = 2")
-        from_no_results(
-            write_ladder(folder / "warm", [RANDOM_BOT] * 6, "deals = 1\nplayers = 6\nmeetings = 1")
-        )
-        script = ["-u", str(folder / "two" / "bots" / "bot0.py")]
-        as_in_image = [*floor.python_of_image(program.location, folder / "root"), *script]
-        two_seats = partial(floor.games_a_second, as_in_image, 2, 12, 1000)
-        # The same rate from a shorter run, for the rows that are nowhere near it.
-        a_leg_a_core = partial(floor.games_a_second, as_in_image, 2, len(usable_cores()), 1000)
-
-        def ladder(file: Path, *options: str) -> Callable[[], float]:
-            return lambda: from_no_results(file, *options).rate
-
-        pairs: dict[str, tuple[Callable[[], float], Callable[[], float]]] = {
-            HEADLINE: (two_seats, ladder(two)),
-            "Docker, long legs": (partial(floor.games_a_second, as_in_image, 2, 12, 5000), ladder(long)),
-            "Docker, six seats": (partial(floor.games_a_second, as_in_image, 6, 12, 500), ladder(six)),
-            "Process sandbox": (
-                partial(floor.games_a_second, [sys.executable, *script], 2, 12, 1000),
-                ladder(two, "--sandbox", "process"),
-            ),
-            "Docker, attach": (a_leg_a_core, ladder(attach)),
-            "Fresh processes for every game": (
-                a_leg_a_core,
-                partial(floor.games_a_second, as_in_image, 2, 60, 1),
-            ),
-            "Fresh containers for every game": (
-                a_leg_a_core,
-                partial(trio.run, _fresh_containers_for_every_game, program),
-            ),
-        }
-        chosen = {name: pair for name, pair in pairs.items() if all(word in name for word in sys.argv[1:])}
-        runs: dict[str, list[tuple[float, float]]] = {name: [] for name in chosen}
-        for _ in range(REPEATS):
-            for name in [*chosen, *chosen.keys() & {HEADLINE}]:  # which gets twice the repeats
-                bare, ours = chosen[name]
-                runs[name].append((bare(), ours()))
     rows = []
-    for name, results in runs.items():
-        ratios = sorted(ours / bare for bare, ours in results)
-        bare_rate, our_rate = map(statistics.median, zip(*results, strict=True))
-        rows.append(
-            [
-                name,
-                f"{our_rate:.0f}",
-                f"{bare_rate:.0f}",
-                *(f"{r:.3f}" for r in (statistics.median(ratios), ratios[0], ratios[-1])),
-            ]
-        )
-    print(
-        tabulate(
-            rows, ["", "Games a second", "Floor", "Median ratio", "Lowest", "Highest"], disable_numparse=True
-        )
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in sys.argv[1:] or [*SHAPES, "weekly"]:
+            if name == "weekly":
+                runs = [_weekly()]
+            else:
+                pair = _against_the_floor(SHAPES[name], Path(scratch, name))
+                runs = [pair() for _ in range(SHAPES[name].repeats)]
+            ratios = sorted(ours / bare for bare, ours in runs)
+            bare_rate, our_rate = map(statistics.median, zip(*runs, strict=True))
+            spread = (statistics.median(ratios), ratios[0], ratios[-1])
+            rows.append([name, f"{our_rate:.0f}", f"{bare_rate:.0f}", *(f"{ratio:.3f}" for ratio in spread)])
+    headers = ["", "Games a second", "Floor", "Median ratio", "Lowest", "Highest"]
+    print(tabulate(rows, headers, disable_numparse=True))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ The rules that it obeys:
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import trio
 from attrs import frozen
@@ -119,7 +120,7 @@ class Seat:
         self._cpu_at_start = clock.cpu
         self._cpu_budget = self._bank + diagnosis.CPU_GRACE_MS / 1000
 
-    async def act(self, umpire: Umpire, seat: int) -> str:
+    async def act(self, umpire: Umpire, seat: int) -> Any:
         self._request_id += 1
         clock, request = self.clock, umpire.request(seat, self._request_id, self._time_ms)
         if self._frozen:
@@ -128,7 +129,7 @@ class Seat:
         line = b""
         try:
             line = await clock.ask(request, self._free, self._move + self._bank)
-            action: str = umpire.read_action(seat, line, self._request_id)
+            action = umpire.read_action(seat, line, self._request_id)
         except (OutOfTime, OutputEnded, BadReply, IllegalAction) as failure:
             fault = await self._fault_from(failure, request, self._time_ms, line)
             if self._venue.notes:

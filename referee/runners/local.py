@@ -12,7 +12,6 @@ from referee.runners.interface import BatchOutcome, Fixture, Runner
 from referee.runners.pool import MatchPool, open_pool
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
-from referee.sandbox.programs import Programs
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.wire.limits import Limits
 
@@ -21,15 +20,13 @@ class LocalRunner(Runner):
     def __init__(self, sandbox: Sandbox, cores: Sequence[int], pool: MatchPool) -> None:
         self.kind = sandbox.spec.kind
         self.slots = self.cores = len(cores)
-        self._sandbox = sandbox
         self._cores = cores
         self._pool = pool
-        self._programs = Programs(sandbox)
         self._idle = list(reversed(cores))
         self._vacancies = trio.Semaphore(len(cores))
 
     async def build(self, entrant: Entrant) -> Program:
-        return await self._programs.build(entrant)
+        return await self._pool.build(entrant)
 
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
         # The trial's process can load while the engine is busy with the build.

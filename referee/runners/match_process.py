@@ -34,6 +34,7 @@ from referee.wire.limits import Limits
 
 _NEWS_INTERVAL = 0.5
 _CLEAN_UP_SECONDS = 4
+_SPARE_SECONDS = 60  # how long the containers of trials wait for a batch
 # A process that hangs after its parent was killed has nobody else to end it.
 _ORPHAN_SECONDS = 20 * watchdog.GAME_SECONDS
 
@@ -212,7 +213,8 @@ class _TableHost:
 
     async def serve(self, orders: trio.MemoryReceiveChannel[Order]) -> None:
         try:
-            async for order in orders:
+            while True:
+                order = await self._next(orders)
                 self._match = self._games = 0
                 signal.alarm(_ORPHAN_SECONDS)
                 finished = trio.Event()
@@ -230,6 +232,13 @@ class _TableHost:
         finally:
             with suppress(HostError):  # the parent sweeps
                 await self._reuse.clear()
+
+    async def _next(self, orders: trio.MemoryReceiveChannel[Order]) -> Order:
+        with trio.move_on_after(_SPARE_SECONDS):
+            return await orders.receive()
+        with suppress(HostError):  # they have met no deal, and the run's sweep will get them
+            await self._reuse.clear()
+        return await orders.receive()
 
     async def _do(self, order: Order) -> object:
         if isinstance(order, VersionOrder):

@@ -1,4 +1,4 @@
-"""A machine's match processes, for the local runner and for a cluster's worker alike.
+"""A machine's match processes and built bots, for the local runner and for a cluster's worker alike.
 
 A process is kept for the next order on its core, and is never used again after a failure. The bots of a
 failed batch have seen deals that will be played again, so nothing starts until they are swept away.
@@ -11,12 +11,14 @@ from typing import Any
 
 import trio
 
+from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, Rejected
 from referee.games.registry import GameSpec
 from referee.play.match import MatchSpec
 from referee.runners.interface import BatchOutcome
 from referee.runners.match_process import BatchOrder, MatchProcess, News, Order, TrialOrder, VersionOrder
 from referee.sandbox.interface import Sandbox
+from referee.sandbox.programs import Programs
 from referee.sandbox.spec import Program
 from referee.tasks import gather
 from referee.wire.limits import Limits
@@ -25,10 +27,15 @@ from referee.wire.limits import Limits
 class MatchPool:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
+        self._programs = Programs(sandbox)
         self._idle: defaultdict[int, list[MatchProcess]] = defaultdict(list)  # by core
         self._used_cores: set[int] = set()
         self._failures = 0
         self._failures_swept = 0
+
+    async def build(self, entrant: Entrant) -> Program:
+        """Raises Rejected if the bot is to blame."""
+        return await self._programs.build(entrant)
 
     def start_one_early(self, cores: Sequence[int]) -> None:
         """Starts a process for the first of these cores that has never had one."""
@@ -74,6 +81,7 @@ class MatchPool:
         except BaseException:
             await process.stop()
             self._failures += 1
+            self._programs = Programs(self._sandbox)  # a bot's image may have been removed meanwhile
             # At once if it can be, since another worker of this machine may be given the same match.
             with trio.CancelScope(shield=True), suppress(HostError):
                 await self._sweep_after_failures()

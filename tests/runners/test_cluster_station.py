@@ -1,5 +1,6 @@
 """A worker's own rules, with no Dask: who gets which core, and what is never run."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -105,3 +106,19 @@ def test_the_version_changes_with_any_code_that_decides_a_match(file, tmp_path):
     with (copy / file).open("a") as changed:
         changed.write("CHANGED = True\n")
     assert version_of_the_copy() != version()
+
+
+async def test_a_worker_forgets_the_bots_that_no_run_has_used_for_a_week(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine")
+    spec = SandboxSpec("process")
+    sandbox = ProcessSandbox(spec, tmp_path)
+    station, bots, folders = Station(sandbox, [0], MatchPool(sandbox)), [], []
+    for name in ("random", "tips"):
+        entrant = take_in(house_bots()[name], shelf(), LANGUAGES)
+        bots.append(Bot(entrant.name, entrant.digest, entrant.recipe, True))
+        folders.append(Path((await station.do(Job("run", spec, Build(), (bots[-1],)), print)).location))
+        os.utime(entrant.archive, (0, 0))
+    await station.do(Job("run", spec, Build(), (bots[1],)), print)
+    await station.do(Job("run", spec, Admission((), trusted=True), ()), print)
+    assert [path.name for path in shelf().iterdir()] == [f"{bots[1].digest}.tar.gz"]
+    assert [folder.exists() for folder in folders] == [False, True]

@@ -1,8 +1,10 @@
 """One run's share of a worker: its sandbox, its built bots and its match processes. Knows nothing of Dask."""
 
+import os
 import secrets
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from referee.bots.entrant import Entrant, shelf_path
@@ -15,15 +17,29 @@ from referee.runners.cluster.jobs import Admission, Admitted, Bot, Job, Missing,
 from referee.runners.pool import MatchPool, open_pool
 from referee.runners.watchdog import GameHung
 from referee.sandbox import home
+from referee.sandbox.building_cleanup import forget_builds
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import open_sandbox
-from referee.sandbox.programs import Programs
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.text import printable
+
+_KEPT_SECONDS = 7 * 86_400
 
 
 def shelf() -> Path:
     return home.cache_folder("sources")
+
+
+async def _forget_unused_bots() -> None:
+    """With their builds. A run that needs one again sends it again."""
+    unused = []
+    for archive in shelf().glob("*.tar.gz"):
+        with suppress(FileNotFoundError):  # another worker of this machine was first
+            if archive.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                archive.unlink()
+                unused.append(archive.name.partition(".")[0])
+    if unused:
+        await forget_builds(unused, (), False, lambda _: None)
 
 
 class Station:
@@ -31,7 +47,6 @@ class Station:
         self._sandbox = sandbox
         self._cores = cores
         self._pool = pool
-        self._programs = Programs(sandbox)
         self._game: tuple[GameSpec, str] | None = None  # the latest, and its version here
 
     async def do(self, job: Job, on_progress: Callable[[int], None]) -> Outcome:
@@ -46,6 +61,7 @@ class Station:
         work = job.work
         if isinstance(work, Admission):
             await self._sandbox.sweep()
+            await _forget_unused_bots()
             await self._sandbox.prepare(work.recipes)
             if not work.trusted:
                 await self._sandbox.require_limits()
@@ -69,8 +85,10 @@ class Station:
 
     async def _build(self, bot: Bot, has_passed: bool) -> Program:
         entrant = Entrant(bot.name, bot.digest, bot.recipe, shelf_path(shelf(), bot.digest), bot.house)
+        with suppress(OSError):
+            os.utime(entrant.archive)
         try:
-            return await self._programs.build(entrant)
+            return await self._pool.build(entrant)
         except Rejected as reason:
             if has_passed:
                 raise HostError(
