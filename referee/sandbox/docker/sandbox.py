@@ -114,7 +114,7 @@ class DockerSandbox(Sandbox):
         except Refused as error:
             async with self.launch(await self.base_program("true"), Limits(), (await self.cores())[0]):
                 pass  # the engine can start our own image, so the bot's is to blame
-            raise Rejected(f"The Dockerfile's image cannot start. {error}") from None
+            raise Rejected(f"The Dockerfile's image cannot start.\n{error}") from None
 
     def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
         return KeptContainers(self.containers, keeping=False).launch(program, limits, core)
