@@ -128,19 +128,17 @@ async def _pace_of(season: Season, table: Sequence[Entrant], runner: Runner) -> 
 
     deals = min(max(wanted, 2), _SHORT_DEALS)
     first, *others = await play(1, 1, 1, deals, 1)
-    if (
-        len(others) < 4
-    ):  # the batch had no time for more, so these bots are slow and starting them costs little
+    if len(others) < 3:  # the batch had no time for more, so starting these bots costs little
         return _Pace(0, 0, fmean(result.seconds for result in others or [first]), [])
-    *short, longest, last = others
-    warm = fmean(result.seconds for result in short)
+    warm, longest = fmean(result.seconds for result in others[:2]), others[2]
+    removal = others[3].seconds - warm if others[3:] else 0
     deal = max(longest.seconds - warm, 0) / (deals - 1)
     # Ten quick deals are lost in the noise of starting the bots.
     if (more := min(wanted, int(2 / max(deal, 0.002)))) > 4 * deals:
         deals, longest = more, (await play(1, more, 1))[:2][-1]
         deal = max(longest.seconds - warm, 0) / (deals - 1)
     scores = by_place(settled_scores(longest.scores), players).mean(axis=0)
-    container = max(first.seconds + last.seconds - 2 * warm, 0) / players**2
+    container = max(first.seconds - warm + removal, 0) / players**2
     return _Pace(container, max(warm - deal, 1e-3), deal, np.var(scores, axis=0, ddof=1).tolist())
 
 

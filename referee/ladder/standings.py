@@ -57,7 +57,7 @@ class Standings:
     arrays: GameArrays | None = None  # None for results from elsewhere
     unsettled: tuple[int, ...] | None = None  # under a budget: the places that are still in doubt
 
-    @property
+    @cached_property
     def by_score(self) -> bool:
         return any(row.rank_by == "score" for row in self.rows)
 
