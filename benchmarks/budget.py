@@ -182,7 +182,7 @@ def main() -> int:
         savanna(np.random.default_rng([SEED, 4]), 4),
     )
     rows += [study("Savanna", lambda: duels, games, 3, 100) for games in (39_200, 159_250)]
-    rows.append(study("Savanna", lambda: fours, 43_000, 3, 30))
+    rows.append(study("Savanna", lambda: fours, 43_000, 3, 100))
     print(tabulate(rows, "keys", floatfmt=".1f"))
     table = np.array(
         [[row[key] for key in ("loss", "round robin's", "covered %", "top eight %")] for row in rows]
