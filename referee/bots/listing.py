@@ -17,7 +17,6 @@ import attrs
 from referee.bots.limits import MIB as MIB
 from referee.errors import Rejected
 
-MAX_ARCHIVE_BYTES = 64 * MIB
 # Room for what is then dropped, such as a stray .git or target.
 MAX_LISTED_ENTRIES = 50_000
 _MAX_DROPPED_MB = 448

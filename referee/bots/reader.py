@@ -33,6 +33,8 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from referee.bots.reader impor
 _REMEDY = "Send fewer and simpler files."
 
 _idle: list["subprocess.Popen[bytes]"] = []
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_idle.clear)  # or two processes would share one child's pipes
 
 
 def read_capped(size_mb: int, read: Callable[..., T], *arguments: object) -> T:

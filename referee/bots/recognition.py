@@ -50,7 +50,7 @@ def language_of(source: Source, languages: Iterable[Language]) -> Language | Non
     roles = Roles(source, present)
     plausible = roles.plausible()
     owners = {path: language for language in present for path in _candidates(source, language, plausible)}
-    paths = _narrowed(list(owners), lambda path: path in plausible)
+    paths = _narrowed(list(owners), lambda path: path in plausible or path not in roles.programs)
     if any(roles.works_as_it_is(path) for path in paths if not owners[path].gives_way):
         paths = [path for path in paths if not owners[path].gives_way]
     paths = _narrowed(paths, lambda path: not is_aside(path) and path not in LAUNCHERS)

@@ -64,6 +64,7 @@ async def processes(monkeypatch):
         yield sandbox
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistake", MISTAKES)
 async def test_a_mistake_is_named_with_its_fix_in_the_bots_language(mistake, docker_sandbox, tmp_path):
     language, old, new, step, words = MISTAKES[mistake]
@@ -123,6 +124,19 @@ async def test_what_this_contest_does_not_need_is_a_warning(old, new, step, word
     assert all(each.passed for each in steps)
     assert (warning.name, steps[-1].name) == (step, "memory")
     assert words in warning.detail
+
+
+async def test_the_games_up_to_a_fault_are_handed_over(processes, tmp_path):
+    entrant = take_in(choosing(tmp_path, "assert choose.calls < 40"), tmp_path, processes.spec.languages)
+    built, faulted = [], []
+    steps = [
+        step
+        async for step in check_bot(entrant, SAVANNA, Limits(), processes, 0, built.append, faulted.append)
+    ]
+    ((games,), (program,)) = faulted, built
+    assert not steps[-1].passed and program.language == "python"
+    assert len(games.deal_keys) == len(games.played) > 1
+    assert [[each.seat for each in game.forfeits] for game in games.played[-2:]] == [[], [games.seat]]
 
 
 async def test_another_game_is_checked_at_the_sizes_it_allows_and_the_bank_is_measured(processes, tmp_path):

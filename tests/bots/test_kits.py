@@ -117,6 +117,25 @@ LAYOUTS = {
         "play.sh": "\ufeff" + f"source ./lib/tips.sh || exit\n{kit('bash/main.sh')}".replace("\n", "\r\n"),
         "lib/tips.sh": "true\r\n",
     },
+    "cmake with two programs": C_FILES
+    | {
+        "src/player.c": "#ifndef DEPTH\n#error\n#endif\n" + C,
+        "src/empty.cpp": "",
+        "tools/broken.c": "int main(void) { (",
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(team)\n"
+        "add_library(tips SHARED src/tips.c)\nadd_executable(broken tools/broken.c)\n"
+        "add_executable(player src/player.c)\ntarget_include_directories(player PRIVATE include)\n"
+        "target_compile_definitions(player PRIVATE DEPTH=3)\ntarget_link_libraries(player tips cjson)",
+    },
+    "cmake that needs a download": C_FILES
+    | {"CMakeLists.txt": "project(team C)\nfind_package(GTest REQUIRED)"},
+    "typescript modules": {
+        "package.json": '{"type": "module", "main": "dist/player.js"}',
+        "src/player.ts": 'import { tips } from "./tips.js";\nawait tips();\n' + kit("typescript/main.ts"),
+        "src/tips.ts": 'enum Animal { Lion }\nexport async function tips() { require("fs"); return Animal.Lion; }',
+        "eslint.config.js": "export default [];",
+    },
+    "ruby with a library": {"player.rb": 'require "tips"\n' + kit("ruby/main.rb"), "lib/tips.rb": ""},
     "bot.toml": {
         "bot.toml": 'build = "cp rules bot.jq"\nrun = "jq --unbuffered -c -f bot.jq"',
         "rules": kit("dockerfile/bot.jq"),

@@ -33,7 +33,7 @@ from referee.sandbox.spec import Program, SandboxSpec
 _BUILD_SCRIPT = 'tar -xmf - && cat >/dev/null && sh -c "$1" >&2 </dev/null && tar -chf - .'
 # A registry has answered, and the answer is about the image. Anything else may pass.
 _NO_SUCH_IMAGE = re.compile(
-    r"not found|manifest unknown|name unknown|does not exist|access denied|unauthorized"
+    r"not found|http 404|manifest unknown|name unknown|does not exist|access denied|unauthorized"
     r"|no matching manifest|invalid reference|cannot be used on this platform"
 )
 _CONTROL_TAG = "referee/control:latest"

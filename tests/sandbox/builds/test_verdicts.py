@@ -1,0 +1,224 @@
+"""A build is rejected for what the bot did, and never for the host's trouble."""
+
+import errno
+import json
+import os
+import shutil
+from contextlib import AsyncExitStack
+
+import docker
+import pytest
+import trio
+
+from referee.bots.source import Source
+from referee.errors import HostBusy, HostError, NoImage, Rejected
+from referee.sandbox import building
+from referee.sandbox.building_cleanup import forget_builds
+from referee.sandbox.docker import debootstrap
+from referee.sandbox.docker.image_build import failure_in
+from referee.sandbox.opening import open_sandbox
+from referee.wire.limits import Limits
+from tests.bots.submissions import looping_tar, source_of
+from tests.conftest import SPECS
+from tests.play.zoo.keeper import containers_of
+from tests.sandbox.builds.building import build, never_built, output_of, serving
+
+slow = pytest.mark.slow
+each_sandbox = pytest.mark.parametrize("sandbox_spec", ["fifo", "process"], indirect=True)
+
+
+def building_with(script):
+    return never_built({"main.py": "print('played')", "bot.toml": f"build = {json.dumps(script)}"})
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ("touch .wh.x", "Docker cannot store"),
+        (f"touch {'n' * 254}", "Docker cannot store"),
+        ("cat loop >/proc/1/fd/1", "cannot be used"),
+        ("head -c 1500000 /dev/zero >big", "left over 1 MiB"),
+        pytest.param("sleep 300", "took over 2 s", marks=slow),
+    ],
+    ids=lambda value: value[:12],
+)
+async def test_a_hostile_build_is_rejected_and_leaves_nothing(docker_sandbox, monkeypatch, script, reason):
+    monkeypatch.setattr(building, "BUILD_SECONDS", 2 if "sleep" in script else 60)
+    monkeypatch.setattr(building, "BUILD_OUTPUT_MB", 1)
+    with pytest.raises(Rejected, match=reason):
+        await build(docker_sandbox, building_with(script) | {"loop": looping_tar()})
+    assert containers_of(docker_sandbox) == []
+
+
+@slow
+async def test_a_dockerfiles_build_is_stopped_when_its_time_is_up(docker_sandbox, engine, monkeypatch):
+    monkeypatch.setattr(building, "BUILD_SECONDS", 2)
+    with pytest.raises(Rejected, match="Stopped after 2 s"):
+        await build(docker_sandbox, {"Dockerfile": "FROM referee/base\nRUN sleep 301.5"})
+    with trio.fail_after(60):
+        while any("sleep 301.5" in found["Command"] for found in engine.api.containers()):
+            await trio.sleep(0.1)
+
+
+async def test_a_process_build_has_its_whole_time_and_not_only_the_time_to_exit(monkeypatch):
+    monkeypatch.setattr(building, "_EXIT_SECONDS", 0.5)
+    async with open_sandbox(SPECS["process"], print) as sandbox:
+        assert await output_of(sandbox, await build(sandbox, building_with("sleep 1"))) == "played"
+
+
+@pytest.mark.parametrize(
+    ("cpu", "waited", "stopped_at"),
+    [(0, 0, 100), (1, 0, 100), (0.25, 0.75, 400), (2, 1, 100), (0.1, 0.4, 167)],
+)
+async def test_a_build_is_charged_what_it_did_not_wait(autojump_clock, cpu, waited, stopped_at):
+    async def figures():
+        return cpu * trio.current_time(), waited * trio.current_time()
+
+    async with building.charged_limit(100, figures):
+        await trio.sleep_forever()
+    assert trio.current_time() == pytest.approx(stopped_at, abs=1)
+
+
+async def test_a_build_that_hardly_gets_to_run_is_the_hosts_error(autojump_clock):
+    async def figures():
+        return 0.0, trio.current_time()
+
+    with pytest.raises(HostBusy, match="too busy"):
+        async with building.charged_limit(100, figures):
+            await trio.sleep_forever()
+
+
+@slow
+@pytest.mark.parametrize(
+    ("sandbox_spec", "dockerfile"),
+    [("fifo", False), ("fifo", True), ("process", False)],
+    indirect=["sandbox_spec"],
+)
+async def test_a_build_on_a_crowded_core_outlasts_its_limit_in_wall_time(sandbox, monkeypatch, dockerfile):
+    core = (await sandbox.cores())[-1]
+    hog = await build(sandbox, {"main.py": "while True: pass"})
+    spin = f"import os, time\nos.sched_setaffinity(0, [{core}])\nend = time.time() + 11\nwhile time.time() < end: pass"
+    files = building_with("python3 spin")
+    if dockerfile:
+        files = never_built(
+            {"Dockerfile": "FROM referee/python\nCOPY spin /\nRUN python3 spin\nCMD echo played"}
+        )
+    monkeypatch.setattr(building, "BUILD_SECONDS", 10)
+    monkeypatch.setattr(
+        "referee.sandbox.docker.image_build._ENGINE_SHARE", 0
+    )  # too much, of so short a limit
+    async with AsyncExitStack() as stack:
+        for _ in range(4):
+            await stack.enter_async_context(sandbox.launch(hog, Limits(), core))
+        program = await build(sandbox, files | {"spin": spin})
+    assert await output_of(sandbox, program) == "played"
+
+
+def fill_the_disk(monkeypatch):
+    usage = shutil.disk_usage("/")._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
+
+
+@slow
+@each_sandbox
+async def test_a_full_disk_is_the_hosts_error_but_a_build_cannot_just_say_so(sandbox, monkeypatch):
+    script = "echo No space left on device; false"
+    in_docker = sandbox.spec.kind == "docker"
+    files = {"Dockerfile": f"FROM referee/base\nRUN {script}"} if in_docker else building_with(script)
+    with pytest.raises(Rejected):
+        await build(sandbox, files)
+    fill_the_disk(monkeypatch)
+    with pytest.raises(HostBusy, match="is full"):
+        await build(sandbox, files)
+
+
+@each_sandbox
+async def test_a_build_that_cannot_be_saved_is_the_hosts_error(sandbox, monkeypatch):
+    def refuse(*arguments, **options):
+        raise docker.errors.APIError("500", explanation="write /x: no space left on device")
+
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    await build(sandbox, {"main.py": ""})
+    monkeypatch.setattr(docker.APIClient, "commit", refuse)
+    monkeypatch.setattr(Source, "write_to", fail)
+    with pytest.raises(HostBusy, match="Make room"):
+        await build(sandbox, building_with(""))
+
+
+@slow
+@pytest.mark.parametrize(("status", "error"), [(429, NoImage), (503, NoImage), (None, Rejected)])
+async def test_only_a_registrys_answer_about_the_image_is_a_verdict(docker_sandbox, status, error):
+    with serving() as registry:
+        registry.pages["/v2/"], registry.status = "{}", status
+        with pytest.raises(error, match="referee/python") as raised:
+            await build(docker_sandbox, {"Dockerfile": f"FROM {registry.address}/secret:1"})
+    assert registry.asked
+    assert "secret" not in str(raised.value).partition("\n")[0]
+
+
+@slow
+async def test_the_engines_own_complaint_is_a_verdict_once_it_has_built_something_else(docker_sandbox):
+    with pytest.raises(Rejected, match="absent"):
+        await build(docker_sandbox, {"Dockerfile": "FROM referee/base\nCOPY absent /"})
+
+
+@slow
+async def test_a_missing_credential_helper_stops_no_build_or_pull(engine, tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text('{"credsStore": "uninstalled"}')
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    async with open_sandbox(SPECS["fifo"], print) as sandbox:
+        assert await build(sandbox, never_built({"Dockerfile": "FROM referee/base\nCMD true"}))
+        with serving() as registry, pytest.raises(Rejected, match="does not exist"):
+            registry.pages["/v2/"] = "{}"
+            await build(sandbox, {"Dockerfile": f"FROM {registry.address}/none:1"})
+
+
+def test_a_failure_is_seen_in_either_field_of_a_report():
+    assert failure_in({"errorDetail": {"code": 1, "message": "no"}}) == {"code": 1, "message": "no"}
+    assert failure_in({"error": "no"}) == {"message": "no"}
+    assert failure_in({"stream": "error"}) is None
+
+
+async def test_dockers_own_proxy_settings_are_used_where_the_user_has_none(tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text(
+        '{"proxies": {"default": {"httpsProxy": "http://a", "noProxy": "b"}}}'
+    )
+    for name in ("https_proxy", "HTTPS_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    monkeypatch.setenv("NO_PROXY", "mine")
+    assert (await debootstrap.host_proxy()).items() >= {("https_proxy", "http://a"), ("no_proxy", "mine")}
+
+
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
+async def test_the_mirror_is_found_after_apts_lists_were_cleaned(tmp_path, monkeypatch):
+    (tmp_path / "sources.list").write_text(
+        "deb http://other.invalid/tool bookworm main\ndeb http://mirror.invalid/debian bookworm main\n"
+    )
+    (tmp_path / "apt.conf").write_text(
+        "".join(f'Dir::{key} "{tmp_path}";' for key in ("Etc", "State::Lists", "Cache"))
+    )
+    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+    assert await debootstrap.host_mirror() == "http://mirror.invalid/debian/"
+
+
+async def test_a_user_who_cannot_make_the_base_image_gets_one_command(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/engine")
+    with pytest.raises(HostError, match=r"sudo env .*DOCKER_HOST=unix://\S+/engine .* -m referee doctor$"):
+        await debootstrap.write_root_archive(tmp_path, None)
+
+
+@slow
+@each_sandbox
+async def test_a_forgotten_build_is_freed_and_others_stay(sandbox):
+    files = building_with("head -c 100000 /dev/zero >table")
+    kept, digests = await build(sandbox, {"main.py": "print('kept')"}), {source_of(files).digest}
+    await build(sandbox, files)
+    (planned,) = await forget_builds(digests, (), True, print)
+    assert 100_000 < planned.bytes < 1_000_000
+    assert await forget_builds(digests, (), False, print) == [planned]
+    assert await forget_builds(digests, (), False, print) == []
+    assert await output_of(sandbox, kept) == "kept"
