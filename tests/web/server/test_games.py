@@ -4,6 +4,7 @@ import html
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from referee.web.site.addresses import slug
+from tests.games.folders import FIREFLIES, copy_of
 from tests.ladders import SHORT_GAME, exported, referee, write_ladder
 from tests.web.server.servers import PATIENT, add_teams, bot, eventually, season, serving
 from tests.web.server.test_browser import SLOWLY, sign_in, upload
@@ -90,6 +92,35 @@ def test_a_rare_crash_on_the_server_is_reproduced_from_what_was_printed(page, tm
         assert crash_in(follow(commands, home, token).stderr) == on_page
         page.get_by_role("link", name="Watch it").click()
         expect(page.get_by_role("button", name="Step forward")).to_be_visible()
+
+
+def test_an_organisers_game_is_shown_under_the_policy_and_the_advice_works_for_it(page, tmp_path):
+    copy_of(FIREFLIES, tmp_path / "fireflies")
+    settings = {"game": "fireflies", "house_bots": ["drifter"], "deals": 1}
+    file = write_ladder(tmp_path, (), f"{PATIENT}[rules]\nturns = 10\n", **settings)
+    token, home, failures = add_teams(file, "moths")["moths"], tmp_path / "home", []
+    page.on("response", lambda answer: answer.status in (404, 503) and failures.append(answer.url))
+    with serving(file) as server:
+        page.goto(f"{server.url}/enter.html")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="game.zip").click()
+        shutil.unpack_archive(download.value.path(), home, "zip")
+        server.submit(rare_crash(home, 1, tmp_path / "never"), token)
+        server.table(["moths", "drifter"])
+        page.get_by_role("link", name="Rules", exact=True).click()
+        expect(page.locator("main")).to_contain_text("fireflies", ignore_case=True)
+        page.get_by_role("link", name="Replays").click()
+        page.locator('main a[href*="replays/"]').first.click()
+        expect(page.locator("#board canvas, #board svg").first).to_be_visible(timeout=SLOWLY)
+
+        sign_in(page, server, token)
+        page.get_by_role("link", name="Games", exact=True).click()
+        page.get_by_role("link", name="Details").first.click()
+        replies = follow(page.locator("pre.command").inner_text(), home, token).stdout
+        assert len(replies.splitlines()) == 11
+        page.get_by_role("link", name="Watch it").click()
+        expect(page.locator("#board canvas, #board svg").first).to_be_visible(timeout=SLOWLY)
+    assert not failures
 
 
 @pytest.fixture(scope="module")
