@@ -15,6 +15,7 @@ NAMES = (
     "server_load",
     "scores",
     "tuning",
+    "games",
 )
 
 if unknown := [name for name in sys.argv[1:] if name not in NAMES]:

@@ -44,3 +44,8 @@ def playable(season: Season, owed: Sequence[Owed]) -> list[Owed]:
     """Leaves out the matches that wait for a ruling on an error of the game."""
     barred = {one.match for one in season.set_aside if one.cause == "game"}
     return [debt for debt in owed if debt.match.id not in barred]
+
+
+def can_go_on(store: Store, season: Season) -> bool:
+    """Whether there is anything to plan or play without a ruling."""
+    return season.needs_planning or has_more_stages(season) or bool(playable(season, owed_by(store, season)))

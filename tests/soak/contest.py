@@ -25,10 +25,13 @@ import trio
 from referee.bots.languages import LANGUAGES
 from referee.bots.recipe import recipe_for
 from referee.bots.source import Source
+from referee.ladder.owed import is_finished
+from referee.ladder.store.database import is_locked
+from referee.ladder.store.results import open_store
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import SandboxSpec
 from tests.ladder.contests import close_and_verify, standings_of
-from tests.ladders import SHORT_GAME, exported, referee, write_ladder
+from tests.ladders import SHORT_GAME, exported, write_ladder
 from tests.sandbox.relay import EngineRelay
 from tests.soak import entries
 from tests.web.server.servers import Server, add_teams, eventually, season
@@ -62,6 +65,7 @@ class Contest:
     def __init__(self, folder, seed, stack):
         self.rng, self.folder, self.logs = random.Random(seed), folder, []
         self.deadlines = [season(label, 7200 + n, hidden=True) for n, label in enumerate(_SEASONS)]
+        self.practice = f"[server]\npractice = {json.dumps(seed % 2 == 1)}\n"
         self.file = self._write_ladder()
         stack.enter_context(_small_disk(self.file.with_suffix(".results")))
         self.engine = docker.from_env()
@@ -125,14 +129,17 @@ class Contest:
         eventually(lambda: self.registry.refusals, _PATIENCE)
         self.engine.api.tag(_python_image(), *self.image.rsplit(":", 1))
 
+    def has_logged(self, words):
+        return any(words in log for log in [*self.logs, self.server.log])
+
     def is_played(self, label):
-        status = json.loads(referee("status", self.file, "--format", "json").stdout)
-        time.sleep(2)
-        return any((one["label"], one["state"]) == (label, "played") for one in status["seasons"])
+        time.sleep(0.5)
+        with open_store(self.file.with_suffix(".results")) as store:
+            return is_finished(store, store.labelled(label))
 
     def _write_ladder(self):
         own_rules = "".join(f"{text}rules = {{ hand_size = 2 }}\n" for text in self.deadlines)
-        return write_ladder(self.folder, ["random"], SHORT_GAME + own_rules, deals=1)
+        return write_ladder(self.folder, ["random"], SHORT_GAME + self.practice + own_rules, deals=1)
 
     def _start_server(self):
         server = Server(self.file, env=os.environ | {"DOCKER_HOST": self.relay.address})
@@ -183,13 +190,14 @@ def soak(folder, seed):
         ]
         amid_trouble(*uploads, partial(contest.pass_deadline, 0))
         contest.mend_the_registry()
-        eventually(lambda: "Season Heats. The SHA" in "".join([*contest.logs, contest.server.log]), _PATIENCE)
+        eventually(partial(contest.has_logged, "Season Heats. The SHA"), _PATIENCE)
         amid_trouble(
             partial(contest.upload, tokens["first"], entries.IMPROVED), partial(contest.pass_deadline, 1)
         )
 
         for label in _SEASONS:
             eventually(partial(contest.is_played, label), _PATIENCE)
+        eventually(lambda: not is_locked(contest.file.with_suffix(".results")))
         versions = []
         for label in _SEASONS:
             rows = {row["bot"]: row for row in standings_of(contest.file, "--season", label)["standings"]}

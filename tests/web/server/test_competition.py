@@ -12,7 +12,7 @@ from referee.ladder.file import load_ladder
 from referee.ladder.store.results import open_store
 from referee.web.site.addresses import season_folder
 from referee.web.site.pages import Site
-from tests.ladder.contests import RARE_BUG, close_and_verify, digits_ladder, write_game
+from tests.ladder.contests import RARE_BUG, close_and_verify, digits_ladder, standings_of, write_game
 from tests.ladders import SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.web.server.servers import BROKEN, PATIENT, add_teams, bot, eventually, season, serving
 
@@ -122,8 +122,9 @@ def test_a_receipt_and_a_season_survive_kill_9(tmp_path):
         os.kill(checker, signal.SIGTERM)
         eventually(gate.with_suffix(".reached").exists)  # it was started again
         children = children_of(server.process.pid)
+        commands = list(map(command_of, children))
         server.process.kill()
-    assert len(children) == 2
+    assert sum(b"supervisor" in command for command in commands) == 2
     eventually(lambda: not any(map(command_of, children)))
 
     def matches_saved():
@@ -204,7 +205,7 @@ def test_a_server_sets_a_match_aside_and_plays_it_once_the_game_is_patched(tmp_p
         write_game(tmp_path)
         referee("rule", file, "patch", "--season", "One", "--reason", "Fixed.")
         eventually(lambda: "Season One is played" in server.log)
-        server.table(["b1", "b2", "b3"])
+        eventually(lambda: standings_of(file, "--season", "")["games"] == 6)  # practice has the new code too
     assert "Verified: 6 games" in close_and_verify(file, "One")
 
 

@@ -22,8 +22,8 @@ from referee.ladder.deadlines import due_seasons
 from referee.ladder.file import Ladder
 from referee.ladder.freezing import ChecksPending, deciding_uploads, freeze_of, holding_up
 from referee.ladder.obstacles import awaited_teams, set_aside_obstacles
-from referee.ladder.owed import has_more_stages, is_finished, owed_by, playable
-from referee.ladder.season import require_usable
+from referee.ladder.owed import can_go_on, is_finished
+from referee.ladder.season import Season, require_usable
 from referee.ladder.store.database import explained, sole_writer
 from referee.ladder.tournament import Options, open_runner, play_season
 from referee.runners.interface import Runner
@@ -133,16 +133,21 @@ class Scheduler:
                 raise RefereeError("Its freeze is void, and the ladder file no longer lists it.")
             return stored_brief(now, store, label, freeze)
 
-        with sole_writer(ladder.folder), self._doing(f"season {label}"):
-            await play_season(
-                ladder, store, read_brief, self._open_runner, log.info, self._activity.show_progress
-            )
+        # Planning a season that only waits for a ruling would do nothing but put it on the front page.
+        if not (season and self._waits_for_a_ruling(season)):
+            with sole_writer(ladder.folder), self._doing(f"season {label}"):
+                await play_season(
+                    ladder, store, read_brief, self._open_runner, log.info, self._activity.show_progress
+                )
         season = store.season(label)
         if awaited_teams(season):
             raise ChecksPending
         if season.set_aside:
             raise RefereeError("\n".join(map(str, set_aside_obstacles(ladder, season))))
         log.info(f"Season {label} is played.")
+
+    def _waits_for_a_ruling(self, season: Season) -> bool:
+        return bool(season.set_aside) and not can_go_on(self._contest.store, season)
 
     async def _practise(self, orders: tuple[Ladder, int, int, list[int]]) -> None:
         ladder, contest = orders[0], self._contest
@@ -195,8 +200,4 @@ class Scheduler:
             ladder,
             brief.field,
         )
-        return (
-            planned
-            and not (season.needs_planning or has_more_stages(season))
-            and not playable(season, owed_by(store, season))
-        )
+        return planned and not can_go_on(store, season)
