@@ -130,6 +130,7 @@ class Contest:
         self.engine.api.tag(_python_image(), *self.image.rsplit(":", 1))
 
     def has_logged(self, words):
+        time.sleep(0.3)
         return any(words in log for log in [*self.logs, self.server.log])
 
     def is_played(self, label):

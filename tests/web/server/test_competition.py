@@ -80,7 +80,7 @@ def test_two_seasons_from_an_empty_field_to_a_verified_audit(tmp_path):
         referee("release", file, "--season", "Final")
         server.table(["ants", "bees"], "Final")
         cookie = server.sign_in(tokens["ants"])
-        logs = re.search(r'href="(team/seasons/final[^"]*)"', server.ask("/team", cookie=cookie).text)
+        logs = re.search(r'href="(team/seasons/final[^"]*/)"', server.ask("/team", cookie=cookie).text)
         assert "said in secret" in server.ask(f"/{logs[1]}", cookie=cookie).text
 
         referee("backup", file, "--out", tmp_path / "copy")
