@@ -46,8 +46,9 @@ def uncancelled_shares(matches: Units, surprises: Floats, count: int) -> Floats:
         return shares
     design = np.sum([(one.in_scatter, one.in_likeness) for one in moments.values()], axis=0)
     seen = np.sum([(one.scatter, one.likeness) for one in moments.values()], axis=0)
-    if np.linalg.det(design) > -1e-6 * design[0, 0] * design[1, 1] or seen[0] < 1e-18:
-        return shares  # the tables are too much alike to tell the two apart
+    varied = design[0, 0] > 1e-6 * design[0, 1]
+    if not (varied and np.linalg.det(design) < -1e-6 * design[0, 0] * design[1, 1] and seen[0] > 1e-18):
+        return shares  # the tables are too much alike to tell the two apart, or nothing scatters
     company = np.linalg.solve(design, seen)[0]
     company = np.clip(company, 0, _MOST_FROM_COMPANY * seen[0] / design[0, 0])
     rest = (seen[0] - company * design[0, 0]) / design[0, 1]

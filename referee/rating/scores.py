@@ -3,13 +3,14 @@
 A bot's figure is the mean score that it would make at tables filled at random from the rest of its group.
 Least squares gives each bot an effect on the scores of those who sit with it. A bot's plain mean is then
 corrected by the effects of the opponents that it met too often or too seldom. Where it met all equally
-often, the figure is its plain mean. The game need not be zero-sum.
+often, the figure is its plain mean. At two seats, every opponent that it met counts alike, so only those that it
+never met need the correction. The game need not be zero-sum.
 """
 
 import math
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from referee.rating.balance import uncancelled_shares
 from referee.rating.elo import ENOUGH_UNITS
@@ -58,6 +59,10 @@ def mean_scores(games: Block, scores: Floats, count: int) -> MeanScores:
     """`scores` is by game and seat. Every cluster of `games` is at one table, and there is at least one."""
     units = games.units()
     assert units is not None
+    seats = units.tables.shape[1]
+    if seats == 2:
+        pairs = np.unique(units.tables @ [count, 1], return_inverse=True)[1]
+        units = evolve(units, weights=units.weights / np.bincount(pairs, units.weights)[pairs])
     scale = math.ldexp(0.5, math.frexp(float(np.abs(scores).max()))[1])
     values, weights = units.means(scores / scale), units.weights[:, None]
     together = _products(units, weights, np.ones_like(weights), count)
@@ -67,21 +72,21 @@ def mean_scores(games: Block, scores: Floats, count: int) -> MeanScores:
     plain = units.by_bot(weights * values, count) / played
     deviations = values - plain[units.tables]
 
-    seats = units.tables.shape[1]
     information = (seats - 2) * together + np.diag(played) - met @ shares
     inverse = np.linalg.inv(information + np.eye(count) * _SHRINKAGE * np.median(units.weights))
     effects = inverse @ units.by_bot(weights * _of_the_others(deviations), count)
-    excess = shares - _even_shares(met, seats)
+    even = _even_shares(met, seats)
+    excess = shares - even
     residuals = deviations - _of_the_others(effects[units.tables]) + (shares @ effects)[units.tables]
 
     counts = units.effective_counts(count)
-    if seats == 2 and games.weights is None:
-        own = weights * _within_pairs(units, residuals, count)
-    else:
+    own, met_all = weights * residuals, ((even > 0) == (met > 0)).all(axis=1) & (seats == 2)
+    if not met_all.all():
         # The bot's mean and its effect on the others have each used up one unit's worth of scatter.
         spare = np.maximum(counts - 1 - (counts < count), 1)
-        own = weights * residuals
         own *= np.sqrt(uncancelled_shares(units, own, count) * counts / spare)[units.tables]
+    if seats == 2:
+        own = np.where(met_all[units.tables], weights * _within_pairs(pairs, residuals), own)
     # A sandwich: each unit moves a bot's plain mean, and through the effects everybody's correction.
     through_effects = excess @ inverse
     routes = (
@@ -121,9 +126,9 @@ def _even_shares(met: Floats, seats: int) -> Floats:
     return shares
 
 
-def _within_pairs(units: Units, residuals: Floats, count: int) -> Floats:
-    """In a round robin a pair's own mean is part of the truth, so only the scatter around it is error."""
-    _, pair, sizes = np.unique(units.tables @ [count, 1], return_inverse=True, return_counts=True)
+def _within_pairs(pair: Ints, residuals: Floats) -> Floats:
+    """For a bot that met everyone, a pair's own mean is part of the truth, and only the scatter around it is error."""
+    sizes = np.bincount(pair)
     means = np.stack([np.bincount(pair, column) / sizes for column in residuals.T], axis=1)
     size = sizes[pair, None]
     return np.where(size > 1, (residuals - means[pair]) * np.sqrt(size / np.maximum(size - 1, 1)), residuals)

@@ -12,7 +12,7 @@ import pytest
 from referee.ladder.plan import Table
 from referee.ladder.standings import season_standings
 from referee.report.tables import render
-from tests.ladders import play, referee
+from tests.ladders import exported, play, referee
 from tests.rating.seasons import play_owed, season_of
 from tests.workbench.bots import choosing, terms
 
@@ -119,16 +119,19 @@ def test_a_season_with_no_games_has_an_empty_table(style):
     assert "patient" not in render(standings_of(tables=()), style, cross_table=True, by_seat=True)
 
 
+@pytest.mark.slow
 def test_a_real_ladder_where_the_margin_counts_is_ranked_by_score_on_the_site_too(tmp_path):
     """One bot keeps only a six, and the other only a one or a two: more wins, but half the points."""
     choosing(tmp_path, "return 'keep' if view['die'] == 6 else 'fold'", name="patient")
     choosing(tmp_path, "return 'keep' if view['die'] <= 2 else 'fold'", name="thief")
-    file = terms(tmp_path, 'bots = ["patient", "thief"]\ndeals = 300\nseed = "1"', game="dice.py")
+    file = terms(tmp_path, 'bots = ["patient", "thief"]\ndeals = 1000\nseed = "1"', game="dice.py")
     first, second = play(file)["standings"]
     assert first["bot"] == "patient" and first["wins"] < second["wins"]
-    assert first["mean_score_low"] < 1 < first["mean_score_high"]
+    scores = [game["scores"][game["bots"].index("patient")] for game in exported(file)]
+    assert first["mean_score"] == pytest.approx(sum(scores) / 2000)
     referee("site", file, "--out", tmp_path / "site")
     (page,) = (tmp_path / "site").rglob("bots/patient*.html")
     for text in (page.read_text(), (tmp_path / "site/index.html").read_text()):
         assert "Mean score" in text and ">Elo<" not in text
-        assert f"{first['mean_score_low']:.2f} to {first['mean_score_high']:.2f}" in text
+        low, high = map(float, re.search(r"<small>(\S+) to (\S+)</small>", text).groups())
+        assert (low, high) == pytest.approx((first["mean_score_low"], first["mean_score_high"]), abs=0.006)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from referee.rating.outcomes import Block
+from referee.rating.elo import rate
+from referee.rating.outcomes import Block, Outcomes
 from referee.rating.scores import mean_scores
 
 OWN = np.array([0, 1, 2, 3, 4, 5, 6, 7.0])
@@ -54,7 +55,32 @@ def test_intervals_cover_the_true_means(players, even):
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
+def test_at_two_seats_each_opponent_counts_alike_even_where_effects_do_not_add_up():
+    """Bot 0 always gives up a chip, though bot 1 takes a hundred from everyone else."""
+    bots = np.repeat([[0, 1], [0, 2], [1, 2]], [50, 5, 20], axis=0)
+    scores = np.repeat([[-1.0, 1], [-1, 1], [100, -100]], [50, 5, 20], axis=0)
+    fit = mean_scores(Block(bots, -scores, np.arange(75)), scores, 3)
+    assert [fit.of(bot).value for bot in range(3)] == pytest.approx([-1, 50.5, -49.5])
+
+
 def test_one_deal_leaves_a_wide_interval():
     scores = np.array([[5.0, -5], [-5, 5]])
     estimate = mean_scores(Block(np.array([[0, 1], [1, 0]]), -scores, np.zeros(2, int)), scores, 2).of(0)
     assert estimate.low < -5 < estimate.value == 5
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_small_ladder_has_finite_figures_that_its_intervals_hold():
+    rng = np.random.default_rng(3)
+    for _ in range(300):
+        players, matches, games = rng.integers(2, 5), rng.integers(1, 9), rng.integers(1, 4)
+        count = players + rng.integers(4)
+        bots = np.repeat([rng.permutation(count)[:players] for _ in range(matches)], games, axis=0)
+        scores = 1.0 * rng.integers(rng.choice([1, 2, 100]), size=bots.shape)
+        weights = np.repeat(rng.uniform(0.2, 3, matches), games) if rng.random() < 0.5 else None
+        block = Block(bots, -scores, np.arange(len(bots)) // games, weights)
+        fit = mean_scores(block, scores, count)
+        for row in rate(Outcomes(tuple(map(str, range(count))), (block,))).rows:
+            mean = fit.of(int(row.bot))
+            assert -1e5 < row.low < row.elo < row.high < 1e5
+            assert -1e5 < mean.low <= mean.value <= mean.high < 1e5

@@ -95,6 +95,7 @@ def test_players_sets_the_size_of_the_table():
     assert (result["games"], result["deals"]) == (12, 2)
 
 
+@pytest.mark.slow
 def test_scores_decide_where_the_margin_counts_and_the_ladder_file_can_say_otherwise(tmp_path):
     """One bot keeps only a six, and the other only a one or a two: more wins, but half the points."""
     choosing(tmp_path, "return 'keep' if view['die'] == 6 else 'fold'", name="patient")

@@ -67,6 +67,7 @@ def test_words_after_a_bot_are_its_arguments_but_a_path_that_exists_wins(tmp_pat
     }
 
 
+@pytest.mark.slow
 def test_an_audit_is_never_overwritten(tmp_path):
     file = write_ladder(tmp_path, ("random", "tips"), SHORT_GAME, deals=1)
     play(file, "--season", "cup")
