@@ -11,7 +11,7 @@ import os
 import resource
 import shutil
 import socket
-from concurrent.futures import Future
+import threading
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
@@ -32,7 +32,7 @@ from referee.tasks import task_group
 from referee.web.server.access import Access
 from referee.web.server.app import make_app
 from referee.web.server.background.supervisor import keep_running
-from referee.web.server.live_contest import open_contest
+from referee.web.server.live_contest import POLL_SECONDS, open_contest
 from referee.web.server.log import log, start_logging
 from referee.web.server.site_cache import SiteCache
 from referee.web.server.uploads import UploadReceiver
@@ -42,6 +42,7 @@ _MOST_OPEN_FILES = 65_536
 # A large contest's plans are a million objects, which by default are searched for cycles again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _HEAD_SECONDS = 5  # for a request's headers to arrive
+_FAREWELL_SECONDS = 1  # for answers that are under way when the server is stopped
 _UNREAD_SECONDS = 60  # for a client to take any more of its answer
 
 
@@ -68,7 +69,7 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
             ladder, lambda _: None
         ) as contest:  # makes the databases before the children need them
             contest.teams.forget_unreceipted()
-        stop: Future[None] = Future()
+        stop = threading.Event()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         async with task_group() as tasks:
             tasks.start_soon(
@@ -79,11 +80,10 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
             try:
                 await trio.sleep_forever()
             finally:
-                stop.set_result(None)
+                stop.set()
 
 
-async def _answer(ladder: Ladder, listener: socket.socket, address: str, stop: Future[None]) -> None:
-    stop.set_running_or_notify_cancel()  # from here on, only the main thread can end it
+async def _answer(ladder: Ladder, listener: socket.socket, address: str, stop: threading.Event) -> None:
     asyncio.get_running_loop().set_exception_handler(_report_connection)
     spool = ladder.folder / "server" / "spool"
     shutil.rmtree(spool, ignore_errors=True)
@@ -94,11 +94,19 @@ async def _answer(ladder: Ladder, listener: socket.socket, address: str, stop: F
         app: Any = make_app(access, receiver, site_cache)
         chores = [asyncio.create_task(chore()) for chore in (site_cache.keep_fresh, receiver.keep_tidy)]
         log.info(f"Serving {ladder.name} at {address}")
-        await hypercorn.asyncio.serve(
-            app, _config(listener), shutdown_trigger=lambda: asyncio.wrap_future(stop)
+        ending = asyncio.Event()
+        serving = asyncio.create_task(
+            hypercorn.asyncio.serve(app, _config(listener), shutdown_trigger=ending.wait)
         )
-        for chore in chores:
-            chore.cancel()
+        while not stop.is_set():
+            await asyncio.sleep(POLL_SECONDS)
+            if serving.done():
+                raise RefereeError(f"The web server ended: {serving.exception()}. Start it again.")
+        ending.set()
+        # Left to itself, Hypercorn would wait for the slowest upload.
+        await asyncio.wait([serving], timeout=_FAREWELL_SECONDS)
+        for task in (serving, *chores):
+            task.cancel()
 
 
 def _config(listener: socket.socket) -> Config:
@@ -106,7 +114,6 @@ def _config(listener: socket.socket) -> Config:
     config.bind = [f"fd://{os.dup(listener.fileno())}"]
     config.backlog = socket.SOMAXCONN
     config.keep_alive_timeout = _HEAD_SECONDS
-    config.graceful_timeout = 1
     config.include_server_header = False
     config.errorlog = log.getChild("http")
     config.errorlog.setLevel("WARNING")

@@ -16,7 +16,7 @@ from referee.web.server import site_cache, team_data
 from referee.web.server.live_contest import open_contest
 from referee.web.site.pages import Site
 from tests.ladders import SHORT_GAME, write_ladder
-from tests.web.server.servers import PATIENT, add_teams, bot, season, serving
+from tests.web.server.servers import PATIENT, add_teams, bot, eventually, season, serving
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +38,17 @@ def test_slow_senders_keep_nobody_out_and_are_sent_away(tmp_path):
         assert server.ask("/team", cookie=server.sign_in(token)).status == 200
         assert {connection.recv(12) for connection in slow} == {b"HTTP/1.1 408", b""}
         assert "A connection failed" not in server.log
+
+
+def test_the_server_stops_cleanly_in_the_middle_of_an_upload(tmp_path):
+    file = write_ladder(tmp_path, [])
+    headers = {"Authorization": f"Bearer {add_teams(file, 'ants')['ants']}", "Content-Length": "100"}
+    with serving(file) as server, server.connect() as connection:
+        connection.request("POST", "/api/v1/uploads", headers=headers)
+        eventually(lambda: any(file.with_suffix(".results").glob("server/spool/*")))
+        server.process.terminate()
+        assert server.process.wait() == 130
+    assert server.log.endswith("the same command carries on.\n") and "ERROR" not in server.log
 
 
 def test_an_upload_that_met_a_full_disk_holds_up_no_deadline(tmp_path):
