@@ -24,6 +24,9 @@ class Meadow:
         self.exits = [self._exits(cell) for cell in range(len(ground))]
         self.beside, self.reach, self.sight = _surroundings(self.width, self.height)
 
+    def __deepcopy__(self, _):
+        return self  # it never changes, so copies of a game can share it
+
     def place(self, cell):
         return cell % self.width, cell // self.width
 

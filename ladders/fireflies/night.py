@@ -26,7 +26,7 @@ class Night(State):
         self.lit = {}  # by cell, a lantern's seat and the turns that it has left to burn
         self.fallen = []
         self.sealed = {}
-        self.cradles = [meadow.spreading_from(nest) for nest in meadow.nests]
+        self.cradles = [tuple(meadow.spreading_from(nest)) for nest in meadow.nests]
         for seat in self.seats:
             for _ in range(FIRST_SWARM):
                 self._hatch(seat)

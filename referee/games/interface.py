@@ -8,6 +8,7 @@ import inspect
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
@@ -21,14 +22,22 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class _OptionalMethod:
-    """Invisible on subclasses, since a dataclass would take it for the default of a field of that name."""
+    """A default that gives way to anything else of its name: a field, a later base class, or `__getattr__`.
+
+    It is invisible on subclasses, since a dataclass would take it for the default of such a field.
+    """
 
     def __init__(self, method: Any) -> None:
         self._method = method
 
-    def __get__(self, state: object, owner: type) -> Any:
-        if state is None and owner is not State:
-            raise AttributeError(self._method.__name__)
+    def __get__(self, state: Any, owner: Any) -> Any:
+        name = self._method.__name__
+        if state is None:
+            return self._method if owner is State else getattr(super(State, owner), name)
+        with suppress(AttributeError):
+            return getattr(super(State, state), name)
+        with suppress(AttributeError, KeyError):
+            return state.__getattr__(name)
         return self._method.__get__(state, owner)
 
 

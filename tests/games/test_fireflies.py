@@ -92,7 +92,7 @@ def test_changing_only_what_the_fog_hides_leaves_a_seat_the_same_bytes():
         grass = state.cradles[0]
         fog = {c for c in grass if all((c % width - x) ** 2 + (c // width - y) ** 2 > 16 for x, y in eyes)}
 
-        other = deepcopy(umpire, {id(state.meadow): state.meadow, id(game): game})
+        other = deepcopy(umpire, {id(game): game})
         world, seen = other.state, [cell for cell in state.swarms[rival].values() if cell not in fog]
         cells = [*seen, *rng.sample(sorted(fog), rng.randrange(min(30, len(fog))))]
         world.swarms[rival] = dict(

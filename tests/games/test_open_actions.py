@@ -156,6 +156,16 @@ def test_an_older_game_may_use_the_new_names_for_its_own_ends(old, new):
     assert game.start(Deal.from_seed(1)).to_act() == [0, 1, 2]
 
 
+def test_an_older_game_keeps_what_it_inherits_or_forwards_under_the_new_names():
+    engine = "class Engine:\n    def board(self, size):\n        return size\n\n@dataclass\nclass Table(State, Engine):"
+    source = changed("@dataclass\nclass Table(State):", engine).replace(
+        "    def events",
+        "    def __getattr__(self, name):\n        return getattr(self.points, name)\n\n    def events",
+    )
+    state = load(source).start(Deal.from_seed(1))
+    assert (state.board(3), state.copy(), state.default(0)) == (3, [0, 0], None)
+
+
 @pytest.mark.parametrize(
     ("claim", "words", "old", "new"),
     [
