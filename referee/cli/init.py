@@ -17,12 +17,15 @@ house_bots = {house_bots}  # your own; they run as plain processes where there i
 
 players = {players}  # seats at a table
 deals = {deals}  # in each match; every deal is played once in each rotation of the seats
-
+{meetings}
 [limits]
 move_ms = 100
 bank_ms = 1000
 memory_mb = 256
 """
+_MEETINGS = (
+    "meetings = 12  # of each pair; at larger tables, many short matches say more than a few long ones\n"
+)
 
 
 @click.command()
@@ -50,7 +53,7 @@ def init(folder: Path, game: str | None) -> None:
             read_submission(path).write_to(folder / "house_bots" / name)
         (folder / "submissions").mkdir(parents=True, exist_ok=True)
         values = {key: json.dumps(value, ensure_ascii=False) for key, value in settings.items()}
-        file.write_text(_LADDER.format(**values), "utf-8")
+        file.write_text(_LADDER.format(**values, meetings=_MEETINGS * (settings["players"] != 2)), "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
     common.notify(
@@ -76,4 +79,9 @@ def _settings_for(game: str, folder: Path) -> dict[str, object]:
         game = os.path.relpath(Path(game).resolve(), folder.resolve())
         game = f"./{game}" if spec.files and "/" not in game else game  # or it could be taken for a name
     bots = list(dict.fromkeys([*setup.own_bots("house_bots"), "random"]))
-    return {"game": game, "house_bots": bots, "players": spec.players, "deals": 10}
+    return {
+        "game": game,
+        "house_bots": bots,
+        "players": spec.players,
+        "deals": 10 if spec.players == 2 else 3,
+    }
