@@ -19,6 +19,8 @@ from referee.play.match import MatchInPlay, MatchResult, MatchSpec
 from referee.sandbox.interface import Reuse
 
 BATCH_SECONDS = 30
+# A batch may run this much longer to play all its matches, since a few left over would need all new containers.
+_STRETCH = 4 / 3
 
 
 async def play_batch(
@@ -33,8 +35,8 @@ async def play_batch(
         try:
             for number in playing:
                 if leg == 0 and number:
-                    one_more = (trio.current_time() - began) * (number + 1) / number
-                    if one_more * legs > BATCH_SECONDS:
+                    each = (trio.current_time() - began) * legs / number
+                    if each * (number + 1) > BATCH_SECONDS and each * len(matches) > _STRETCH * BATCH_SECONDS:
                         del playing[number:]
                         break
                 await on_match(number)

@@ -79,27 +79,27 @@ class _Done:
 
 class MatchProcess:
     def __init__(self, sandbox: SandboxSpec, core: int) -> None:
-        (ours, theirs), (stacks, their_stacks) = socket.socketpair(), os.pipe()
+        (ours, theirs), (pulse, their_pulse) = socket.socketpair(), os.pipe()
         start = (
-            f"from {__name__} import main; main({theirs.fileno()}, {their_stacks}, {core}, {sandbox.kind!r})"
+            f"from {__name__} import main; main({theirs.fileno()}, {their_pulse}, {core}, {sandbox.kind!r})"
         )
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", start],
-                pass_fds=[theirs.fileno(), their_stacks],
+                pass_fds=[theirs.fileno(), their_pulse],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # whatever a game prints stays out of the results
                 start_new_session=True,
             )
         except OSError as error:
             ours.close()
-            os.close(stacks)
+            os.close(pulse)
             raise HostBusy(f"Cannot start a match process: {error.strerror}.") from None
         finally:
             theirs.close()
-            os.close(their_stacks)
+            os.close(their_pulse)
         self._channel = PickleChannel(ours)
-        self._watchdog = watchdog.Watchdog(self._process.pid, stacks)
+        self._watchdog = watchdog.Watchdog(self._process.pid, pulse)
         self._unsent: SandboxSpec | None = sandbox
 
     async def do(self, order: Order, on_news: Callable[[News], None]) -> Any:
@@ -115,7 +115,6 @@ class MatchProcess:
                     await self._channel.send(sandbox)
                 await self._channel.send(order)
                 while isinstance(message := await self._channel.receive(), News):
-                    self._watchdog.hear()
                     on_news(message)
                 ending = message
             except EOFError:
@@ -163,13 +162,12 @@ class MatchProcess:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
 
-def main(fd: int, stacks: int, core: int, sandbox: SandboxKind) -> NoReturn:
-    watchdog.write_stacks_to(stacks)
+def main(fd: int, pulse: int, core: int, sandbox: SandboxKind) -> NoReturn:
     if sandbox == "docker":
         importlib.import_module("referee.sandbox.docker.sandbox")  # now, and not when the first match waits
     pin(0, core)
     gc.freeze()  # what was imported stays for good, so collections need not visit it
-    trio.run(_serve, socket.socket(fileno=fd), core)
+    trio.run(_serve, socket.socket(fileno=fd), core, instruments=[watchdog.Pulse(pulse)])
     sys.stdout.flush()
     os._exit(0)  # all is cleaned up, and the parent is waiting
 

@@ -1,13 +1,14 @@
 """Notices a match process that has hung or crashed, and finds out whether the game did it.
 
-A working process reports twice a second. Game code runs on its event loop, so a game that hangs, in Python or
-in C, silences it. Only then is its stack asked for, which is why the time limit costs a move nothing.
+A working process sends a pulse from its event loop. Game code runs on that loop, so a game that hangs, in Python
+or in C, silences it. Only then is its stack asked for, which is why the time limit costs a move nothing.
 """
 
 import faulthandler
 import os
 import re
 import signal
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from referee.sandbox.meter import ThreadMeter
 GAME_SECONDS = 30  # for one call into a game's code, or for loading it
 _TICK_SECONDS = 0.5
 _DUMP_SECONDS = 5
+_BEAT = b"\0"
 _PACKAGE = Path(referee.__file__).parent
 _GAME_DOORS = (f"{_PACKAGE}/games/", f"{_PACKAGE}/play/umpire.py")
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
@@ -31,25 +33,33 @@ class GameHung(GameError):
     """The game's code passed its time limit."""
 
 
-def write_stacks_to(fd: int) -> None:
-    """For the match process. This needs no Python code to run, so it works inside a hung extension too."""
-    os.set_inheritable(fd, False)
-    faulthandler.enable(fd)
-    faulthandler.register(signal.SIGUSR1, fd)
+class Pulse(trio.abc.Instrument):
+    """For the match process. Its stack goes down the same pipe, with no need for Python code to run."""
+
+    def __init__(self, fd: int) -> None:
+        os.set_inheritable(fd, False)
+        os.set_blocking(fd, False)
+        faulthandler.enable(fd)
+        faulthandler.register(signal.SIGUSR1, fd)
+        self._fd = fd
+        self._due = 0.0
+
+    def after_io_wait(self, timeout: float) -> None:
+        if (now := time.monotonic()) > self._due:
+            self._due = now + _TICK_SECONDS / 2
+            with suppress(OSError):  # the parent has gone
+                os.write(self._fd, _BEAT)
 
 
 class Watchdog:
-    """For the process's parent, which reads the far end of `write_stacks_to` as `stacks`."""
+    """For the process's parent, which reads the far end of its Pulse."""
 
-    def __init__(self, pid: int, stacks: int) -> None:
-        os.set_blocking(stacks, False)
+    def __init__(self, pid: int, pulse: int) -> None:
+        os.set_blocking(pulse, False)
         self._pid = pid
-        self._stacks = stacks
+        self._pulse = pulse
         self._meter = ThreadMeter.open(Path(f"/proc/{pid}/schedstat"))
-        self._heard = False
-
-    def hear(self) -> None:
-        self._heard = True
+        self._dump = b""
 
     async def await_hang(self) -> None:
         """Returns once it has been silent for too long, not counting its waits for a core or our own stalls."""
@@ -57,22 +67,18 @@ class Watchdog:
         while silence < GAME_SECONDS:
             await trio.sleep(_TICK_SECONDS)
             before, waited = waited, self._waited()
-            silence = 0.0 if self._heard else max(silence + _TICK_SECONDS - (waited - before), 0.0)
-            self._heard = False
+            silence = 0.0 if self._listen() else max(silence + _TICK_SECONDS - (waited - before), 0.0)
         with suppress(ProcessLookupError):
             os.kill(self._pid, signal.SIGUSR1)
 
     async def place_in_game(self) -> str | None:
         """The file and line at which it hung or crashed. None unless that was in the game's code."""
-        dump = b""
         with trio.move_on_after(_DUMP_SECONDS) as patience:
-            while True:
-                await trio.lowlevel.wait_readable(self._stacks)
-                if not (more := os.read(self._stacks, 1 << 16)):
-                    break
-                dump += more
-                patience.deadline = min(patience.deadline, trio.current_time() + 2 * _TICK_SECONDS)
-        for stack in dump.decode(errors="replace").split("\n\n"):
+            while self._listen() != b"":
+                if self._dump:
+                    patience.deadline = min(patience.deadline, trio.current_time() + 2 * _TICK_SECONDS)
+                await trio.lowlevel.wait_readable(self._pulse)
+        for stack in self._dump.decode(errors="replace").split("\n\n"):
             frames = _FRAME.findall(stack)
             if _CUT_SHORT in stack or any(file.startswith(_GAME_DOORS) for file, _ in frames):
                 libraries = (os.path.dirname(os.__file__), str(_PACKAGE))
@@ -83,9 +89,18 @@ class Watchdog:
         return None
 
     def close(self) -> None:
-        os.close(self._stacks)
+        os.close(self._pulse)
         if self._meter:
             self._meter.close()
+
+    def _listen(self) -> bytes | None:
+        """None if nothing has come, and b"" once the process has gone."""
+        try:
+            data = os.read(self._pulse, 1 << 16)
+        except BlockingIOError:
+            return None
+        self._dump += data.replace(_BEAT, b"")
+        return data
 
     def _waited(self) -> float:
         return self._meter.read()[1] if self._meter else 0.0

@@ -156,7 +156,7 @@ async def timed_batch(matches):
     return await batch.play_batch(matches, KeptContainers(None), lambda _: trio.lowlevel.checkpoint())
 
 
-@pytest.mark.parametrize(("seconds", "fitting"), [(0.1, 20), (4, 7), (16, 1), (600, 1)])
+@pytest.mark.parametrize(("seconds", "fitting"), [(0.1, 20), (1.9, 20), (2.1, 14), (4, 7), (16, 1), (600, 1)])
 async def test_a_batch_plays_half_a_minutes_worth_or_one_match(autojump_clock, monkeypatch, seconds, fitting):
     monkeypatch.undo()
     outcomes = await timed_batch([Timed(number, seconds) for number in range(20)])

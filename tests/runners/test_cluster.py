@@ -1,5 +1,6 @@
 """Real `dask scheduler` and `dask worker` processes, on loopback only."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import docker
 import pytest
 
 import referee as package
@@ -18,6 +20,7 @@ from referee.sandbox.docker.engine import HOME_LABEL
 from referee.shipped import house_bots
 from tests.games.test_plugins import AUCTION, install, ladder_of
 from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
+from tests.play.zoo.keeper import write_bot
 from tests.runners.test_watchdog import troubled_game
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -136,9 +139,9 @@ def alive(pid):
 def test_a_worker_killed_mid_run_changes_no_game_and_leaves_no_container(
     tmp_path, engine, processes, address
 ):
-    untrusted = [str(house_bots()["counter"])]
+    untrusted = [write_bot(tmp_path / "slow", "sleeps 0.2"), write_bot(tmp_path / "slower", "sleeps 0.21")]
     limits = "[limits]\nmove_ms = 5000\n"
-    file = write_ladder(tmp_path, ("random", "tips"), SHORT_GAME + limits, bots=untrusted, seed="cluster")
+    file = write_ladder(tmp_path, ("random",), SHORT_GAME + limits, bots=untrusted, seed="cluster")
     workers = [processes.worker(address) for _ in range(2)]
     registered(*workers)
     run = processes.ladder(file, address, DOCKER_HOST=f"unix://{tmp_path}/no-engine")
@@ -146,8 +149,13 @@ def test_a_worker_killed_mid_run_changes_no_game_and_leaves_no_container(
     ours = {"label": f"{HOME_LABEL}={(processes.folder / 'machine/referee/locks/id').read_text()}"}
 
     def cores_in_use():
-        running = engine.containers.list(filters=ours, ignore_removed=True)
-        return {container.attrs["HostConfig"]["CpusetCpus"] for container in running}
+        """By bots that are playing, and not by a trial's container that waits for a match."""
+        cores = set()
+        for container in engine.containers.list(filters=ours, ignore_removed=True):
+            with contextlib.suppress(docker.errors.APIError):  # it has gone
+                if any(row[-1].startswith("python3") for row in container.top()["Processes"] or ()):
+                    cores.add(container.attrs["HostConfig"]["CpusetCpus"])
+        return cores
 
     wait_for(lambda: len(cores_in_use()) == min(2, len(os.sched_getaffinity(0))))
     workers[0].kill()

@@ -2,6 +2,7 @@
 
 import os
 
+import docker
 import pytest
 
 from referee.bots.entrant import take_in
@@ -53,10 +54,11 @@ def fixtures_of(source, bots, matches):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("trouble", "kind"), [*((name, "process") for name in TROUBLES), ("C code", "docker")]
+    ("trouble", "sandbox_spec"),
+    [*((name, "process") for name in TROUBLES), ("C code", "fifo")],
+    indirect=["sandbox_spec"],
 )
-async def test_a_game_that_hangs_or_crashes_costs_one_match(trouble, kind, bots, tmp_path, request):
-    engine = request.getfixturevalue("engine") if kind == "docker" else None
+async def test_a_game_that_hangs_or_crashes_costs_one_match(trouble, sandbox_spec, bots, tmp_path):
     code, words = TROUBLES[trouble]
     source, outcomes = troubled_game(code, tmp_path / "marks"), {}
 
@@ -64,11 +66,11 @@ async def test_a_game_that_hangs_or_crashes_costs_one_match(trouble, kind, bots,
         outcomes[number] = outcome
         if isinstance(outcome, GameError):
             assert not [pid for pid in children_of(os.getpid()) if b"match_process" in command_of(pid)]
-            assert not engine or not engine.api.containers(
-                all=True, filters={"label": f"referee.home={home.home_id()}"}
-            )
+            if sandbox_spec.kind == "docker":
+                with docker.from_env().api as api:
+                    assert api.containers(all=True, filters={"label": f"referee.home={home.home_id()}"}) == []
 
-    async with local_runner(SandboxSpec(kind), kind, bots, 1, print) as runner:
+    async with local_runner(sandbox_spec, sandbox_spec.kind, bots, 1, print) as runner:
         await play_in_batches(runner, fixtures_of(source, bots, 4), settle, lambda _: None)
     (failed,) = (number for number, outcome in outcomes.items() if not isinstance(outcome, MatchResult))
     line = source.splitlines().index(f"            {code}") + 1
@@ -92,3 +94,12 @@ async def test_a_bot_that_thinks_for_longer_than_the_games_limit_is_no_hang(bots
     async with local_runner(SandboxSpec("process"), "process", bots, 1, print) as runner:
         slow = take_in(tmp_path / "slow.py", tmp_path / "shelf", LANGUAGES)
         await runner.try_out(slow, GameSpec("savanna", 2), Limits())
+
+
+@pytest.mark.slow
+async def test_a_game_whose_every_step_is_slow_but_within_the_limit_is_no_hang(bots):
+    view = "    def view(self, seat):\n"
+    nap = "        import time; time.sleep(NAPS.pop() if NAPS else 0)\n"
+    (fixture,) = fixtures_of(AUCTION.replace(view, view + nap) + "\nNAPS = [1.0] * 6\n", bots, 1)
+    async with local_runner(SandboxSpec("process"), "process", bots, 1, print) as runner:
+        assert [bot.forfeits for bot in (await runner.play(fixture.spec, bots, print)).bots] == [{}, {}]

@@ -135,7 +135,7 @@ class DaskClient:
 @asynccontextmanager
 async def open_client(address: str) -> AsyncIterator[DaskClient]:
     # Every failure reaches the person in our own words, without Dask's tracebacks.
-    for name in ("distributed", "tornado", "asyncio"):
+    for name in ("distributed", "distributed.client", "tornado", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     loop, stop = asyncio.new_event_loop(), asyncio.Event()
 

@@ -86,6 +86,7 @@ class Tenant(Running):
 
     async def end(self, patience: float) -> Ending:
         self._ended = True
+        self.container.pipes.let_go()
         if isinstance(self.pipes, AttachedPipes):
             self.pipes.let_go()
         deadline = trio.current_time() + patience

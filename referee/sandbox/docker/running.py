@@ -82,12 +82,17 @@ class Container(Running):
 
     async def remove(self) -> None:
         """Returns once none of its processes is left."""
-        self.pipes.close()
-        if self.meter:
-            self.meter.close()
-        if self._freezer is not None:
-            os.close(self._freezer)
-        await self.engine.remove(self.id)
+        self.pipes.let_go()
+        try:
+            with trio.CancelScope(shield=True):
+                async with self.pipes.draining():
+                    await self.engine.remove(self.id)
+        finally:
+            self.pipes.close()
+            if self.meter:
+                self.meter.close()
+            if self._freezer is not None:
+                os.close(self._freezer)
 
     async def freeze(self) -> None:
         await self._set_frozen(True)
