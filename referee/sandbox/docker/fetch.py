@@ -113,21 +113,22 @@ class Fetcher:
             done = await run_to_end(running, given.pack(), errand.seconds, most_bytes, sink=sink)
             cpu, _ = running.meter.read() if running.meter else (0.0, 0.0)
         if done.ending.status != 0 or done.overflowed:
-            raise _failure(errand, done, cpu)
+            raise _failure(errand, done, cpu, network)
         return done
 
 
-def _failure(errand: Errand, done: Finished, cpu: float) -> Exception:
+def _failure(errand: Errand, done: Finished, cpu: float, network: bool) -> Exception:
     if done.overflowed or done.ending.out_of_memory or "No space left" in done.log:
         return Unavailable(f"the packages would take over {errand.most_mb:,} MiB", oversize=True)
     if done.timed_out and cpu > errand.seconds / 2:
         return Unavailable(f"working out the packages took over {errand.seconds} s", oversize=True)
-    if done.ending.status is None or _OUTAGE.search(done.log):
+    if done.ending.status is None or (network and _OUTAGE.search(done.log)):
         log = re.sub(r"://[^/\s]*@", "://", done.log[-1500:])
         late = f"Stopped after {errand.seconds} s. " if done.timed_out else ""
         return NoImage(
             f"A package registry does not answer properly, so {errand.what} cannot be fetched now.\n{log}\n"
             f"{late}Try again later, or check the host's network and registry settings."
+            " With dependencies = false in the ladder file, bots are built without their packages."
         )
     return Unavailable(_gist(done.log), re.findall(errand.culprit, done.log))
 
