@@ -1,6 +1,7 @@
 """Reads a Cargo project's crates, and writes them out again as a project of our own.
 
-Only names, version requirements and feature names cross over, and each only in its plain form.
+Only names, version requirements and feature names cross over, and each only in its plain form. That has no
+blanks, so no message that quotes it can read as a registry's outage.
 """
 
 import fnmatch
@@ -52,7 +53,7 @@ def declared_crates(source: Source) -> tuple[tuple[Crate, ...], list[str]]:
                 _is(_NAME, name) and _is(_REQUIREMENT, version) and all(_is(_FEATURE, on) for on in features)
             ):
                 default = entry.get("default-features", entry.get("default_features")) is not False
-                crates.append(Crate(name, version, tuple(sorted(set(features))), default))
+                crates.append(Crate(name, version.replace(" ", ""), tuple(sorted(set(features))), default))
             else:
                 refusals.append(f"{path}: {alias} is refused, as it is no plain name, version and features.")
         if "patch" in manifest or "replace" in manifest:

@@ -128,13 +128,21 @@ def _own_project(project: Project) -> str | None:
 def _needs(project: Project, manifest: Manifest, vendored: bool) -> tuple[Needs, list[str]]:
     source, needs = project.source, Needs(debian=tuple(sorted(set(manifest.packages))))
     if project.language.name == "python":
-        wheels, refusals = declared_wheels(source, project.chosen_main if manifest.run else project.main)
+        wheels, refusals = declared_wheels(source, _started_file(project, manifest))
         return attrs.evolve(needs, wheels=wheels), refusals
     if project.language.name == "rust" and not vendored:
         crates, refusals = cargo.declared_crates(source)
         locked = cargo.locked_crates(source.files.get("Cargo.lock", b"")) if crates else ()
         return attrs.evolve(needs, crates=crates, locked_crates=locked), refusals
     return needs, []
+
+
+def _started_file(project: Project, manifest: Manifest) -> str | None:
+    """The entry point, or the first Python file that the bot's own command names."""
+    if not manifest.run or project.chosen_main:
+        return project.main
+    words = [posixpath.normpath(word) for part in manifest.run for word in (part, *part.split())]
+    return next((word for word in words if word.endswith(".py") and word in project.source.files), None)
 
 
 def _dockerfile_text(data: bytes) -> str:

@@ -16,14 +16,13 @@ from typing import TypeVar
 
 from referee.bots.code import defines_main, files_in, imported_names, listed, stem_of
 from referee.bots.languages import Language
-from referee.bots.roles import LAUNCHERS, Roles, Voice, has_helpers_name, is_aside, words_of
+from referee.bots.roles import LAUNCHERS, MAIN_NAMES, Roles, Voice, has_helpers_name, is_aside, words_of
 from referee.bots.source import Source
 from referee.errors import Rejected
 from referee.text import printable
 
 T = TypeVar("T")
 
-_MAIN_NAMES = ("main", "__main__", "bot", "index")
 _BOT_NAMES = ("mybot", "myagent", "myplayer", "player", "agent", "program", "app", "client", "solution")
 _SPARRING = re.compile(
     r"\b(old|backup|bak|copy|prev|random|dummy|example|sample|starter|baseline|template)\b"
@@ -65,7 +64,7 @@ def language_of(source: Source, languages: Iterable[Language]) -> Language | Non
     )
     projects = {language.name for language in present if _is_built_by_project(source, language)}
     paths = _narrowed(paths, lambda path: owners[path].name in projects)
-    paths = _narrowed(paths, lambda path: stem_of(path).lower() in _MAIN_NAMES)
+    paths = _narrowed(paths, lambda path: stem_of(path).lower() in MAIN_NAMES)
     if len({owners[path].name for path in paths}) > 1:
         paths = _settled(source, roles, paths, owners)
     if len({owners[path].name for path in paths}) > 1:
@@ -102,7 +101,7 @@ def _candidates(source: Source, language: Language, plausible: set[str]) -> list
         paths = _narrowed(paths, lambda path: stem_of(path) not in imported)
     depth = min((path.count("/") for path in paths), default=0)
     paths = _narrowed(paths, lambda path: path.count("/") == depth)
-    for name in _MAIN_NAMES:
+    for name in MAIN_NAMES:
         if named := [path for path in paths if stem_of(path).lower() == name]:
             return named
     return paths

@@ -29,7 +29,7 @@ _ARCHIVES = (
     ".tlz",
     ".lzma",
 )
-_PLAIN = re.compile(r"[a-z0-9-]+(\[[\w,.-]+\])?[\w.,*!+~<>=-]*(; [\w .,()\"<>=!~*-]+)?", re.ASCII)
+_PLAIN = re.compile(r"[a-z0-9-]+(\[[\w,.-]+\])?[\w.,*!+~<>=-]*(; ([\w ()<>=!~]|\"[\w.,*-]*\")+)?", re.ASCII)
 
 
 def declared_wheels(source: Source, main: str | None) -> tuple[tuple[str, ...], list[str]]:

@@ -14,6 +14,7 @@ from referee.bots.code import ELF, defines_main, files_in, imported_names, modul
 from referee.bots.languages import Language
 from referee.bots.source import Source
 
+MAIN_NAMES = ("main", "__main__", "bot", "index")
 LAUNCHERS = ("run.sh", "start.sh")
 SHELVED = re.compile(r"(?i)(old|older|backups?|bak|archived?|attic|previous|deprecated)([_ -]\w+)?/")
 _ASIDE = re.compile(
@@ -32,10 +33,10 @@ _HELPER_WORDS = re.compile(
     r"|submit|upload|deploy|zip|pack(age)?|bundle|release|clean|build|compile|install|gradlew|mvnw|tests?"
     r"|human|generate|convert|download)\b"
 )
-_HELPER_TEXT = re.compile(
-    r"\breferee\W{1,4}(match|check|compare|submit|ladder)\b|(import|from) (matplotlib|seaborn|plotly|optuna)"
-    r"|\.backward\(\)|stdin ?= ?(subprocess\.)?PIPE"
+_CHORE = re.compile(
+    r"(import|from) (matplotlib|seaborn|plotly|optuna)|\.backward\(\)|stdin ?= ?(subprocess\.)?PIPE"
 )
+_RUNS_REFEREE = re.compile(r"(?m)^[^#/\n]{0,200}\breferee\W{1,4}(match|check|compare|submit|ladder)\b")
 _READS_INPUT = re.compile(
     r"(?i:stdin)\b(?!\s*=|\.(write|flush|close|end))|(System|FileDescriptor)\.`?in\b|\bw?cin\b|fileinput|ARGF"
     r"|\b(input|scanf|getchar\w*|Scan\w*|readln\w*|readLine)\s*\(|(open|read\w*|FileIO|Stream)\(0\b|STDIN_FILENO"
@@ -99,7 +100,8 @@ class Roles:
         self._readers = {path for path, text in texts.items() if self._input_pattern(path).search(text)}
         self._versed = {path for path, text in texts.items() if re.search(r"(?i)legal|action", text)}
         self._starters = {path for path, text in texts.items() if _STARTS_OTHERS.search(text)}
-        self._chores = {path for path, text in texts.items() if _HELPER_TEXT.search(text)}
+        self._chores = {path for path, text in texts.items() if _CHORE.search(text)}
+        self._runners = {path for path, text in texts.items() if _RUNS_REFEREE.search(text)}
         self.reach = cache(self._reach)
         self.voice = cache(self._voice)
 
@@ -116,8 +118,18 @@ class Roles:
     def is_helper(self, path: str) -> bool:
         if SHELVED.match(path) or _HELPER_FOLDER.match(path):
             return True
-        speaks_itself = path in self._readers and path in self._versed
-        return not speaks_itself and (has_helpers_name(path) or path in self._chores)
+        if path in self._readers and path in self._versed:
+            return False
+        reading = self._readers.intersection(self.reach(path))
+        if stem_of(path).lower() in MAIN_NAMES:  # a strong claim, which only the plainest case outweighs
+            return path in self._chores and self._owner[path].name == "python" and not reading
+        if has_helpers_name(path):
+            return True
+        # A bot on a kit's library may also train. A script that loads a whole bot to train it is a helper.
+        on_a_library = bool(reading) and not any(
+            part in self.programs and self._stands_alone(part) for part in reading
+        )
+        return (path in self._chores or path in self._runners) and not on_a_library
 
     def works_as_it_is(self, path: str) -> bool:
         """Whether it may well be a bot in its own language's image. A script that only starts Ruby is not."""
@@ -159,6 +171,8 @@ class Roles:
             return Voice.UNKNOWN
         if self._owner[path].name == "bash":
             return Voice.UNKNOWN if self.named_in(path) else Voice.SILENT
+        if parts & self._versed:  # it may read its input in a way that we do not know
+            return Voice.UNKNOWN
         # It may get its input through a header, a library or another program that it names.
         words = {word for part in parts for word in re.findall(r"[\w-]+", text_of(self._source, part))} - {
             "main"

@@ -69,7 +69,13 @@ def test_extras_markers_and_poetrys_ranges_are_kept():
             "-r /etc/passwd",
         ),
         *("a @ http://example.invalid/a.whl", "git+ssh://example.invalid/a", "./a", ".", "a.whl", "a.tar.gz"),
-        *("a --config-settings=x", "a===$(id)", "${TOKEN}", "a; os_name == '${TOKEN}'"),
+        *(
+            "a --config-settings=x",
+            "a===$(id)",
+            "${TOKEN}",
+            "a; os_name == '${TOKEN}'",
+            "a; os_name == 'timed out'",
+        ),
     ],
 )
 def test_anything_but_a_name_and_versions_is_refused_by_name(line):
@@ -119,6 +125,17 @@ def test_crates_come_from_every_local_package_and_never_from_elsewhere():
     )
     assert [refusal.split()[1] for refusal in choice.refusals] == ["remote", "private", "odd"]
     assert "example" not in "".join(stand_in_project(crates, ()).values())
+
+
+def test_a_version_cannot_pass_for_a_registrys_message():
+    assert rust('[dependencies]\na = "timed out"').recipe.needs.crates == (Crate("a", "timedout"),)
+
+
+@pytest.mark.parametrize("run", ["python3 src/lion.py", "A=1 python3 ./src/lion.py"])
+def test_requirements_are_found_beside_the_file_that_run_names(run):
+    assert python({"bot.toml": f'run = "{run}"', "src/lion.py": "", "src/requirements.txt": "six"})[0] == (
+        "six",
+    )
 
 
 def test_a_lock_gives_only_the_public_registrys_versions():

@@ -40,6 +40,7 @@ UNTIDY = {
         {"main.py": "import torch, net\nloss.backward()", "net.py": "", "hero.py": PY},
         "hero.py",
     ),
+    "training under any name": ({"agent.py": PY, "ppo.py": "import agent\nloss.backward()"}, "agent.py"),
     "main is silent": ({"main.py": "print(sum(range(9)))", "src/hero.py": PY}, "src/hero.py"),
     "old versions": ({"old/main.py": PY, "backup_2/bot.py": PY, "src/hero.py": PY}, "src/hero.py"),
     "sparring partners": ({"hero.py": PY, "random_bot.py": PY, "hero_old.py": PY}, "hero.py"),
@@ -125,6 +126,30 @@ UNCHANGED = {
     "input through a header": (
         {"main.c": '#include "io.h"\nint main() {}', "io.h": C, "x/gnu.py": PY},
         "main.c",
+    ),
+    "a remark on how to play it": (
+        {"main.py": "# referee match . gnu.py\nfrom kit import run", "kit.py": LIBRARY, "gnu.py": PY},
+        "main.py",
+    ),
+    "a main that learns": (
+        {"main.py": "import kit\nnet.backward()", "kit.py": LIBRARY, "gnu.py": PY},
+        "main.py",
+    ),
+    "a learner on a kit": (
+        {"lion.py": "import kit\nnet.backward()", "kit.py": LIBRARY, "x/gnu.py": PY},
+        "lion.py",
+    ),
+    "a remark in c++": (
+        {"main.cpp": '// referee check .\n#include "kit.h"\nint main() {}', "kit.h": C, "proto.py": PY},
+        "main.cpp",
+    ),
+    "an unusual read in c++": (
+        {"main.cpp": "int main() { read(fd, action, 9); }", "proto.py": PY},
+        "main.cpp",
+    ),
+    "an unusual read in javascript": (
+        {"main.js": "fs.readSync(fd, b); reply.action = 1", "proto.py": PY},
+        "main.js",
     ),
     "bash": ({"tournament.sh": SH, "x/plot.py": PLOT}, "tournament.sh"),
 }

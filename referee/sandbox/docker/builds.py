@@ -50,10 +50,12 @@ class Builder:
         self._packages = Packages(self._fetcher, spec)
 
     async def from_language(self, source: Source, recipe: Recipe) -> Program:
-        """A recipe with no pins has its needs resolved first."""
+        """Its needs are resolved first, unless it has pins. Those count for nothing where fetching is off."""
         language = await self._images.language(recipe.language, recipe)
         toolchain = await with_compiler(self._fetcher, language, recipe.conda)
-        pins = recipe.pins or await self._packages.resolve(toolchain, recipe.needs)
+        pins = (self._spec.dependencies and recipe.pins) or await self._packages.resolve(
+            toolchain, recipe.needs
+        )
         parent = await self._packages.added_to(toolchain, recipe.needs, pins) if pins else toolchain
         key = image_key(source.digest, recipe.build, parent["Id"])
         async with home.exclusively(key):

@@ -13,6 +13,7 @@ import pytest
 from referee.bots.cargo import stand_in_project
 from referee.bots.languages import LANGUAGES
 from referee.bots.limits import SubmissionLimits
+from referee.bots.needs import Pins
 from referee.bots.recipe import recipe_for
 from referee.errors import NoImage
 from referee.sandbox.building_cleanup import forget_builds
@@ -177,7 +178,9 @@ async def test_what_passes_a_limit_is_left_out(index, name):
 async def test_nothing_is_fetched_that_the_image_has_or_where_fetching_is_off(docker_sandbox, index, name):
     assert (await build(docker_sandbox, importing("numpy", "NumPy>=1.20"))).pins.wheels == ()
     async with open_sandbox(SandboxSpec("docker", dependencies=False), print) as sandbox:
-        (warning,) = (await build(sandbox, importing(name, name))).pins.warnings
+        source = source_of(importing(name, name))
+        pinned = attrs.evolve(recipe_for(source, LANGUAGES), pins=Pins(wheels=(f"{name}=1.0",)))
+        (warning,) = (await sandbox.build(source, pinned)).pins.warnings
     assert "fetches no packages" in warning
     assert index.asked == []
 
