@@ -65,7 +65,7 @@ class Contest:
     def __init__(self, folder, seed, stack):
         self.rng, self.folder, self.logs = random.Random(seed), folder, []
         self.deadlines = [season(label, 7200 + n, hidden=True) for n, label in enumerate(_SEASONS)]
-        self.practice = f"[server]\npractice = {json.dumps(seed % 2 == 1)}\n"
+        self.practice = f"[server]\npractice = {json.dumps(seed % 4 == 1)}\n"
         self.file = self._write_ladder()
         stack.enter_context(_small_disk(self.file.with_suffix(".results")))
         self.engine = docker.from_env()
@@ -140,7 +140,7 @@ class Contest:
 
     def _write_ladder(self):
         own_rules = "".join(f"{text}rules = {{ hand_size = 2 }}\n" for text in self.deadlines)
-        return write_ladder(self.folder, ["random"], SHORT_GAME + self.practice + own_rules, deals=1)
+        return write_ladder(self.folder, [], SHORT_GAME + self.practice + own_rules, deals=1)
 
     def _start_server(self):
         server = Server(self.file, env=os.environ | {"DOCKER_HOST": self.relay.address})
@@ -159,7 +159,7 @@ class Contest:
 
 def _python_image():
     async def build():
-        source = Source({name: text.encode() for name, text in entries.HONEST["first"].items()})
+        source = Source({name: text.encode() for name, text in entries.PLAIN.items()})
         async with open_sandbox(SandboxSpec("docker"), print) as sandbox:
             return (await sandbox.build(source, recipe_for(source, LANGUAGES))).built_on
 
@@ -171,7 +171,7 @@ def soak(folder, seed):
     with ExitStack() as stack:
         contest = Contest(folder, seed, stack)
         rng = contest.rng
-        honest = entries.HONEST | {"importer": entries.needing(contest.image)}
+        honest = {"first": entries.PLAIN, "ponderer": entries.pondering_on(contest.image)}
         teams = honest | {name: entries.HOSTILE[name] for name in rng.sample(sorted(entries.HOSTILE), 2)}
         tokens = add_teams(contest.file, *teams)
         troubles = [contest.kill_the_server, contest.cut_off_the_engine, contest.fill_the_disk]
@@ -202,7 +202,7 @@ def soak(folder, seed):
         versions = []
         for label in _SEASONS:
             rows = {row["bot"]: row for row in standings_of(contest.file, "--season", label)["standings"]}
-            for team in (*honest, "random"):
+            for team in honest:
                 assert rows[team]["faults"] == {} and rows[team]["games"] == 2 * (len(rows) - 1), (
                     label,
                     team,

@@ -38,15 +38,14 @@ def _looping_tar():
     return link.tobuf(tarfile.GNU_FORMAT) + back.tobuf(tarfile.GNU_FORMAT)
 
 
-HONEST = {
-    "first": _bot(),
-    "ponderer": _bot(prelude=_PONDER),
-}
+PLAIN = _bot()
 IMPROVED = _bot(pick=-1)
 
 
-def needing(image):
-    return _bot() | {"Dockerfile": f'FROM {image}\nCOPY main.py /main.py\nCMD ["python3", "/main.py"]\n'}
+def pondering_on(image):
+    return _bot(prelude=_PONDER) | {
+        "Dockerfile": f'FROM {image}\nCOPY main.py /main.py\nCMD ["python3", "/main.py"]\n'
+    }
 
 
 HOSTILE = {
