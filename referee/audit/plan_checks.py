@@ -60,6 +60,11 @@ class PlanChecks:
             notes.append(
                 f"Warning: the matches that count are of unequal length, from {lengths[0]} to {lengths[-1]} deals."
             )
+        notes += [
+            f"Warning: stage {number} lacked the results of {counted(len(stage.missing), 'match', 'matches')}."
+            for number, stage in enumerate(plan.stages, 1)
+            if stage.missing
+        ]
         reasons = Counter(reason for _, reason in self._not_counting() if reason)
         return notes + [
             f"Set aside: {counted(count, 'match', 'matches')}, {reason}."
@@ -120,9 +125,14 @@ class PlanChecks:
         for bots in tables:
             if could_collude(bots, plan.owner_of):
                 yield f"The plan seats two bots of one owner together: {', '.join(bots)}."
-        if has_budget(plan):
-            return  # its stages follow from the results, and are checked with those
+        if has_budget(plan):  # its stages follow from the results, and are checked with those
+            played = {listed.id for listed in self._header.matches if listed.deals}
+            if any(not stage.tables and not played.isdisjoint(stage.missing) for stage in plan.stages):
+                yield "The stages stop for want of results that the audit has."
+            return
         names = [entry.bot for entry in plan.entries if entry.bot not in season.disqualified]
+        if len(names) < season.conditions.game.players:
+            return
         for first, second in unmet_pairs(
             names, season.conditions.game.players, plan.meetings, plan.owner_of, tables
         ):

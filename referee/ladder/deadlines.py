@@ -53,14 +53,19 @@ def withheld_labels(ladder: Ladder) -> set[str]:
     """The hidden seasons, and any later one that takes its entrants from one, since it would show who qualified."""
     with open_teams(ladder.folder) as teams:
         withheld = _hidden(ladder, teams)
-        # A freeze remembers its source, which may since have been dropped from the file.
-        sources = {
-            later.label: earlier.label for earlier, later in pairwise(ladder.file.seasons) if later.best
-        }
-        sources |= teams.frozen_sources()
+        sources = season_sources(ladder, teams)
     while drawn := {label for label, source in sources.items() if source in withheld} - withheld:
         withheld |= drawn
     return withheld
+
+
+def season_sources(ladder: Ladder, teams: Teams) -> dict[str, str]:
+    """For each season that takes the best of another, that other's label.
+
+    A freeze remembers its source, which may since have been dropped from the file. One of format 1 does not.
+    """
+    listed = {later.label: earlier.label for earlier, later in pairwise(ladder.file.seasons) if later.best}
+    return listed | teams.frozen_sources()
 
 
 def release(ladder: Ladder, label: str) -> None:

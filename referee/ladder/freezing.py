@@ -148,17 +148,17 @@ def _only_the_best(
 
 
 def _with_awaited_entries(teams: Teams, freeze: Freeze) -> Freeze:
-    deadline = datetime.fromisoformat(freeze.deadline)
-    undecided = {upload.team for upload in deciding_uploads(teams, deadline)}
-    joining = [
-        upload for team, upload in teams.current(deadline).items() if team in {*freeze.awaited} - undecided
-    ]
+    """A team that was renamed meanwhile joins under the name that it was frozen with."""
+    deadline, renamed = datetime.fromisoformat(freeze.deadline), teams.renamed()
+    undecided, passed = {upload.team for upload in deciding_uploads(teams, deadline)}, teams.current(deadline)
+    names_now = {team: renamed.get(team, team) for team in freeze.awaited}
+    joining = {team: passed[now] for team, now in names_now.items() if now in passed and now not in undecided}
     return attrs.evolve(
         freeze,
         entries=(
             *freeze.entries,
-            *(Entry(upload.team, upload.digest) for upload in joining if upload.digest),
+            *(Entry(team, upload.digest) for team, upload in joining.items() if upload.digest),
         ),
-        versions=freeze.versions | {upload.team: upload.version for upload in joining},
-        awaited=tuple(team for team in freeze.awaited if team in undecided),
+        versions=freeze.versions | {team: upload.version for team, upload in joining.items()},
+        awaited=tuple(team for team, now in names_now.items() if now in undecided),
     )

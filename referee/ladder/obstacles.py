@@ -74,10 +74,9 @@ def season_obstacles(
     season, freeze, listed = store.labelled(label), teams.frozen(label), ladder.listed(label)
     found = list(set_aside_obstacles(ladder, season)) if season else []
     if freeze and freeze.awaited:
+        names = {teams.renamed().get(team, team) for team in freeze.awaited}
         awaited = deciding_uploads(teams, datetime.fromisoformat(freeze.deadline))
-        found += [
-            _unchecked(ladder, label, upload, player) for upload in awaited if upload.team in freeze.awaited
-        ]
+        found += [_unchecked(ladder, label, upload, player) for upload in awaited if upload.team in names]
     elif listed and not freeze:
         found += [_unchecked(ladder, label, upload, player) for upload in holding_up(teams, listed.due)]
         earlier = ladder.file.seasons[ladder.file.seasons.index(listed) - 1].label

@@ -31,7 +31,12 @@ def has_more_stages(season: Season) -> bool:
         len({entry.bot for entry in season.plan.entries} - {*season.disqualified})
         >= season.conditions.game.players
     )
-    return has_budget(season.plan) and seatable and not has_stopped(season.plan)
+    if not (has_budget(season.plan) and seatable):
+        return False
+    # A stop that was drawn without some matches is drawn again once they are dealt with.
+    return not has_stopped(season.plan) or not {one.match for one in season.set_aside}.issuperset(
+        season.plan.stages[-1].missing
+    )
 
 
 def is_finished(store: Store, season: Season | None) -> bool:

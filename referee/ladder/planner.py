@@ -119,12 +119,14 @@ class Planner:
         entrant, setup = equals[0], self.brief.setup
 
         async def attempt() -> None:
-            if entrant.recipe.needs != Needs() and self.store.pins(entrant) is None:
+            if entrant.recipe.needs != Needs() and not self.store.complete_pins(entrant, setup.sandbox):
                 pins = (await self.runner.build(entrant)).pins
-                self.store.save_pins(entrant, pins)
+                self.store.save_pins(entrant, setup.sandbox, pins)
                 for warning in pins.warnings if pins else ():
                     self.notify(f"{printable(entrant.name)}: {warning}")
-            await self.runner.try_out(entrant.pinned(self.store.pins(entrant)), setup.game_spec, setup.limits)
+            await self.runner.try_out(
+                entrant.pinned(self.store.pins(entrant, setup.sandbox)), setup.game_spec, setup.limits
+            )
 
         try:
             await self.persevere(attempt, f"the trial of {printable(entrant.name)}")
@@ -139,8 +141,15 @@ class Planner:
 
     def _build_key(self, entrant: Entrant) -> str:
         """A trial's verdict stands until the bot changes, or the way in which it is built."""
-        docker = self.brief.setup.sandbox.docker
-        parts = (entrant.digest, entrant.recipe.identity, docker.base_image, docker.build_network)
+        sandbox, recipe = self.brief.setup.sandbox, entrant.recipe
+        parts: tuple[object, ...] = (
+            entrant.digest,
+            recipe.identity,
+            sandbox.docker.base_image,
+            sandbox.docker.build_network,
+        )
+        if recipe.needs != Needs():
+            parts += (sandbox.dependencies, sandbox.submissions)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     async def _plan(self, season: Season, verdicts: Mapping[str, str | None]) -> Plan:
@@ -156,7 +165,8 @@ class Planner:
         if has_budget(wanted):
             stages = season.plan.stages
             wanted = attrs.evolve(wanted, stages=stages, deals=season.plan.deals if stages else wanted.deals)
-            set_aside = [one.match for one in season.set_aside]
+            # A labelled season waits for the host, so that a hiccup cannot change what its stages are drawn from.
+            set_aside = [one.match for one in season.set_aside if one.cause == "game" or season.label is None]
             return await self._at_length(
                 advance,
                 attrs.evolve(season, plan=wanted),

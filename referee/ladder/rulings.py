@@ -8,6 +8,7 @@ import attrs
 from referee.errors import GameError, InputError, RefereeError
 from referee.games import Game
 from referee.ladder import terms
+from referee.ladder.deadlines import season_sources
 from referee.ladder.file import Ladder
 from referee.ladder.freezing import best_of
 from referee.ladder.game_record import match_records
@@ -45,7 +46,7 @@ def disqualify(ladder: Ladder, store: Store, season: Season, bot: str, reason: s
         return
     with open_teams(ladder.folder, write=True) as teams, store.alone(), teams.alone():
         _record(store, season, ruling)
-        _pass_on(store, teams, season.label, ruling, notify)
+        _pass_on(ladder, store, teams, season.label, ruling, notify)
 
 
 def patch_game(ladder: Ladder, store: Store, season: Season, reason: str, notify: Notify) -> None:
@@ -69,7 +70,7 @@ def patch_game(ladder: Ladder, store: Store, season: Season, reason: str, notify
     checked = {part.number for parts in store.parts(season).values() for part in parts}
     changed = set(_changed_matches(store, season, game, ()))
     with store.alone():
-        changed.update(_changed_matches(store, season, game, checked))
+        changed.update(_changed_matches(store, store.reread(season), game, checked))
         _record(store, season, Ruling("patch", new.code, ruling_reason, timestamp()))
         store.save_conditions(season, new)
         for match_id in sorted(changed):
@@ -87,15 +88,21 @@ def void_freeze(ladder: Ladder, store: Store, label: str, reason: str) -> None:
             raise InputError(f"--season: {printable(label)} is not frozen. The frozen seasons are: {frozen}.")
         if (season := store.labelled(label)) and season.closed:
             raise RefereeError(f"The season {label} is closed, and its record cannot change.")
-        if drawn := [later for later, source in teams.frozen_sources().items() if source == label]:
+        if drawn := _drawn_from(ladder, teams, label):
             raise InputError(f"The season {drawn[0]} was drawn from {label}. Unfreeze that one first.")
         store.annul(label, Ruling("unfreeze", freeze.deadline, _given(reason), timestamp()))
         teams.unfreeze(label)
 
 
-def _pass_on(store: Store, teams: Teams, label: str, ruling: Ruling, notify: Notify) -> None:
+def _drawn_from(ladder: Ladder, teams: Teams, label: str) -> list[str]:
+    """The frozen seasons that took this one's best."""
+    sources = season_sources(ladder, teams)
+    return [later for later in teams.frozen_deadlines() if sources.get(later) == label]
+
+
+def _pass_on(ladder: Ladder, store: Store, teams: Teams, label: str, ruling: Ruling, notify: Notify) -> None:
     renamed = teams.renamed()
-    for later in (later for later, source in teams.frozen_sources().items() if source == label):
+    for later in _drawn_from(ladder, teams, label):
         freeze, season = teams.frozen(later), store.labelled(later)
         assert freeze
         frozen = [
@@ -138,17 +145,20 @@ def _pass_on(store: Store, teams: Teams, label: str, ruling: Ruling, notify: Not
                 )
             moving_up = f" {printable(', '.join(sorted(best)))} moves up." if best else ""
             notify(f"{printable(bot)} is out of the season {later} too.{moving_up}")
-            _pass_on(store, teams, later, ruling, notify)
+            _pass_on(ladder, store, teams, later, ruling, notify)
 
 
 def _changed_matches(store: Store, season: Season, game: Game, skipped: Collection[int]) -> Iterator[str]:
-    """The played matches that count, and that this code does not repeat. `skipped` holds parts' numbers."""
-    parts = store.parts(season)
-    for match in season.matches():
-        if not all(
-            part.number in skipped or _repeats(store, season, part, game) for part in parts.get(match.id, ())
+    """The played matches that this code does not repeat. `skipped` holds parts' numbers.
+
+    Those of a bot that has left are among them, since they count again if it returns.
+    """
+    ruled_out = {*season.ruled("replay"), *season.ruled("void")}
+    for match, parts in store.parts(season).items():
+        if match not in ruled_out and not all(
+            part.number in skipped or _repeats(store, season, part, game) for part in parts
         ):
-            yield match.id
+            yield match
 
 
 def _repeats(store: Store, season: Season, part: Part, game: Game) -> bool:

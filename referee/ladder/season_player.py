@@ -46,7 +46,10 @@ class SeasonPlayer:
         self._planner = planner
         self._season = season
         self._store, self._runner, self._notify = planner.store, planner.runner, planner.notify
-        self._entrants = {bot.name: bot.pinned(self._store.pins(bot)) for bot in planner.brief.field.entrants}
+        self._entrants = {
+            bot.name: bot.pinned(self._store.pins(bot, planner.brief.setup.sandbox))
+            for bot in planner.brief.field.entrants
+        }
         self._unavailable = dict(planner.postponed)  # why each of these bots cannot play now
         self._game_failures = 0
         self._told_of_wall_clock = False

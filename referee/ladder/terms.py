@@ -16,7 +16,7 @@ from referee.ladder.plan import Entry, Plan
 
 Terms = dict[str, Any]
 AWAITED = "awaited"  # in place of the digest of an entry whose check is not done
-_BOT, _OWNER = "bot ", "owner of "
+_BOT, _OWNER, _HOUSE = "bot ", "owner of ", "house status of "
 
 
 def terms_of(plan: Plan, conditions: str) -> Terms:
@@ -31,6 +31,8 @@ def entry_terms(entries: Iterable[Entry]) -> Terms:
     terms: Terms = {}
     for entry in entries:
         terms[_BOT + entry.bot] = entry.digest
+        if entry.house:
+            terms[_HOUSE + entry.bot] = True
         if entry.owner is not None:
             terms[_OWNER + entry.bot] = entry.owner
     return terms
@@ -41,7 +43,7 @@ def bots_in(terms: Terms) -> set[str]:
 
 
 def without_bots(terms: Terms, bots: Iterable[str]) -> Terms:
-    dropped = {prefix + bot for bot in bots for prefix in (_BOT, _OWNER)}
+    dropped = {prefix + bot for bot in bots for prefix in (_BOT, _OWNER, _HOUSE)}
     return {key: value for key, value in terms.items() if key not in dropped}
 
 

@@ -63,7 +63,9 @@ async def play_season(
                 played += player.played
                 if player.outdated or not (owed and has_more_stages(season)):
                     break
-                season = await planner.plan_on(season)
+                before, season = season, await planner.plan_on(season)
+                if season.plan.stages == before.plan.stages:  # it waits for matches that are set aside
+                    break
         if not player.outdated:
             return played
         notify("The season has changed, so it is planned again.")
@@ -101,7 +103,11 @@ async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> No
                 notify(f"Left out: {printable(left.bot)}. {left.reason}")
             owed = SeasonPlayer(planner, season).announce()
             await rehearse(
-                season, owed, [bot.pinned(store.pins(bot)) for bot in brief.field.entrants], runner, notify
+                season,
+                owed,
+                [bot.pinned(store.pins(bot, brief.setup.sandbox)) for bot in brief.field.entrants],
+                runner,
+                notify,
             )
 
 

@@ -242,6 +242,7 @@ def drop_a_bot(header, games):
 
 
 FORGERIES = {
+    "committed to house status of bad": lambda header, _: header["plan"]["entries"][0].update(house=True),
     "The standings list bad,": lambda header, _: header["standings"].insert(0, header["standings"][-1]),
     "The standings are in the order": lambda header, _: header["standings"].reverse(),
     "beats_next 0.1234": lambda header, _: header["standings"][0].update(beats_next=0.1234),
@@ -299,3 +300,16 @@ def test_a_season_under_a_budget_resumes_and_every_stage_is_derived_again(tmp_pa
     header["plan"]["stages"][1]["tables"].reverse()
     forged = referee("verify", write_audit(tmp_path, header, *games), "--run-game-code", status=1).stdout
     assert "Stage 2 of the budget does not follow" in forged
+
+    header, *games = map(json.loads, (tmp_path / "cup.audit").read_text().splitlines())
+    header["plan"]["stages"][-1]["missing"] = [match["id"] for match in header["matches"]]
+    forged = referee("verify", write_audit(tmp_path, header, *games), "--run-game-code", status=1).stdout
+    assert "stop for want of results that the audit has" in forged
+
+
+def test_a_season_left_with_too_few_bots_for_a_table_verifies(tmp_path):
+    file = write_ladder(tmp_path, ["random", "tips", "hasty"], SHORT_GAME, players=3, meetings=1, deals=1)
+    play(file, "--season", "cup")
+    referee("rule", file, "disqualify", "hasty", "--reason", "Copied.")
+    play(file, "--season", "cup")
+    assert "the 0 that count" in close_and_verify(file, "cup")

@@ -5,9 +5,13 @@ import os
 import re
 
 import pytest
+import trio
 
-from referee.errors import HostBusy, HostError, RefereeError
+from referee.errors import HostBusy, HostError, NoImage, RefereeError
 from referee.ladder.blame import FailsAlone, Postponed, persevere_with_entry
+from referee.ladder.file import load_ladder
+from referee.ladder.tournament import Options, play_ladder
+from referee.sandbox.process.sandbox import ProcessSandbox
 from tests.ladder.contests import (
     RARE_BUG,
     close_and_verify,
@@ -144,3 +148,27 @@ def test_a_labelled_season_waits_for_an_image_and_plays_the_others_meanwhile(eng
     finally:
         engine.api.remove_image(image)
     assert "Verified: 6 games" in close_and_verify(file, "cup")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("trouble", ["host", "game"])
+def test_matches_that_were_set_aside_never_end_a_budget_early(tmp_path, monkeypatch, trouble):
+    """Every bot is as good as every other, so no place is ever settled."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    level = "self.named[-1] = 0"
+    rule = "self.named == [2] and 1 / 0; " + level if trouble == "game" else level
+    file = digits_ladder(tmp_path, [1, 2, 3], rule, budget=60, deals=1)
+
+    async def no_image(self, *_):
+        raise NoImage("The registry is down.")
+
+    with monkeypatch.context() as outage:
+        if trouble == "host":
+            outage.setattr(ProcessSandbox, "build", no_image)
+        held_up = trio.run(play_ladder, load_ladder(file), Options("cup", "process"), print, print)
+    assert held_up.unfinished and held_up.season.set_aside
+    if trouble == "game":
+        write_game(tmp_path, level)
+        referee("rule", file, "patch", "--reason", "Fixed.")
+    assert play(file, "--season", "cup")["games"] == 60
+    assert "Verified: 60 games" in close_and_verify(file, "cup")

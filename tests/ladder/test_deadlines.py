@@ -255,6 +255,7 @@ def test_a_teams_queue_holds_up_only_itself(tmp_path):
 
     with open_teams(ladder.folder, write=True) as teams:
         teams.advance(good, UploadState.PASSED, good.digest, [])
+    referee("teams", "rename", ladder.path, "slow", "steady")
     ended = play(ladder.path, "--season", "One")
     assert (sorted(names(ended)), ended["played"]) == (["ants", "hasty", "random", "slow"], 6)
     assert f"slow enters version {good.digest[:8]}" in close_and_verify(ladder.path, "One")

@@ -7,10 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from referee.bots.entrant import take_in
+from referee.bots.languages import LANGUAGES
+from referee.bots.needs import Pins
 from referee.errors import RefereeError
 from referee.ladder.file import load_ladder
 from referee.ladder.store.database import sole_writer
 from referee.ladder.store.results import open_store
+from referee.sandbox.spec import SandboxSpec
 from tests.conftest import missing
 from tests.ladder.contests import digits_ladder, names, naming
 from tests.ladders import COMMAND, exported, play, referee
@@ -97,3 +101,18 @@ def test_a_backup_runs_by_itself_elsewhere(file, tmp_path):
     assert play(restored) == before | {"played": 0}
     assert sorted(names(before)) == ["b1", "b2", "twin"]
     assert exported(restored, "--season", "cup") == games
+
+
+def test_a_bots_package_versions_are_kept_once_none_is_missing(file, tmp_path):
+    (tmp_path / "needy").mkdir()
+    (tmp_path / "needy" / "main.py").write_text("import six")
+    (tmp_path / "needy" / "requirements.txt").write_text("six")
+    bot, sandbox = take_in(tmp_path / "needy", tmp_path, LANGUAGES), SandboxSpec("docker")
+    lacking, first, newer = Pins(left_out=("six",)), Pins(wheels=("six=1.16",)), Pins(wheels=("six=1.17",))
+    with open_store(file.with_suffix(".results"), write=True) as store:
+        store.save_pins(bot, sandbox, lacking)
+        assert (store.pins(bot, sandbox), store.complete_pins(bot, sandbox)) == (lacking, None)
+        for pins in (first, newer):
+            store.save_pins(bot, sandbox, pins)
+        assert store.pins(bot, sandbox) == first
+        assert store.pins(bot, SandboxSpec("docker", dependencies=False)) is None

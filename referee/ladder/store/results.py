@@ -22,6 +22,7 @@ from referee.ladder.season import Conditions, Match, Ruling, Season, SetAside
 from referee.ladder.store.database import Damaged, Schema, open_database, timestamp, transaction
 from referee.play.match import BotReport, MatchResult
 from referee.play.packing import GamePacker, unpack_games
+from referee.sandbox.spec import SandboxSpec
 from referee.settings import restore, suggestion, to_json
 
 T = TypeVar("T")
@@ -239,17 +240,21 @@ class Store:
         with transaction(self._db):
             self._db.executemany("INSERT OR REPLACE INTO recipes VALUES (?, ?, ?)", rows)
 
-    def pins(self, entrant: Entrant) -> Pins | None:
-        """The package versions that this version of a bot was first built with, in whichever season."""
-        row = self._db.execute(
-            "SELECT pins FROM pins WHERE digest = ? AND needs = ?", _pins_key(entrant)
-        ).fetchone()
+    def pins(self, entrant: Entrant, sandbox: SandboxSpec) -> Pins | None:
+        """The package versions that this version of a bot is built with, in whichever season."""
+        query = "SELECT pins FROM pins WHERE digest = ? AND needs = ?"
+        row = self._db.execute(query, _pins_key(entrant, sandbox)).fetchone()
         return _unpacked(row[0], Pins) if row else None
 
-    def save_pins(self, entrant: Entrant, pins: Pins | None) -> None:
-        if pins is not None:
+    def complete_pins(self, entrant: Entrant, sandbox: SandboxSpec) -> Pins | None:
+        """None also if a package could not be had, so that a check or a trial asks for it again."""
+        pins = self.pins(entrant, sandbox)
+        return pins if pins and not pins.left_out else None
+
+    def save_pins(self, entrant: Entrant, sandbox: SandboxSpec, pins: Pins | None) -> None:
+        if pins is not None and not self.complete_pins(entrant, sandbox):
             self._db.execute(
-                "INSERT OR IGNORE INTO pins VALUES (?, ?, ?)", (*_pins_key(entrant), _packed(pins))
+                "INSERT OR REPLACE INTO pins VALUES (?, ?, ?)", (*_pins_key(entrant, sandbox), _packed(pins))
             )
 
     def set_aside(self, season: Season, record: SetAside) -> None:
@@ -374,10 +379,12 @@ def open_store(folder: Path, write: bool = False) -> Iterator[Store]:
         yield Store(connection, folder)
 
 
-def _pins_key(entrant: Entrant) -> tuple[str, str]:
+def _pins_key(entrant: Entrant, sandbox: SandboxSpec) -> tuple[str, str]:
     """Other packages suit another image."""
     recipe = entrant.recipe
-    return entrant.digest, hashlib.sha256(to_json([recipe.needs, recipe.image, recipe.packages])).hexdigest()
+    return entrant.digest, hashlib.sha256(
+        to_json([recipe.needs, recipe.image, recipe.packages, sandbox.dependencies])
+    ).hexdigest()
 
 
 def _packed(value: object) -> bytes:
