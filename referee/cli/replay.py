@@ -67,15 +67,15 @@ def replay(
     --losses, --worst or --faults, --html and --input take the first game of the list.
     """
     from referee.replay.find import Found, parse_game_id
-    from referee.replay.listing import GameFilter
+    from referee.replay.listing import GameChoice
 
-    wanted, chosen = None if game_id is None else parse_game_id(game_id), GameFilter(**choice)
+    wanted, chosen = None if game_id is None else parse_game_id(game_id), GameChoice(**choice)
     if (page is not None) + (seat is not None) + moves > 1:
         raise InputError("Give only one of --html, --input and --moves.")
-    if wanted and chosen != GameFilter(chosen.bot):
+    if wanted and chosen != GameChoice(chosen.bot):
         raise InputError("Give a game's id or choose games by their result, but not both.")
     with ExitStack() as stack:
-        source = _Source(stack, file, game_path, data, label)
+        source = _RecordedGames(stack, file, game_path, data, label)
         found = source.find(wanted) if wanted else None
         records = iter([found.record]) if found else chosen.apply(source.records())
         if moves:
@@ -83,14 +83,14 @@ def replay(
             return
         if found is None:
             first = list(islice(records, 2))
-            if len(first) == 1 and chosen == GameFilter():
+            if len(first) == 1 and chosen == GameChoice():
                 found = Found(first[0], {})
             elif page is None and seat is None:
                 _print_list(chain(first, records))
                 return
             elif not first:
                 raise InputError("No game is of that kind.")
-            elif chosen == GameFilter():
+            elif chosen == GameChoice():
                 raise InputError(
                     f"{file} has several games. Give the id of one, such as {printable(first[0].id)}."
                 )
@@ -101,7 +101,7 @@ def replay(
         _show(game, found, page, seat)
 
 
-class _Source:
+class _RecordedGames:
     """The games of a ladder's results, or of an export."""
 
     records: "Callable[[], Iterator[GameRecord]]"
@@ -165,7 +165,7 @@ def _print_list(records: "Iterator[GameRecord]") -> None:
     common.notify(f"{counted(games, 'game')}.{advice * bool(games)}")
 
 
-def _print_moves(source: _Source, records: "Iterator[GameRecord]", bot: str | None) -> None:
+def _print_moves(source: _RecordedGames, records: "Iterator[GameRecord]", bot: str | None) -> None:
     from referee.replay.training_data import move_rows
     from referee.settings import to_json
 

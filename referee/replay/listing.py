@@ -12,7 +12,7 @@ from referee.text import printable
 
 
 @frozen
-class GameFilter:
+class GameChoice:
     bot: str | None = None
     losses: bool = False
     faults: bool = False

@@ -15,6 +15,7 @@ from referee.bots.intake import bot_name
 from referee.errors import InputError, Rejected
 from referee.games.chance import KEY_BYTES, derive
 from referee.games.registry import GameSpec
+from referee.ladder.entrants import NamedBot
 from referee.ladder.file import load_ladder
 from referee.notices import Notify
 from referee.play.diagnosis import build_advice
@@ -70,7 +71,7 @@ def entering(bots: Sequence[str], setup: Setup) -> Iterator[list[Entrant]]:
             entrant = read[bot.path, bot.house].with_arguments(bot.arguments)
             # Two versions are often in folders of one name, and then their paths tell them apart.
             namesakes = {other.path for other in wanted if bot_name(other.path) == entrant.name}
-            stem = printable(os.path.normpath(bot.given)) if len(namesakes) > 1 else entrant.name
+            stem = printable(os.path.normpath(bot.name)) if len(namesakes) > 1 else entrant.name
             stem += printable("".join(f" {shlex.quote(word)}" for word in bot.arguments))
             name, copy = stem, 1
             while any(other.name == name for other in entrants):
@@ -80,15 +81,7 @@ def entering(bots: Sequence[str], setup: Setup) -> Iterator[list[Entrant]]:
         yield entrants
 
 
-@attrs.frozen
-class _NamedBot:
-    given: str  # its path or name, as typed
-    path: Path
-    house: bool
-    arguments: tuple[str, ...]
-
-
-def _find(bot: str, setup: Setup) -> _NamedBot:
+def _find(bot: str, setup: Setup) -> NamedBot:
     """A path that exists wins. Otherwise the words after the first are arguments, quoted as in a shell."""
     try:
         given, *arguments = [bot] if os.path.lexists(bot) else shlex.split(bot) or [""]
@@ -97,9 +90,9 @@ def _find(bot: str, setup: Setup) -> _NamedBot:
             f"There is no bot at {printable(bot)}. If those are a bot's arguments, close the quote in them."
         ) from None
     if os.path.lexists(given):
-        return _NamedBot(given, Path(given), False, tuple(arguments))
+        return NamedBot(given, Path(given), False, tuple(arguments))
     if given in (house_bots := setup.house_bots()):
-        return _NamedBot(given, house_bots[given], True, tuple(arguments))
+        return NamedBot(given, house_bots[given], True, tuple(arguments))
     raise InputError(
         f"There is no bot at {printable(bot) or 'an empty path'}. Give a folder, a source file or an archive,"
         f" or a house bot's name: {', '.join(house_bots)}."
@@ -107,11 +100,11 @@ def _find(bot: str, setup: Setup) -> _NamedBot:
     )
 
 
-def _take_in(bot: _NamedBot, shelf: Path, setup: Setup) -> Entrant:
+def _take_in(bot: NamedBot, shelf: Path, setup: Setup) -> Entrant:
     try:
         return take_in(bot.path, shelf, setup.sandbox.languages, bot.house, limits=setup.sandbox.submissions)
     except Rejected as reason:
-        raise Rejected(f"{printable(bot.given)}: {reason}") from None
+        raise Rejected(f"{printable(bot.name)}: {reason}") from None
 
 
 @contextmanager
