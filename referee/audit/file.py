@@ -14,7 +14,8 @@ from referee.ladder.game_record import match_records
 from referee.ladder.plan import LEFT_OUT, Excluded, Plan, Table
 from referee.ladder.season import Conditions, Ruling, Season
 from referee.ladder.standings import season_standings
-from referee.ladder.store.results import Image, Store
+from referee.ladder.store.builds import Image
+from referee.ladder.store.results import Store
 from referee.rating.elo import MOST_BOTS
 from referee.report.tables import as_data
 from referee.settings import restore, to_json
@@ -74,7 +75,7 @@ def audit_lines(ladder: Ladder, store: Store, season: Season) -> Iterator[bytes]
         conditions=season.conditions,
         plan=attrs.evolve(season.plan, excluded=excluded),
         rulings=season.rulings,
-        images=tuple(store.images(season)),
+        images=tuple(store.builds.images(season)),
         anchor=ladder.file.anchor,
         standings=as_data(season_standings(ladder.name, season, parts, ladder.file.anchor))["standings"],
         matches=tuple(

@@ -16,7 +16,7 @@ from referee.errors import InputError, RefereeError
 from referee.files import drafting
 from referee.ladder.entrants import find_bots, find_versions
 from referee.ladder.file import Ladder
-from referee.ladder.store import results, teams
+from referee.ladder.store import results, results_schema, teams
 from referee.ladder.store.database import open_database, transaction
 from referee.settings import parse_toml
 
@@ -46,7 +46,7 @@ def _copy_databases(folder: Path, copy: Path) -> None:
         sources = {}
         # With the teams held still, the two snapshots are of one moment.
         with teams.open_teams(folder, write=True) as held, held.alone():
-            for name, schema in ((results.FILE_NAME, results.SCHEMA), (teams.FILE_NAME, teams.SCHEMA)):
+            for name, schema in ((results.FILE_NAME, results_schema.SCHEMA), (teams.FILE_NAME, teams.SCHEMA)):
                 sources[name] = stack.enter_context(open_database(folder / name, schema, write=False))
                 stack.enter_context(transaction(sources[name], write=False))
                 sources[name].execute("SELECT count(*) FROM sqlite_schema").fetchall()

@@ -38,7 +38,7 @@ def brief_from_file(
     """A labelled season goes on building each version as it first did, unless `recheck` is set."""
     plan, season = ladder.empty_plan(label), store.labelled(label) if label else None
     if season and not recheck:
-        recipes = store.recipes(season)
+        recipes = store.builds.recipes(season)
         entrants = [
             attrs.evolve(bot, recipe=recipes.get(entry_of(bot).digest, bot.recipe)) for bot in field.entrants
         ]
@@ -53,7 +53,7 @@ def stored_brief(
     season = store.labelled(label)
     entered = freeze or (season and season.plan)
     assert entered
-    recipes = store.recipes(season) if season else {}
+    recipes = store.builds.recipes(season) if season else {}
     field = from_shelf(ladder, entered.entries, entered.excluded, {} if recheck else recipes)
     field = Field(
         sorted(field.entrants, key=lambda bot: bot.name), field.excluded, freeze.awaited if freeze else ()

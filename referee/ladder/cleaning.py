@@ -28,7 +28,10 @@ async def clean(ladder: Ladder, dry_run: bool, notify: Notify) -> list[Freed]:
         with open_store(ladder.folder) as store, open_teams(ladder.folder) as teams:
             spare = known - _needed(store, teams)
             images = {
-                one.image for season in store.seasons() for one in store.images(season) if one.digest in spare
+                one.image
+                for season in store.seasons()
+                for one in store.builds.images(season)
+                if one.digest in spare
             }
         return await forget_builds(spare, images, dry_run, notify)
 

@@ -41,7 +41,7 @@ class Planner:
     async def preview(self) -> Season:
         """The season as it would be if every new bot passed its trial. Builds and saves nothing."""
         season = find_season(self.brief, self.store, self.runner.kind, self.ladder.file.seed)
-        return attrs.evolve(season, plan=await self._plan(season, self.store.trials(season)))
+        return attrs.evolve(season, plan=await self._plan(season, self.store.builds.trials(season)))
 
     async def prepare(self, recheck: bool = False) -> Season:
         """`recheck` forgets the verdicts of earlier trials, and takes up what was set aside."""
@@ -53,9 +53,9 @@ class Planner:
             self.notify(f"Season {season.label}. The SHA-256 of its secret is {season.secret_hash}")
         self._record_changed_terms(season)
         recipes = {entry_of(bot).digest: bot.recipe for bot in self.brief.field.entrants}
-        if season.label and not recipes.items() <= store.recipes(season).items():
-            store.save_recipes(season, recipes)
-        await self._hold_trials(season, {} if recheck else store.trials(season))
+        if season.label and not recipes.items() <= store.builds.recipes(season).items():
+            store.builds.save_recipes(season, recipes)
+        await self._hold_trials(season, {} if recheck else store.builds.trials(season))
         season = await self.plan_on(season)
         if season.set_aside:
             owed = set() if recheck else {match.id for match in season.matches()}
@@ -65,7 +65,7 @@ class Planner:
     async def plan_on(self, season: Season) -> Season:
         """Saves the plan that the verdicts and results so far give: under a budget, with its next stage."""
         season = self.store.reread(season)
-        return self.store.save_plan(season, await self._plan(season, self.store.trials(season)))
+        return self.store.save_plan(season, await self._plan(season, self.store.builds.trials(season)))
 
     async def persevere(self, attempt: Callable[[], Awaitable[T]], what: str) -> T:
         """Retries an entry's build or trial, with this runner's trial as the control."""
@@ -76,7 +76,7 @@ class Planner:
 
     def leave_out(self, season: Season, entrant: Entrant, error: FailsAlone) -> None:
         """Takes effect at the next planning."""
-        self.store.save_trial(season, self._build_key(entrant), str(error))
+        self.store.builds.save_trial(season, self._build_key(entrant), str(error))
 
     def _record_changed_terms(self, season: Season) -> None:
         if (committed := season.committed_terms) is None:
@@ -119,25 +119,27 @@ class Planner:
         entrant, setup = equals[0], self.brief.setup
 
         async def attempt() -> None:
-            if entrant.recipe.needs != Needs() and not self.store.complete_pins(entrant, setup.sandbox):
+            if entrant.recipe.needs != Needs() and not self.store.builds.complete_pins(
+                entrant, setup.sandbox
+            ):
                 pins = (await self.runner.build(entrant)).pins
-                self.store.save_pins(entrant, setup.sandbox, pins)
+                self.store.builds.save_pins(entrant, setup.sandbox, pins)
                 for warning in pins.warnings if pins else ():
                     self.notify(f"{printable(entrant.name)}: {warning}")
             await self.runner.try_out(
-                entrant.pinned(self.store.pins(entrant, setup.sandbox)), setup.game_spec, setup.limits
+                entrant.pinned(self.store.builds.pins(entrant, setup.sandbox)), setup.game_spec, setup.limits
             )
 
         try:
             await self.persevere(attempt, f"the trial of {printable(entrant.name)}")
         except Rejected as reason:
-            self.store.save_trial(season, self._build_key(entrant), str(reason))
+            self.store.builds.save_trial(season, self._build_key(entrant), str(reason))
         except FailsAlone as error:
             self.leave_out(season, entrant, error)
         except (NoImage, Postponed) as reason:
             self.postponed.update({bot.name: str(reason) for bot in equals})
         else:
-            self.store.save_trial(season, self._build_key(entrant), None)
+            self.store.builds.save_trial(season, self._build_key(entrant), None)
 
     def _build_key(self, entrant: Entrant) -> str:
         """A trial's verdict stands until the bot changes, or the way in which it is built."""

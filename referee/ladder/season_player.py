@@ -23,7 +23,7 @@ from referee.ladder.estimate import at_the_pace_so_far
 from referee.ladder.owed import Owed, playable, still_owed
 from referee.ladder.planner import Planner
 from referee.ladder.season import Match, Season, SetAside
-from referee.ladder.store.results import Image
+from referee.ladder.store.builds import Image
 from referee.play.match import MatchResult, MatchSpec
 from referee.runners.batches import play_in_batches
 from referee.runners.interface import Fixture
@@ -47,7 +47,7 @@ class SeasonPlayer:
         self._season = season
         self._store, self._runner, self._notify = planner.store, planner.runner, planner.notify
         self._entrants = {
-            bot.name: bot.pinned(self._store.pins(bot, planner.brief.setup.sandbox))
+            bot.name: bot.pinned(self._store.builds.pins(bot, planner.brief.setup.sandbox))
             for bot in planner.brief.field.entrants
         }
         self._unavailable = dict(planner.postponed)  # why each of these bots cannot play now
@@ -106,7 +106,9 @@ class SeasonPlayer:
             self._unavailable[entrant.name] = f"It was built before, but not now. {reason}"
             return
         if self._runner.kind == "docker":
-            self._store.save_image(self._season, Image(entrant.digest, program.location, program.built_on))
+            self._store.builds.save_image(
+                self._season, Image(entrant.digest, program.location, program.built_on)
+            )
 
     def _can_seat(self, match: Match) -> bool:
         if absent := next((bot for bot in match.table.bots if bot in self._unavailable), None):

@@ -53,6 +53,7 @@ class Standings:
     missing_games: int = 0
     unfinished: bool = False
     metered: bool = True
+    pinned: bool = True
     played: int = 0  # by this run
     arrays: GameArrays | None = None  # None for results from elsewhere
     unsettled: tuple[int, ...] | None = None  # under a budget: the places that are still in doubt
@@ -165,6 +166,7 @@ def season_standings(
         missing,
         bool(missing) or season.needs_planning or more_stages,
         metered,
+        all(part.pinned for _, part in counting),
         arrays=arrays,
         unsettled=unsettled_places(season, parts) if budgeted and counting else None,
     )

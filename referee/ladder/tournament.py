@@ -105,7 +105,7 @@ async def preview_ladder(ladder: Ladder, options: Options, notify: Notify) -> No
             await rehearse(
                 season,
                 owed,
-                [bot.pinned(store.pins(bot, brief.setup.sandbox)) for bot in brief.field.entrants],
+                [bot.pinned(store.builds.pins(bot, brief.setup.sandbox)) for bot in brief.field.entrants],
                 runner,
                 notify,
             )

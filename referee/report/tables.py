@@ -97,6 +97,10 @@ def table_notes(standings: Standings) -> list[str]:
         )
     used = {mark for row in standings.rows for mark in marks(row)}
     notes += [f"{mark}: {meaning}." for mark, meaning in _MARKS.items() if mark in used - {"house"}]
+    if not standings.pinned:
+        notes.append(
+            "The engine could not keep some bots on their table's core. `referee doctor` gives the remedy."
+        )
     if not standings.metered:
         notes.append("Some moves were timed by the wall clock alone.")
     if season := standings.season:

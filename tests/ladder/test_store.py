@@ -14,6 +14,7 @@ from referee.errors import RefereeError
 from referee.ladder.file import load_ladder
 from referee.ladder.store.database import sole_writer
 from referee.ladder.store.results import open_store
+from referee.play.match import MatchResult
 from referee.sandbox.spec import SandboxSpec
 from tests.conftest import missing
 from tests.ladder.contests import digits_ladder, names, naming
@@ -110,9 +111,21 @@ def test_a_bots_package_versions_are_kept_once_none_is_missing(file, tmp_path):
     bot, sandbox = take_in(tmp_path / "needy", tmp_path, LANGUAGES), SandboxSpec("docker")
     lacking, first, newer = Pins(left_out=("six",)), Pins(wheels=("six=1.16",)), Pins(wheels=("six=1.17",))
     with open_store(file.with_suffix(".results"), write=True) as store:
-        store.save_pins(bot, sandbox, lacking)
-        assert (store.pins(bot, sandbox), store.complete_pins(bot, sandbox)) == (lacking, None)
+        store.builds.save_pins(bot, sandbox, lacking)
+        assert (store.builds.pins(bot, sandbox), store.builds.complete_pins(bot, sandbox)) == (lacking, None)
         for pins in (first, newer):
-            store.save_pins(bot, sandbox, pins)
-        assert store.pins(bot, sandbox) == first
-        assert store.pins(bot, SandboxSpec("docker", dependencies=False)) is None
+            store.builds.save_pins(bot, sandbox, pins)
+        assert store.builds.pins(bot, sandbox) == first
+        assert store.builds.pins(bot, SandboxSpec("docker", dependencies=False)) is None
+
+
+def test_the_table_says_so_if_bots_were_not_kept_on_their_core(file):
+    assert "core" not in referee("standings", file).stdout
+    with open_store(file.with_suffix(".results"), write=True) as store:
+        season = store.season()
+        (match,), ((part,),) = season.matches(), store.parts(season).values()
+        roaming = MatchResult(
+            store.games(part), part.ranks, part.scores, store.reports(part), 1.0, True, pinned=False
+        )
+        store.save_part(season, match, range(1, 2), roaming)
+    assert "could not keep some bots on their table's core" in referee("standings", file).stdout

@@ -1,80 +1,28 @@
 """Seasons and their matches."""
 
-import hashlib
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 import attrs
 import orjson
 from attrs import frozen
 
-from referee.bots.entrant import Entrant
-from referee.bots.needs import Pins
-from referee.bots.recipe import Recipe
 from referee.errors import InputError, RefereeError
 from referee.ladder.plan import Plan, Table
 from referee.ladder.season import Conditions, Match, Ruling, Season, SetAside
-from referee.ladder.store.database import Damaged, Schema, open_database, timestamp, transaction
+from referee.ladder.store.blobs import packed, unpacked
+from referee.ladder.store.builds import BuildRecords
+from referee.ladder.store.database import Damaged, open_database, timestamp, transaction
+from referee.ladder.store.results_schema import SCHEMA
 from referee.play.match import BotReport, MatchResult
 from referee.play.packing import GamePacker, unpack_games
-from referee.sandbox.spec import SandboxSpec
-from referee.settings import restore, suggestion, to_json
-
-T = TypeVar("T")
+from referee.settings import restore, suggestion
 
 FILE_NAME = "results.sqlite"
-SCHEMA = Schema(
-    application_id=0x52454652,
-    migrations=(
-        """
-        CREATE TABLE seasons (
-            number INTEGER PRIMARY KEY, label TEXT UNIQUE, conditions BLOB NOT NULL, secret BLOB NOT NULL,
-            seeded INTEGER NOT NULL, plan BLOB NOT NULL, recency INTEGER NOT NULL, closed TEXT
-        );
-        CREATE TABLE rulings (
-            season INTEGER NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, reason TEXT NOT NULL,
-            time TEXT NOT NULL
-        );
-        CREATE TABLE trials (
-            season INTEGER NOT NULL, build TEXT NOT NULL, failure TEXT, PRIMARY KEY (season, build)
-        );
-        CREATE TABLE images (
-            season INTEGER NOT NULL, digest TEXT NOT NULL, image TEXT NOT NULL, built_on TEXT NOT NULL,
-            PRIMARY KEY (season, digest, image)
-        );
-        CREATE TABLE parts (
-            number INTEGER PRIMARY KEY, season INTEGER NOT NULL, match TEXT NOT NULL,
-            first_deal INTEGER NOT NULL, deals INTEGER NOT NULL, sandbox TEXT NOT NULL, seconds REAL NOT NULL,
-            metered INTEGER NOT NULL, ranks BLOB NOT NULL, scores BLOB NOT NULL, conduct BLOB,
-            UNIQUE (season, match, first_deal)
-        );
-        CREATE TABLE details (
-            part INTEGER PRIMARY KEY, seating BLOB NOT NULL, games BLOB NOT NULL, reports BLOB NOT NULL
-        )
-        """,
-        """
-        ALTER TABLE seasons ADD COLUMN annulled INTEGER NOT NULL DEFAULT 0;
-        CREATE TABLE annulments (
-            label TEXT NOT NULL, subject TEXT NOT NULL, reason TEXT NOT NULL, time TEXT NOT NULL
-        );
-        CREATE TABLE recipes (
-            season INTEGER NOT NULL, digest TEXT NOT NULL, recipe BLOB NOT NULL, PRIMARY KEY (season, digest)
-        );
-        CREATE TABLE pins (
-            digest TEXT NOT NULL, needs TEXT NOT NULL, pins BLOB NOT NULL, PRIMARY KEY (digest, needs)
-        );
-        CREATE TABLE unplayed (season INTEGER NOT NULL, seating BLOB NOT NULL);
-        CREATE TABLE set_aside (
-            season INTEGER NOT NULL, match TEXT NOT NULL, record BLOB NOT NULL, PRIMARY KEY (season, match)
-        )
-        """,
-    ),
-)
 
 
 @frozen
@@ -89,13 +37,7 @@ class Part:
     scores: bytes
     # By the table's bots: forfeits by cause, and abandoned legs. Empty if nobody forfeited.
     conduct: Sequence[tuple[dict[str, int], int]]
-
-
-@frozen
-class Image:
-    digest: str  # of the bot
-    image: str
-    built_on: str
+    pinned: bool = True  # whether the bots were kept on their table's core
 
 
 @frozen
@@ -107,6 +49,7 @@ class _Seating:
 
 class Store:
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self.builds = BuildRecords(connection)
         self._db = connection
         self._folder = folder
 
@@ -170,7 +113,7 @@ class Store:
         with transaction(self._db):
             cursor = self._db.execute(
                 "INSERT INTO seasons (label, conditions, secret, seeded, plan, recency) VALUES (?, ?, ?, ?, ?, 0)",
-                (season.label, _packed(season.conditions), season.secret, seeded, _packed(season.plan)),
+                (season.label, packed(season.conditions), season.secret, seeded, packed(season.plan)),
             )
             season = attrs.evolve(season, number=cursor.lastrowid or 0)
             for ruling in self.annulments(season.label):
@@ -194,7 +137,7 @@ class Store:
 
     def save_conditions(self, season: Season, conditions: Conditions) -> None:
         self._db.execute(
-            "UPDATE seasons SET conditions = ? WHERE number = ?", (_packed(conditions), season.number)
+            "UPDATE seasons SET conditions = ? WHERE number = ?", (packed(conditions), season.number)
         )
 
     def save_plan(self, season: Season, plan: Plan) -> Season:
@@ -202,7 +145,7 @@ class Store:
         with transaction(self._db):
             if plan != season.plan:
                 self._db.execute(
-                    "UPDATE seasons SET plan = ? WHERE number = ?", (_packed(plan), season.number)
+                    "UPDATE seasons SET plan = ? WHERE number = ?", (packed(plan), season.number)
                 )
             self._db.execute(
                 "UPDATE seasons SET recency = (SELECT max(recency) + 1 FROM seasons) WHERE number = ?",
@@ -223,44 +166,10 @@ class Store:
         if not added.rowcount:
             raise RefereeError(f"The season {season.label} is closed, and its record cannot change.")
 
-    def trials(self, season: Season) -> dict[str, str | None]:
-        """For each build that was tried, why it failed, or None."""
-        return dict(self._db.execute("SELECT build, failure FROM trials WHERE season = ?", (season.number,)))
-
-    def save_trial(self, season: Season, build: str, failure: str | None) -> None:
-        self._db.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?)", (season.number, build, failure))
-
-    def recipes(self, season: Season) -> dict[str, Recipe]:
-        """By digest. A season begun in format 1 has none until it is next played."""
-        rows = self._db.execute("SELECT digest, recipe FROM recipes WHERE season = ?", (season.number,))
-        return {digest: _unpacked(recipe, Recipe) for digest, recipe in rows}
-
-    def save_recipes(self, season: Season, recipes: Mapping[str, Recipe]) -> None:
-        rows = [(season.number, digest, _packed(recipe)) for digest, recipe in recipes.items()]
-        with transaction(self._db):
-            self._db.executemany("INSERT OR REPLACE INTO recipes VALUES (?, ?, ?)", rows)
-
-    def pins(self, entrant: Entrant, sandbox: SandboxSpec) -> Pins | None:
-        """The package versions that this version of a bot is built with, in whichever season."""
-        query = "SELECT pins FROM pins WHERE digest = ? AND needs = ?"
-        row = self._db.execute(query, _pins_key(entrant, sandbox)).fetchone()
-        return _unpacked(row[0], Pins) if row else None
-
-    def complete_pins(self, entrant: Entrant, sandbox: SandboxSpec) -> Pins | None:
-        """None also if a package could not be had, so that a check or a trial asks for it again."""
-        pins = self.pins(entrant, sandbox)
-        return pins if pins and not pins.left_out else None
-
-    def save_pins(self, entrant: Entrant, sandbox: SandboxSpec, pins: Pins | None) -> None:
-        if pins is not None and not self.complete_pins(entrant, sandbox):
-            self._db.execute(
-                "INSERT OR REPLACE INTO pins VALUES (?, ?, ?)", (*_pins_key(entrant, sandbox), _packed(pins))
-            )
-
     def set_aside(self, season: Season, record: SetAside) -> None:
         self._db.execute(
             "INSERT OR REPLACE INTO set_aside VALUES (?, ?, ?)",
-            (season.number, record.match, _packed(record)),
+            (season.number, record.match, packed(record)),
         )
 
     def take_up(self, season: Season, matches: Iterable[str]) -> None:
@@ -270,41 +179,31 @@ class Store:
             [(season.number, match) for match in matches],
         )
 
-    def images(self, season: Season) -> list[Image]:
-        rows = self._db.execute(
-            "SELECT digest, image, built_on FROM images WHERE season = ?", (season.number,)
-        )
-        return [Image(*row) for row in rows]
-
-    def save_image(self, season: Season, image: Image) -> None:
-        self._db.execute(
-            "INSERT OR IGNORE INTO images VALUES (?, ?, ?, ?)", (season.number, *attrs.astuple(image))
-        )
-
     def save_part(self, season: Season, match: Match, deals: range, result: MatchResult) -> None:
         """Whole or not at all."""
         conduct = [(bot.forfeits, bot.abandoned_legs) for bot in result.bots]
         seating = _Seating(match.table, match.digests, match.attempt)
         with transaction(self._db):
             part = self._db.execute(
-                "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     *(season.number, match.id, deals.start, len(deals), season.conditions.sandbox),
                     *(result.seconds, result.metered, result.ranks, result.scores),
                     orjson.dumps(conduct) if any(bot.forfeits for bot in result.bots) else None,
+                    result.pinned,
                 ),
             ).lastrowid
             self._db.execute(
                 "INSERT INTO details VALUES (?, ?, ?, ?)",
-                (part, _packed(seating), result.games, _packed(result.bots)),
+                (part, packed(seating), result.games, packed(result.bots)),
             )
             self.take_up(season, [match.id])
 
     def parts(self, season: Season) -> dict[str, list[Part]]:
         """By match, those that no longer count too."""
         found: dict[str, list[Part]] = {}
-        for match, number, first, deals, seconds, metered, ranks, scores, conduct in self._db.execute(
-            "SELECT match, number, first_deal, deals, seconds, metered, ranks, scores, conduct FROM parts"
+        for match, number, first, deals, seconds, metered, ranks, scores, conduct, pinned in self._db.execute(
+            "SELECT match, number, first_deal, deals, seconds, metered, ranks, scores, conduct, pinned FROM parts"
             " WHERE season = ? ORDER BY match, first_deal",
             (season.number,),
         ):
@@ -313,22 +212,31 @@ class Store:
                 not scores and season.plan.rank_by == "score"
             ):  # format 1 kept them only where the margin counts
                 scores = self._repacked_scores(season, number)
-            part = Part(number, range(first, first + deals), seconds, bool(metered), ranks, scores, conduct)
+            part = Part(
+                number,
+                range(first, first + deals),
+                seconds,
+                bool(metered),
+                ranks,
+                scores,
+                conduct,
+                bool(pinned),
+            )
             found.setdefault(match, []).append(part)
         return found
 
     def keep_unplayed(self, season: Season, match: Match) -> None:
         """For a match that a ruling names though it has no games, so that an audit can still derive its id."""
         seating = _Seating(match.table, match.digests, match.attempt)
-        self._db.execute("INSERT INTO unplayed VALUES (?, ?)", (season.number, _packed(seating)))
+        self._db.execute("INSERT INTO unplayed VALUES (?, ?)", (season.number, packed(seating)))
 
     def unplayed(self, season: Season) -> list[Match]:
         rows = self._db.execute("SELECT seating FROM unplayed WHERE season = ?", (season.number,))
-        seatings = (_unpacked(blob, _Seating) for (blob,) in rows)
+        seatings = (unpacked(blob, _Seating) for (blob,) in rows)
         return [season.match(seating.table, seating.digests, seating.attempt) for seating in seatings]
 
     def match_of(self, season: Season, part: Part) -> Match:
-        seating = _unpacked(self._detail("seating", part.number), _Seating)
+        seating = unpacked(self._detail("seating", part.number), _Seating)
         return season.match(seating.table, seating.digests, seating.attempt)
 
     def games(self, part: Part) -> bytes:
@@ -336,7 +244,7 @@ class Store:
 
     def reports(self, part: Part) -> list[BotReport]:
         """By the table's bots."""
-        return _unpacked(self._detail("reports", part.number), list[BotReport])
+        return unpacked(self._detail("reports", part.number), list[BotReport])
 
     def _repacked_scores(self, season: Season, part: int) -> bytes:
         packer = GamePacker(season.conditions.margin)
@@ -364,12 +272,12 @@ class Store:
             yield Season(
                 number,
                 label,
-                _unpacked(conditions, Conditions),
+                unpacked(conditions, Conditions),
                 secret,
                 _unpacked_plan(plan),
                 tuple(Ruling(*row) for row in rulings),
                 closed,
-                tuple(_unpacked(record, SetAside) for (record,) in set_aside),
+                tuple(unpacked(record, SetAside) for (record,) in set_aside),
             )
 
 
@@ -377,22 +285,6 @@ class Store:
 def open_store(folder: Path, write: bool = False) -> Iterator[Store]:
     with open_database(folder / FILE_NAME, SCHEMA, write) as connection:
         yield Store(connection, folder)
-
-
-def _pins_key(entrant: Entrant, sandbox: SandboxSpec) -> tuple[str, str]:
-    """Other packages suit another image."""
-    recipe = entrant.recipe
-    return entrant.digest, hashlib.sha256(
-        to_json([recipe.needs, recipe.image, recipe.packages, sandbox.dependencies])
-    ).hexdigest()
-
-
-def _packed(value: object) -> bytes:
-    return zlib.compress(to_json(value))
-
-
-def _unpacked(blob: bytes, shape: type[T]) -> T:
-    return restore(orjson.loads(zlib.decompress(blob)), shape)
 
 
 @lru_cache(16)

@@ -15,7 +15,7 @@ from referee.games.registry import game_stamp
 from referee.ladder.file import Ladder, load_ladder
 from referee.ladder.in_force import keep_in_force, ladder_in_force
 from referee.ladder.obstacles import command
-from referee.ladder.store import results, teams
+from referee.ladder.store import results, results_schema, teams
 from referee.ladder.store.database import open_database
 from referee.notices import Notify
 
@@ -100,7 +100,7 @@ class LiveContest:
 def open_contest(ladder: Ladder, notify: Notify) -> Iterator[LiveContest]:
     """`notify` hears of changes to the file. Creates the databases if need be."""
     with (
-        open_database(ladder.folder / results.FILE_NAME, results.SCHEMA, write=True) as results_db,
+        open_database(ladder.folder / results.FILE_NAME, results_schema.SCHEMA, write=True) as results_db,
         open_database(ladder.folder / teams.FILE_NAME, teams.SCHEMA, write=True) as teams_db,
     ):
         yield LiveContest(ladder, results_db, teams_db, notify)

@@ -126,9 +126,9 @@ class Checker:
         async def attempt(entrant: Entrant) -> None:
             steps.clear()
             checking = check_bot(
-                entrant.pinned(store.complete_pins(entrant, setup.sandbox)),
+                entrant.pinned(store.builds.complete_pins(entrant, setup.sandbox)),
                 *(setup.game_spec, setup.limits, sandbox, core),
-                on_built=lambda program: store.save_pins(entrant, setup.sandbox, program.pins),
+                on_built=lambda program: store.builds.save_pins(entrant, setup.sandbox, program.pins),
                 on_fault=partial(keep_check_games, teams, setup, sandbox.spec.kind, upload),
             )
             async for step in checking:
