@@ -64,6 +64,7 @@ def test_a_house_bot_imports_only_the_standard_library_and_no_clock(name):
         (WEAKEST_FIRST + WEAKEST_FIRST[:5], {"animals": {"boar": 2}}),
     ],
 )
+@pytest.mark.slow
 def test_house_bots_play_legally_as_processes(names, rules):
     for traffic in table.play(names, rules):
         assert check_traffic(traffic)[-1]["type"] == "game_over"
@@ -107,6 +108,7 @@ def test_a_house_bot_ignores_messages_and_fields_that_it_does_not_know(name):
         ("scholar", "random", 60),
     ],
 )
+@pytest.mark.slow
 def test_a_stronger_house_bot_wins_clearly_more_duels(stronger, weaker, games):
     game, pair, rng = Savanna(2, {}), [decision(stronger), decision(weaker)], Random(1)
     wins = sum(play_in_process(game, pair, rng).ranks() == [1, 2] for _ in range(games // 2))

@@ -11,6 +11,8 @@ import pytest
 
 from referee.shipped import SAMPLE_BOTS
 
+pytestmark = pytest.mark.slow
+
 CHECKOUT = SAMPLE_BOTS.parent
 
 

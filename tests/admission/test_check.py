@@ -75,6 +75,7 @@ async def test_a_mistake_is_named_with_its_fix_in_the_bots_language(mistake, doc
     assert [word for word in words if word not in failed.detail] == [], failed.detail
 
 
+@pytest.mark.slow
 def test_a_new_kit_passes_every_step_in_containers(engine, tmp_path):
     referee("new", "Python", "bot", cwd=tmp_path)
     shown = referee("check", "bot", cwd=tmp_path).stdout
@@ -160,6 +161,7 @@ def test_files_that_are_no_bot_fail_and_a_wrong_path_is_a_wrong_command(tmp_path
     assert "There is no bot at" in refusal("check", tmp_path / "none")
 
 
+@pytest.mark.slow
 def test_without_docker_only_house_bots_by_name_run(tmp_path):
     no_docker = {"env": os.environ | {"DOCKER_HOST": f"unix://{tmp_path}/none.sock"}, "cwd": tmp_path}
     changed_kit(tmp_path, "import sys", f"import sys\nopen({str(tmp_path / 'ran')!r}, 'w')", name="tips")

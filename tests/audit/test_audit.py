@@ -15,6 +15,8 @@ from tests.ladder.contests import close_and_verify, digits_ladder
 from tests.ladders import SHORT_GAME, exported, play, referee, write_ladder
 from tests.play.zoo.keeper import write_bot
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def season(tmp_path_factory):

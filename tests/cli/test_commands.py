@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from referee.cli import referee as group
 from tests.ladder.contests import digits_ladder, names, standings_of
 from tests.ladders import SHORT_GAME, exported, play, referee, write_ladder
@@ -17,6 +19,7 @@ def test_help_groups_every_command_with_the_main_job_first_and_no_summary_cut():
         assert " ".join(command.help.partition("\n\n")[0].split()) in " ".join(text.split())
 
 
+@pytest.mark.slow
 def test_an_empty_season_is_the_open_ladder_for_every_command(tmp_path):
     file = digits_ladder(tmp_path, [1, 2], deals=1)
     play(file, "--season", "cup")
@@ -40,6 +43,7 @@ def test_a_ladder_takes_built_in_bots_by_name_and_prints_a_cross_table(tmp_path)
     assert "does not exist" in referee("ladder", file, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_trials_verdict_stands_until_recheck_and_a_dry_run_names_it(tmp_path):
     file = digits_ladder(tmp_path, [1, 2], deals=1)
     (tmp_path / "bots" / "moody.sh").write_bytes(bot(code=f"[ -e {tmp_path}/well ] || exit 1"))
@@ -54,6 +58,7 @@ def test_a_trials_verdict_stands_until_recheck_and_a_dry_run_names_it(tmp_path):
     assert (again["excluded"], again["played"]) == ([], 4)
 
 
+@pytest.mark.slow
 def test_one_bot_plays_under_several_names_and_new_arguments_make_a_new_version(tmp_path):
     def league(high):
         return digits_ladder(

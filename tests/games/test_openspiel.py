@@ -43,6 +43,7 @@ def lines(game, key, line=()):
 
 
 @pytest.mark.parametrize("name", FOUR)
+@pytest.mark.slow
 def test_a_ladder_runs_in_docker(name, tmp_path, engine):
     standings = play(ladder_of(tmp_path, f"openspiel:{name}", deals=5), sandbox="docker")
     assert (standings["game"], standings["games"]) == (f"openspiel:{name}", 10)
@@ -53,12 +54,14 @@ def test_a_ladder_runs_in_docker(name, tmp_path, engine):
     ("name", "players", "rules"),
     [*((name, 2, {}) for name in FOUR), ("goofspiel", 3, {"imp_info": True, "num_cards": 5})],
 )
+@pytest.mark.slow
 def test_it_passes_the_generic_tests(name, players, rules):
     verdicts = conformance.examine(GameSpec(f"openspiel:{name}", players, rules), 3)
     assert [verdict for verdict in verdicts if verdict.failure] == []
 
 
 @pytest.mark.parametrize(("name", "cards", "deals"), [("kuhn_poker", 3, 6), ("leduc_poker", 6, 30)])
+@pytest.mark.slow
 def test_the_rivals_card_never_changes_what_a_seat_is_sent_before_the_showdown(name, cards, deals):
     game, sent, rivals = load(name), defaultdict(set), defaultdict(set)
     dealt = {tuple(Umpire(game, key).state.native.history()): key for key in keys(300)}
@@ -116,6 +119,7 @@ def test_a_forfeit_scores_the_worst_return_and_leaves_the_best_to_the_rival():
     assert load("goofspiel", returns_type="point_difference").worst_score < -1
 
 
+@pytest.mark.slow
 def test_poker_is_rated_on_each_deals_summed_returns(tmp_path):
     # Each wins one game of every deal, with the better card, but only one of them is paid for a bet.
     choices = {
@@ -172,6 +176,7 @@ def test_dark_chess_actions_have_no_names_to_give_away_a_check():
     assert all(action.isdigit() for action in Umpire(load("dark_chess"), b"any").legal[1])
 
 
+@pytest.mark.slow
 def test_every_game_is_refused_or_opens_with_plain_actions_and_reloads_from_its_rules():
     served = 0
     for kind in pyspiel.registered_games():

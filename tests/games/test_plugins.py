@@ -46,6 +46,7 @@ def load(source, players=2, **rules):
     return load_game(GameSpec("mine.py", players, rules, source))
 
 
+@pytest.mark.slow
 def test_the_guide_runs_as_written_in_docker(tmp_path, engine):
     (tmp_path / "auction.py").write_text(AUCTION)
     (tmp_path / "auction.toml").write_text(from_guide("toml"))
@@ -62,6 +63,7 @@ def test_the_guide_runs_as_written_in_docker(tmp_path, engine):
     ("game", "typed", "view"),
     [("auction.py", "bid 0", "purses"), ("openspiel:kuhn_poker", "Bet", "Information state")],
 )
+@pytest.mark.slow
 def test_the_other_commands_work_for_any_game(game, typed, view, tmp_path):
     (tmp_path / "auction.py").write_text(AUCTION)
     file, kit, saved = ladder_of(tmp_path, game, deals=1), tmp_path / "bots/kit", tmp_path / "games.jsonl"
@@ -77,6 +79,7 @@ def test_the_other_commands_work_for_any_game(game, typed, view, tmp_path):
     assert view in unpacked_text(next((tmp_path / "site").rglob("replays/*.html")).read_text())
 
 
+@pytest.mark.slow
 def test_a_changed_game_file_keeps_no_results(tmp_path):
     file, game = ladder_of(tmp_path, "auction.py"), tmp_path / "auction.py"
     played = []
@@ -162,6 +165,7 @@ def install(site, target="our_games.auction:Auction"):
     return {**os.environ, "PYTHONPATH": str(site)}
 
 
+@pytest.mark.slow
 def test_an_installed_game_plays_and_any_change_to_its_package_keeps_no_results(tmp_path):
     environment, file = install(tmp_path / "site"), ladder_of(tmp_path, "auction")
 
@@ -186,6 +190,7 @@ def without_extras(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_a_missing_extra_is_named_and_nothing_else_needs_it(tmp_path):
     file = write_ladder(tmp_path, house=("random", "tips"), deals=1)
     assert without_extras("ladder", file, "--sandbox", "process").returncode == 0

@@ -39,6 +39,7 @@ def stuck(tmp_path):
     return file, referee("ladder", file, "--season", "cup", *PROCESSES, status=1)
 
 
+@pytest.mark.slow
 def test_a_rare_bug_sets_one_match_aside_until_the_game_is_patched(stuck, tmp_path):
     file, run = stuck
     assert "20 games" in run.stdout and "Unfinished: 4 games" in run.stdout
@@ -59,6 +60,7 @@ def test_a_rare_bug_sets_one_match_aside_until_the_game_is_patched(stuck, tmp_pa
     )
 
 
+@pytest.mark.slow
 def test_a_match_that_cannot_be_played_can_be_made_void(stuck):
     file, run = stuck
     assert "unfinished" in referee("close", file, status=1).stderr
@@ -67,6 +69,7 @@ def test_a_match_that_cannot_be_played_can_be_made_void(stuck):
     assert "Set aside: 1 match, void by a ruling." in close_and_verify(file, "cup")
 
 
+@pytest.mark.slow
 def test_a_patch_has_the_matches_that_it_changes_played_again(tmp_path):
     file = digits_ladder(tmp_path, [1, 2, 3], "if self.named[-1] == 1: self.named[-1] = 9")
     assert names(play(file, "--season", "cup")) == ["b1", "b3", "b2"]
@@ -81,6 +84,7 @@ def test_a_patch_has_the_matches_that_it_changes_played_again(tmp_path):
     assert "Verified: 20 games" in close_and_verify(file, "cup")
 
 
+@pytest.mark.slow
 def test_a_game_that_never_works_stops_the_run_early(tmp_path):
     file = digits_ladder(tmp_path, range(7), "1 / 0", deals=1)
     assert "Error: The game digits failed" in referee("ladder", file, *PROCESSES, status=1).stderr
@@ -131,6 +135,7 @@ async def test_an_entry_is_blamed_only_if_every_control_works(autojump_clock, fa
     assert (caught.type, len(set(versions))) == (outcome, 3)
 
 
+@pytest.mark.slow
 def test_a_labelled_season_waits_for_an_image_and_plays_the_others_meanwhile(engine, tmp_path):
     (tmp_path / "late.odd").write_bytes(bot())
     image = f"127.0.0.1:1/late:{os.getpid()}"

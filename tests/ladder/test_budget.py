@@ -52,6 +52,7 @@ def games_of(season, parts):
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.parametrize("rank_by", ["elo", "score"])
+@pytest.mark.slow
 def test_the_games_go_to_the_places_in_doubt_and_always_against_the_whole_field(players, rank_by):
     season, parts = run(budgeted(players=players, rank_by=rank_by))
     standings = season_standings("", season, parts, None)
@@ -120,6 +121,7 @@ def test_a_larger_budget_goes_on_and_needs_a_ruling_to_verify():
 
 @pytest.mark.parametrize("players", [2, 4])
 @pytest.mark.parametrize("kind", ["replay", "void", "disqualify"])
+@pytest.mark.slow
 def test_a_ruling_changes_no_earlier_stage_and_all_still_verify(kind, players):
     before, parts = run(budgeted(players=players), stages=6)
     subject = "a3.0" if kind == "disqualify" else next(before.matches()).id

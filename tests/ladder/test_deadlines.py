@@ -107,6 +107,7 @@ def test_an_upload_is_judged_by_the_time_on_its_receipt(tmp_path, monkeypatch, c
         assert list(teams.current(received + timedelta(microseconds=1))) == ["ants"]
 
 
+@pytest.mark.slow
 def test_the_ladder_command_plays_uploads_and_a_hidden_season_stays_hidden(tmp_path):
     ladder = ladder_with(tmp_path, deals=1)
     add_teams(ladder, ["ants", "bees", "cats"])
@@ -236,6 +237,7 @@ def test_a_newcomer_shares_the_tables_and_a_running_match_is_not_started_twice()
     assert play_from(queue, 100, {}).count("old") == 24
 
 
+@pytest.mark.slow
 def test_a_teams_queue_holds_up_only_itself(tmp_path):
     ladder = ladder_with(tmp_path, house=["random"], deals=1)
     add_teams(ladder, ["ants", "hasty", "slow"])
@@ -261,6 +263,7 @@ def test_a_teams_queue_holds_up_only_itself(tmp_path):
     assert f"slow enters version {good.digest[:8]}" in close_and_verify(ladder.path, "One")
 
 
+@pytest.mark.slow
 def test_a_listed_season_has_its_own_settings_and_keeps_them_once_begun(tmp_path):
     house, own = ["random", "tips", "hasty"], "rules = { hand_size = 2 }\nlimits = { memory_mb = 99 }\n"
     ladder = ladder_with(tmp_path, season("One", 0, players=3, deals=1), own, house=house, meetings=1)

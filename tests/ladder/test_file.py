@@ -56,6 +56,7 @@ def test_a_wrong_file_is_refused_with_the_key_and_the_remedy(tmp_path, text, mes
         ({"deals": -1}, "deals: is -1"),
     ],
 )
+@pytest.mark.slow
 def test_the_command_exits_2_before_anything_starts(tmp_path, settings, message):
     file = write_ladder(tmp_path, **settings)
     done = referee("ladder", file, status=2)
@@ -67,6 +68,7 @@ def test_a_missing_file_exits_2(tmp_path):
     assert "referee init" in referee("ladder", tmp_path / "none.toml", status=2).stderr
 
 
+@pytest.mark.slow
 def test_encodings_odd_paths_litter_and_the_working_directory_change_nothing(tmp_path):
     def standings(folder, encode, cwd, litter):
         for name, bot in {"Zoë 1": "random", "b[ø]t": "tips"}.items():
@@ -90,6 +92,7 @@ def test_encodings_odd_paths_litter_and_the_working_directory_change_nothing(tmp
     assert odd == plain and "Zoë 1" in plain[0]
 
 
+@pytest.mark.slow
 def test_bad_entries_are_left_out_with_the_reason_and_the_ladder_goes_on(tmp_path):
     entries = tmp_path / "entries"
     shutil.copytree(house_bots()["random"], entries / "twin")

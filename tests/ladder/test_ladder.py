@@ -21,6 +21,7 @@ def edit(bot):
         script.write("# changed\n")
 
 
+@pytest.mark.slow
 def test_a_seeded_ladder_is_the_same_on_any_number_of_jobs_and_in_either_sandbox(engine, tmp_path):
     file = write_ladder(tmp_path, seed="s", deals=5)
     runs = [
@@ -31,6 +32,7 @@ def test_a_seeded_ladder_is_the_same_on_any_number_of_jobs_and_in_either_sandbox
     assert (runs[2]["sandbox"], runs[2]["games"], runs[2]["played"]) == ("docker", 30, 30)
 
 
+@pytest.mark.slow
 def test_without_a_seed_each_results_folder_has_its_own_deals(tmp_path):
     file = write_ladder(tmp_path, ["random", "tips"], SHORT_GAME)
     keys = set()
@@ -41,6 +43,7 @@ def test_without_a_seed_each_results_folder_has_its_own_deals(tmp_path):
     assert (tmp_path / "a").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_the_standings_agree_with_the_export_and_with_rating_it_afresh(tmp_path):
     file = write_ladder(
         tmp_path, ["random", "tips", "counter", "hasty"], SHORT_GAME, players=3, meetings=2, deals=3
@@ -56,9 +59,11 @@ def test_the_standings_agree_with_the_export_and_with_rating_it_afresh(tmp_path)
     (tmp_path / "games.csv").write_text(text := referee("export", file, "--format", "csv").stdout)
     assert text.startswith("game,match,deal,bot,rank,score\n")
     rated = json.loads(referee("rate", tmp_path / "games.csv", "--format", "json").stdout)
-    assert rated["standings"] == [row | {"house": False} for row in standings["standings"]]
+    by_ranks_alone = {"house": False} | dict.fromkeys(["mean_score", "mean_score_low", "mean_score_high"])
+    assert rated["standings"] == [row | by_ranks_alone for row in standings["standings"]]
 
 
+@pytest.mark.slow
 def test_a_second_run_plays_only_what_is_missing(tmp_path):
     def run(house, **settings):
         standings = play(
@@ -83,6 +88,7 @@ def test_a_second_run_plays_only_what_is_missing(tmp_path):
     assert len(list((tmp_path / "ladder.results" / "sources").iterdir())) == 5
 
 
+@pytest.mark.slow
 def test_a_changed_bot_takes_over_its_tables_with_new_deals_and_owners_sit_apart(tmp_path):
     mine = shutil.copytree(house_bots()["tips"], tmp_path / "mine")
     extra = SHORT_GAME + '[owners]\nteam = ["mine", "hasty"]'
@@ -130,6 +136,7 @@ def test_a_guessable_seed_is_refused_for_a_season_and_never_has_its_hash_shown(t
     assert "--season" in referee("close", file, status=2).stderr
 
 
+@pytest.mark.slow
 def test_hostile_names_and_output_stay_text_in_every_format(tmp_path):
     names = ["=cmd|'x'!A1", "\x1b[31m\x9b\u202e<b>*red*"]
     bots = [
@@ -193,8 +200,10 @@ def test_a_language_with_no_image_leaves_out_only_its_own_bots(engine, tmp_path)
     assert "languages.ruby.image" in standings["excluded"][0]["reason"]
 
 
+@pytest.mark.slow
 def test_every_kit_builds_and_plays_with_no_fault(engine, tmp_path):
     standings = play(SAMPLE_BOTS.parent / "ladders" / "polyglot.toml", "--data", tmp_path, sandbox="docker")
     assert standings["excluded"] == []
     kits = ["python", "javascript", "c", "cpp", "java", "go", "rust", "bash", "dockerfile"]
+    kits += ["typescript", "csharp", "kotlin", "ruby", "haskell"]
     assert {row["bot"]: row["faults"] for row in standings["standings"]} == {kit: {} for kit in kits}

@@ -23,6 +23,8 @@ from referee.settings import to_json
 from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.play.zoo.keeper import write_bot
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def own_home(tmp_path, monkeypatch):
@@ -159,7 +161,6 @@ async def test_an_error_that_persists_stops_the_run_with_advice(autojump_clock):
     assert len(notices) == 3
 
 
-@pytest.mark.slow
 def test_a_ladder_killed_at_twenty_moments_reaches_the_uninterrupted_result(tmp_path):
     file = write_ladder(tmp_path, ["random", "tips", "hasty", "gentle"], SHORT_GAME, seed="s", deals=10)
     options, rng = ("--sandbox", "process", "--data"), random.Random(3)

@@ -17,6 +17,7 @@ SEED = "9f2c4e81b7a6d035c8e1f49b27d3a6508e7c1b94f02da36b5c9e8174d0f3b2a6"
 
 
 @pytest.mark.parametrize("final", ["frozen", "played", "closed"])
+@pytest.mark.slow
 def test_a_disqualification_reaches_the_final_and_the_next_best_moves_up(tmp_path, final):
     file = digits_ladder(
         tmp_path, [1, 2, 3, 4], extra=season("Heats", -2) + season("Final", -1, best=2), deals=1
@@ -45,6 +46,7 @@ def test_a_disqualification_reaches_the_final_and_the_next_best_moves_up(tmp_pat
     assert "Verified" in close_and_verify(file, "Final")
 
 
+@pytest.mark.slow
 def test_a_void_freeze_starts_the_season_over_on_new_deals_and_stays_on_record(tmp_path):
     def configure(seconds, digits):
         return digits_ladder(tmp_path, digits, extra=season("Cup", seconds), deals=1, seed=SEED)

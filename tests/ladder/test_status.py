@@ -34,6 +34,7 @@ def states(file):
 
 
 @pytest.mark.parametrize("newest", [UploadState.WAITING, UploadState.FAILED])
+@pytest.mark.slow
 def test_an_unchecked_upload_and_a_missing_server(tmp_path, newest):
     ladder = ladder_with(tmp_path)
     add_teams(ladder, ["an't", "idle"])
@@ -52,6 +53,7 @@ def test_an_unchecked_upload_and_a_missing_server(tmp_path, newest):
     assert (obstacles(file), states(file)) == ([], {"Week 1": "played", "Two": "taking entries"})
 
 
+@pytest.mark.slow
 def test_a_bug_in_the_game_and_the_final_that_waits_behind_it(tmp_path):
     file = digits_ladder(
         tmp_path, [1, 2, 3], RARE_BUG, season("Heats", -2) + season("Final", -1, best=2), deals=1

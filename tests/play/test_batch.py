@@ -40,6 +40,7 @@ async def played(sandbox, matches):
 
 
 @in_docker
+@pytest.mark.slow
 async def test_a_bot_that_hides_deals_everywhere_never_meets_one_that_it_has_seen(sandbox):
     met, alive_with = defaultdict(list), []
 
@@ -64,6 +65,7 @@ async def test_a_bot_that_hides_deals_everywhere_never_meets_one_that_it_has_see
 
 
 @pytest.mark.parametrize("sandbox_spec", ["fifo"], indirect=True)
+@pytest.mark.slow
 async def test_a_batch_gives_the_games_that_its_matches_give_alone(sandbox):
     tables = [("honest", "untidy"), ("untidy", "honest"), ("honest", "honest")]
     together = await played(sandbox, await matches_of(sandbox, tables))

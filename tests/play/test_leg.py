@@ -196,6 +196,7 @@ async def test_notes_times_and_stderr_are_kept_with_each_move_when_asked_for(san
         ] * notes
 
 
+@pytest.mark.slow
 async def test_nothing_of_a_leg_reaches_the_next_and_legs_never_overlap(sandbox):
     in_docker = sandbox.spec.kind == "docker"
     hoarder = await program(sandbox, "hoards_deals /dev/shm /var/tmp" if in_docker else "hoards_deals")

@@ -171,6 +171,7 @@ def test_repeating_the_games_within_each_unit_does_not_narrow_the_intervals():
 
 
 @pytest.mark.parametrize(("players", "table_effect", "most"), [(2, 0, 0.975), (4, 40, 0.975), (6, 40, 0.99)])
+@pytest.mark.slow
 def test_intervals_cover_the_true_ratings(players, table_effect, most):
     rng = np.random.default_rng(players)
     covered = [

@@ -80,6 +80,7 @@ def test_a_failed_hello_got_only_hello_and_an_abandoned_game_nothing(tmp_path):
         seat_input(*opened(file, f"{match}-3-0"), 0)
 
 
+@pytest.mark.slow
 def test_a_stored_game_reads_as_its_export_does(tmp_path):
     file, data = write_ladder(tmp_path, ("random", "tips"), SHORT_GAME), ("--data", tmp_path / "elsewhere")
     play(file, *data, "--season", "one")
@@ -95,7 +96,8 @@ def test_a_stored_game_reads_as_its_export_does(tmp_path):
 def test_an_exported_file_game_runs_only_from_a_file_with_its_digest(tmp_path):
     file, games = terms(tmp_path, game="dice.py"), tmp_path / "games.jsonl"
     shown = referee("match", "random", "random", "--ladder", file, "--save", games, *PROCESS).stdout
-    replay = shown.partition("The first game: referee ")[2].split()
+    *replay, option, game_file = shown.partition("The first game: referee ")[2].split()
+    assert (option, game_file) == ("--game", str(tmp_path / "dice.py"))
     assert "--game" in refusal(*replay)
     (tmp_path / "other.py").write_text(f"open('ran', 'w')\n{DICE}")
     assert "is not the file" in referee(*replay, "--game", "other.py", status=2, cwd=tmp_path).stderr

@@ -1,7 +1,10 @@
+import pytest
+
 from tests.ladders import SHORT_GAME, play, referee, write_ladder
 from tests.workbench.bots import choosing
 
 
+@pytest.mark.slow
 def test_a_disqualified_bot_keeps_its_logs_after_the_plan_has_dropped_it(tmp_path):
     choosing(tmp_path, "print('my last words', file=sys.stderr)", "return 'no'")
     file = write_ladder(tmp_path, ("random", "tips"), SHORT_GAME, bots=["mine"], deals=1)

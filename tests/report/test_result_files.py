@@ -249,6 +249,7 @@ def test_it_says_how_it_read_the_file_and_what_it_left_out(read):
         ("game,bot,rank,score\n1,Ant,2,5\n1,Bee,1,3\n", ["--score=score"]),
     ],
 )
+@pytest.mark.slow
 def test_options_name_the_columns(tmp_path, content, options):
     (tmp_path / "r.csv").write_text(content, "utf-8")
     done = referee("rate", tmp_path / "r.csv", *options, "--format", "json")

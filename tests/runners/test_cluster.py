@@ -23,6 +23,8 @@ from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported
 from tests.play.zoo.keeper import write_bot
 from tests.runners.test_watchdog import troubled_game
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 IMPATIENT = {**os.environ, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
 # Says which process it is, and never moves.
@@ -261,7 +263,6 @@ def test_no_scheduler_no_workers_and_a_wrong_address_are_explained(tmp_path, add
             assert message in referee("ladder", file, "--cluster", where, env=IMPATIENT, status=status).stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("when", ["playing", "loading"])
 def test_a_game_that_hangs_on_a_worker_is_the_games_error(when, tmp_path, processes, address):
     (tmp_path / "impatient.py").write_text("import referee.runners.watchdog as w; w.GAME_SECONDS = 2\n")

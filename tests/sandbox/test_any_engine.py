@@ -1,7 +1,11 @@
 """A whole small contest, which `scripts/machines` also runs on other engines."""
 
+import pytest
+
 from tests.ladders import SHORT_GAME, play, row_of, write_ladder
 from tests.play.zoo.keeper import write_bot
+
+pytestmark = pytest.mark.slow
 
 BUILT = 'language = "python"\nbuild = "cp bots.py built.py"\nrun = ["python3", "built.py", "honest"]\n'
 LIMITS = "[limits]\nmemory_mb = 128\nmove_ms = 1000\nbank_ms = 30000\n"

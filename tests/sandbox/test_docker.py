@@ -65,6 +65,7 @@ async def test_a_container_is_locked_down(sandbox, engine):
     assert "referee.run" in config["Labels"]
 
 
+@pytest.mark.slow
 def test_doctor_reports_each_limit_the_transport_and_the_clock(engine):
     output = referee("doctor").stdout
     assert [line.split()[1] for line in output.splitlines() if line.startswith("ok")] == [
@@ -73,6 +74,7 @@ def test_doctor_reports_each_limit_the_transport_and_the_clock(engine):
     assert "Transport: FIFOs" in output and "Clock: " in output
 
 
+@pytest.mark.slow
 def test_doctor_writes_json_for_a_bug_report_even_with_no_engine(engine, tmp_path):
     report = json.loads(referee("doctor", "--format", "json").stdout)
     assert report["ok"] and report["transport"] == "FIFOs" and report["info"]["KernelVersion"]
@@ -98,6 +100,7 @@ IGNORED = {
 
 
 @pytest.mark.parametrize("probe", probes.ALL, ids=lambda probe: probe.name)
+@pytest.mark.slow
 async def test_a_probe_fails_where_its_limit_is_ignored(engine, monkeypatch, probe):
     if probe is probes.CPU and os.cpu_count() == 1:
         missing("this machine has one core")
@@ -264,6 +267,7 @@ def registry(engine, tmp_path):
         server.terminate()
 
 
+@pytest.mark.slow
 async def test_the_base_image_is_pulled_where_a_registry_answers(registry, engine, monkeypatch):
     upstream, base = f"{registry}/debian:trixie-slim", "referee-test/base"
     engine.api.tag("referee/base", upstream)
@@ -352,6 +356,7 @@ async def test_a_container_stops_when_its_lifeline_ends_though_its_bot_is_only_s
 
 
 @pytest.mark.parametrize("allowed", [False, True])
+@pytest.mark.slow
 async def test_a_dockerfiles_build_has_a_network_only_if_the_ladder_says_so(engine, allowed):
     """The only server that it asks is this test's own, on the engine's bridge."""
     gateway = engine.api.inspect_network("bridge")["IPAM"]["Config"][0]["Subnet"]

@@ -5,6 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
+
 import referee as package
 from tests.ladders import SHORT_GAME, play, referee, write_ladder
 
@@ -21,6 +23,7 @@ def with_a_new_limit(folder):
     return {"cwd": copy.parent, "env": os.environ | {"PYTHONPATH": str(copy.parent)}}
 
 
+@pytest.mark.slow
 def test_a_new_limit_with_a_default_leaves_old_seasons_unchanged(tmp_path):
     later, file = with_a_new_limit(tmp_path), write_ladder(tmp_path, ["random", "tips"], SHORT_GAME)
     before, games = play(file, "--season", "spring"), referee("export", file).stdout

@@ -28,6 +28,7 @@ def one_deal(legs):
     return MatchResult(*packer.finish(), [], 0, True)
 
 
+@pytest.mark.slow
 def test_a_stronger_bot_is_found_early_with_its_interval_and_error_rates():
     shown = referee("compare", "tips", "gentle", "--seed", 1, *PROCESS).stdout
     assert shown.startswith("Better: tips is stronger than gentle.\nDifference: +")
@@ -39,6 +40,7 @@ def test_a_stronger_bot_is_found_early_with_its_interval_and_error_rates():
     assert result["games"] == 2 * result["deals"] <= 200
 
 
+@pytest.mark.slow
 def test_against_a_field_both_get_the_same_deals_and_the_cap_holds():
     # Any difference in deals, opponents or their seeds would move the estimate off zero.
     result = compared("tips", "tips", "--against", "random", "hasty", "--max-games", 87)
@@ -50,6 +52,7 @@ def test_equal_bots_are_similar_within_the_margin():
     assert compared("hasty", "hasty", "--margin", 250)["decision"] == "similar"
 
 
+@pytest.mark.slow
 def test_faults_are_explained_and_namesakes_go_by_their_paths(tmp_path):
     choosing(tmp_path / "new", "return 'no'")
     choosing(tmp_path / "old")
@@ -126,6 +129,7 @@ def test_saved_games_are_those_that_were_judged_and_keep_their_notes(tmp_path):
 @pytest.mark.parametrize(
     "command", ["match --deals 3", "compare --max-games 6", "compare --max-games 6 --save=-a"]
 )
+@pytest.mark.slow
 def test_the_advice_on_a_crash_reproduces_it_as_printed(tmp_path, command):
     bot = choosing(tmp_path, "assert choose.calls < 3, 'my rare bug'")
     (tmp_path / "my game").mkdir()

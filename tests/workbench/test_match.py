@@ -52,6 +52,7 @@ def test_move_times_follow_each_bot_round_the_table(tmp_path):
     assert slow["nearest_limit"] == pytest.approx(slow["worst_ms"] / 10_000, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_words_after_a_bot_are_its_arguments_but_a_path_that_exists_wins(tmp_path):
     for name in ("my bot", "mine", "mine -x"):
         changed_kit(
@@ -76,6 +77,7 @@ def test_an_audit_is_never_overwritten(tmp_path):
         assert "is a season's audit" in refusal(command, "tips", "random", "--save", audit)
 
 
+@pytest.mark.slow
 def test_a_seed_keeps_the_deals_when_a_bot_changes(tmp_path):
     def deals(*arguments):
         return [game["deal_key"] for game in saved_games(tmp_path, *arguments, "--deals", 1)[1]]
@@ -93,6 +95,7 @@ def test_live_stderr_is_escaped_and_every_line_names_its_bot(tmp_path):
     assert re.findall(r"(?m)^\[mine\] (.*)", shown) == [r"a\x1b[2J", "b", "c"] * 2
 
 
+@pytest.mark.slow
 def test_no_clock_waits_for_a_bot_that_would_time_out(tmp_path):
     file = terms(tmp_path, f"[limits]\nmove_ms = 10\nbank_ms = 0\n{SHORT_GAME}")
     match = (
@@ -109,6 +112,7 @@ def test_no_clock_waits_for_a_bot_that_would_time_out(tmp_path):
     assert re.search(r"mine is process \d+", done.stderr)
 
 
+@pytest.mark.slow
 def test_a_bot_that_cannot_start_is_named_once(tmp_path):
     bot = changed_kit(tmp_path, "import json", "import nowhere")
     for command in ("match", "compare", "play"):
@@ -172,6 +176,7 @@ def test_a_move_is_known_by_its_last_or_first_words(typed, meant):
 
 
 @pytest.mark.parametrize(("interrupt", "status"), [(True, 130), (False, 0)])
+@pytest.mark.slow
 def test_leaving_a_game_leaves_no_container_and_no_files(interrupt, status, engine, tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}

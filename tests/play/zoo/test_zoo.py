@@ -46,6 +46,7 @@ async def against_honest(sandbox, bot, rival="honest", **terms):
 
 
 @pytest.mark.parametrize("bot", VERDICTS)
+@pytest.mark.slow
 async def test_a_broken_bot_forfeits_and_is_told_why(sandbox, bot):
     cause, words = VERDICTS[bot]
     leg = await against_honest(sandbox, bot)
@@ -58,17 +59,20 @@ async def test_a_broken_bot_forfeits_and_is_told_why(sandbox, bot):
 
 
 @pytest.mark.parametrize("bot", ["untidy", "drips_quickly", "will_not_leave"])
+@pytest.mark.slow
 async def test_an_odd_but_legal_bot_has_no_fault(sandbox, bot):
     leg = await against_honest(sandbox, bot, deals=2)
     assert leg.causes(0) == [None, None], leg.explanations
 
 
+@pytest.mark.slow
 async def test_an_exit_between_games_forfeits_the_next_and_the_bot_restarts(sandbox):
     leg = await against_honest(sandbox, "exits_between_games", deals=3)
     assert leg.causes(0) == [None, "crash", None]
     assert "after game_over the next game begins" in leg.explanations[0]
 
 
+@pytest.mark.slow
 async def test_a_flood_on_stderr_is_no_fault_and_only_its_ends_are_kept(sandbox):
     leg = await against_honest(sandbox, "floods_stderr", deals=3, limits=attrs.evolve(LIMITS, bank_ms=5000))
     assert leg.causes(0) == [None] * 3
@@ -78,6 +82,7 @@ async def test_a_flood_on_stderr_is_no_fault_and_only_its_ends_are_kept(sandbox)
 
 
 @in_docker
+@pytest.mark.slow
 async def test_filling_memory_is_a_memory_fault(sandbox):
     leg = await against_honest(sandbox, "fills_memory", limits=attrs.evolve(LIMITS, bank_ms=10_000))
     assert leg.causes(0) == ["memory"]
@@ -93,6 +98,7 @@ async def test_filling_memory_is_a_memory_fault(sandbox):
         ("writes_outside_tmp", "wrote in []"),
     ],
 )
+@pytest.mark.slow
 async def test_a_greedy_bot_gets_no_more_than_its_limit(sandbox, bot, log):
     leg = await against_honest(sandbox, bot)
     assert (leg.causes(0), leg.log(0)) == ([None], log)

@@ -66,6 +66,7 @@ def private_answers(server, token=None, cookie=""):
     "token, cookie",
     [(None, ""), ("ref_" + "0" * 48, "referee_session=0"), ("\xe9' OR 1=1 --", "referee_session")],
 )
+@pytest.mark.slow
 def test_private_routes_refuse_a_missing_or_wrong_token(server, token, cookie):
     answers = private_answers(server, token, cookie)
     assert {answer.status for answer in answers} == {401}
@@ -271,6 +272,7 @@ def test_submit_needs_no_server_extra_and_serve_says_what_to_install(server, tmp
     assert "pip install '.[server]'" in without_the_extra("serve", server.file).stderr
 
 
+@pytest.mark.slow
 def test_submit_explains_a_wrong_token_a_large_bot_and_a_wrong_address(server, tmp_path):
     (tmp_path / "main.sh").write_bytes(bot())
     assert "not a team's" in server.submit(tmp_path, "ref_0", status=1).stderr

@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from tests.ladders import SHORT_GAME, exported, write_ladder
 from tests.web.server.servers import PATIENT, add_teams, bot, serving
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src=x onerror="hacked()"><script>hacked()</script>'
 SLOWLY = 180_000
 

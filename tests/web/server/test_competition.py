@@ -16,6 +16,8 @@ from tests.ladder.contests import RARE_BUG, close_and_verify, digits_ladder, sta
 from tests.ladders import SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.web.server.servers import BROKEN, PATIENT, add_teams, bot, eventually, season, serving
 
+pytestmark = pytest.mark.slow
+
 
 def configure(folder, *seasons, house=(), **settings):
     return write_ladder(folder, house, SHORT_GAME + PATIENT + "".join(seasons), **settings)

@@ -15,6 +15,8 @@ from referee.text import printable
 from referee.web.site.addresses import slug
 from tests.web.site.ladders import MARKUP, REVERSED, contest, own_game, replays
 
+pytestmark = pytest.mark.slow
+
 # Steps to the end with the real button, and reads the table at each frame.
 WALK = """async () => {
   while (document.getElementById("viewer").hidden) await new Promise(requestAnimationFrame);

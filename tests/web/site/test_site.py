@@ -39,6 +39,7 @@ def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_source_logs_replies_and_secrets_are_never_published():
     file, site, games = contest()
     for bot in ("broken", "flaky"):
@@ -121,6 +122,7 @@ def test_the_pages_work_before_any_game_and_midway_through_a_season(tmp_path):
         assert "Unfinished" in everything(Site(ladder, store, [begun]))["index.html"]
 
 
+@pytest.mark.slow
 def test_a_live_site_has_a_practice_ladder_uploads_and_every_replay():
     file, folder, games = own_game()
     unselected = games.keys() - {game["id"] for game, _ in replays(folder, games)}
@@ -170,6 +172,7 @@ def test_a_game_whose_rules_changed_keeps_its_result_but_has_no_replay():
 
 
 @pytest.mark.parametrize("played", [contest, own_game])
+@pytest.mark.slow
 def test_the_settings_give_a_contestant_the_same_conditions(played, tmp_path):
     file, site, _ = played()
     for download in re.findall(r'href="([^"]+)" download', (site / "enter.html").read_text()):
@@ -187,7 +190,7 @@ def test_the_settings_keep_limits_and_languages(tmp_path):
     with opened(write_ladder(tmp_path, name='"\\\n', extra=extra)) as (ladder, store):
         (tmp_path / "settings.toml").write_bytes(Site(ladder, store, []).render("settings.toml"))
     assert load_ladder(tmp_path / "settings.toml").file == attrs.evolve(
-        ladder.file, house_bots=(), deals=50, rules=ladder.setup.game.rules
+        ladder.file, house_bots=(), deals=None, rules=ladder.setup.game.rules
     )
 
 
@@ -223,6 +226,7 @@ def test_a_file_that_is_not_ours_is_neither_replaced_nor_removed(tmp_path):
             write_site(site, out)
 
 
+@pytest.mark.slow
 def test_a_folder_that_cannot_hold_the_site_is_refused(tmp_path):
     file = write_ladder(tmp_path)
     assert "must never be published" in referee("site", file, "--out", tmp_path, status=2).stderr
