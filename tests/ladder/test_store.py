@@ -120,7 +120,7 @@ def test_a_bots_package_versions_are_kept_once_none_is_missing(file, tmp_path):
 
 
 def test_the_table_says_so_if_bots_were_not_kept_on_their_core(file):
-    assert "core" not in referee("standings", file).stdout
+    assert "could not keep" not in referee("standings", file).stdout
     with open_store(file.with_suffix(".results"), write=True) as store:
         season = store.season()
         (match,), ((part,),) = season.matches(), store.parts(season).values()

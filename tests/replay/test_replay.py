@@ -97,7 +97,7 @@ def test_an_exported_file_game_runs_only_from_a_file_with_its_digest(tmp_path):
     file, games = terms(tmp_path, game="dice.py"), tmp_path / "games.jsonl"
     shown = referee("match", "random", "random", "--ladder", file, "--save", games, *PROCESS).stdout
     *replay, option, game_file = shown.partition("The first game: referee ")[2].split()
-    assert (option, game_file) == ("--game", str(tmp_path / "dice.py"))
+    assert (option, game_file) == ("--game", str(file))
     assert "--game" in refusal(*replay)
     (tmp_path / "other.py").write_text(f"open('ran', 'w')\n{DICE}")
     assert "is not the file" in referee(*replay, "--game", "other.py", status=2, cwd=tmp_path).stderr
