@@ -48,4 +48,4 @@ def test_init_and_ladder_work_once_installed(tmp_path, route):
     output = run(
         venv / "bin" / "referee", "ladder", ladder, "--format", "json", "--sandbox", "process", **options
     )
-    assert (len(json.loads(output)["standings"]), json.loads(output)["games"]) == (7, 42)
+    assert (len(json.loads(output)["standings"]), json.loads(output)["games"]) == (8, 56)

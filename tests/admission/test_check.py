@@ -68,7 +68,9 @@ async def processes(monkeypatch):
 @pytest.mark.parametrize("mistake", MISTAKES)
 async def test_a_mistake_is_named_with_its_fix_in_the_bots_language(mistake, docker_sandbox, tmp_path):
     language, old, new, step, words = MISTAKES[mistake]
-    limits = Limits(bank_ms=300, start_ms=1000 if mistake == "no flush" else 10_000, memory_mb=32)
+    # Touching fresh memory can take a virtual machine a long time, and must not end in a timeout first.
+    bank_ms = 60_000 if mistake == "too much memory" else 300
+    limits = Limits(bank_ms=bank_ms, start_ms=1000 if mistake == "no flush" else 10_000, memory_mb=32)
     *passed, failed = await steps_of(changed_kit(tmp_path, old, new, language), docker_sandbox, limits=limits)
     assert all(each.passed for each in passed)
     assert (failed.name, failed.passed) == (step, False)
