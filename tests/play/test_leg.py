@@ -91,9 +91,10 @@ async def test_three_forfeits_in_a_row_give_up_the_leg(sandbox):
 
 
 @as_processes
+@pytest.mark.slow
 async def test_slow_restarts_give_up_the_leg(sandbox):
-    limits = attrs.evolve(LIMITS, start_ms=600)
-    leg = await leg_of(sandbox, "slow_to_start_and_crashing 0.4", "honest", deals=16, limits=limits)
+    limits = attrs.evolve(LIMITS, start_ms=3000)  # the interpreter's own start is charged too, and varies
+    leg = await leg_of(sandbox, "slow_to_start_and_crashing 0.8", "honest", deals=30, limits=limits)
     assert leg.causes(0)[:4] == [None, "crash", None, "crash"]
     assert leg.games[-1].forfeits[0].abandoned
 
