@@ -79,6 +79,7 @@ def test_house_bots_finish_a_duel_under_odd_rules(rules):
         assert len(rounds) == sum(game.rules["animals"].values())
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_how_house_bots_play():
     def replies(seed):
         seats = table.play(WEAKEST_FIRST, seed=seed)

@@ -160,6 +160,7 @@ def test_a_plain_process_uses_the_hosts_python_and_says_what_to_install(tmp_path
     assert "WARNING packages: Nothing is fetched" in referee("check", bot, *PROCESS, **mine).stdout
 
 
+@pytest.mark.slow
 def test_a_bot_too_large_for_the_server_fails_at_home(tmp_path):
     bot = shutil.copytree(KITS / "python", tmp_path / "bot")
     (bot / "model").write_bytes(os.urandom(1_200_000))

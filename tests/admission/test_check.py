@@ -121,6 +121,7 @@ async def test_a_later_step_fails_alone(old, new, step, words, processes, tmp_pa
         (CHOICE, f"    assert len(view['scores']) == 2\n{CHOICE}", "legal play at 4 seats", "AssertionError"),
     ],
 )
+@pytest.mark.slow
 async def test_what_this_contest_does_not_need_is_a_warning(old, new, step, words, processes, tmp_path):
     steps = await steps_of(changed_kit(tmp_path, old, new), processes)
     (warning,) = [each for each in steps if each.warning]

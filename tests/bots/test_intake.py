@@ -205,6 +205,7 @@ def test_even_dropped_entries_are_capped(tmp_path, pack, monkeypatch):
 
 
 @each_packing
+@pytest.mark.slow
 def test_the_unpacked_size_is_capped_unless_the_organiser_allows_more(tmp_path, pack):
     path = pack(tmp_path / "a", CLEAN | {"zeros": bytes(64 << 20)})
     assert "more than 64 MiB.\n  the largest file is" in refusal(path)

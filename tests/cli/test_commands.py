@@ -77,6 +77,7 @@ def test_one_bot_plays_under_several_names_and_new_arguments_make_a_new_version(
     assert len(list((tmp_path / "ladder.results" / "sources").iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_check_takes_a_table_size_and_prints_json():
     done = referee("check", "random", "--players", 3, "--format", "json", "--sandbox", "process")
     outcome = json.loads(done.stdout)

@@ -89,6 +89,7 @@ def test_a_game_may_show_who_has_moved():
     assert failures(GameSpec("mine.py", 4, {}, changed(VIEW, '"moved": sorted(self.sealed)}'))) == {}
 
 
+@pytest.mark.slow
 def test_the_command_reports_each_test_and_fails_if_one_does(tmp_path):
     game = tmp_path / "mine.py"
     game.write_text(changed(SEAL, f"{SEAL}; self.points[seat] -= self.sealed[seat]"))

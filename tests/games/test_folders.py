@@ -123,6 +123,7 @@ def test_an_error_names_the_file_as_its_author_knows_it(text, words, tmp_path):
         load(modular(tmp_path / "game", **{"tools.py": text}))
 
 
+@pytest.mark.slow
 def test_the_copy_of_a_killed_process_is_cleared_away_and_a_live_one_is_not(tmp_path):
     (tmp_path / "tmp").mkdir()
     start = f"import os, referee.games as g; print(g.load({str(NEW_GAME)!r}).folder, flush=True); input(); os._exit(0)"
@@ -236,6 +237,7 @@ def test_an_organiser_and_then_a_contestant_follow_the_guides(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_new_copies_a_house_bot_and_init_refuses_to_start_inside_the_game(tmp_path):
     referee("new", "scholar", tmp_path / "mine")
     assert {file.name for file in (tmp_path / "mine").iterdir()} == {"main.py", "weights.json"}

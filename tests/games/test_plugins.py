@@ -90,6 +90,7 @@ def test_a_changed_game_file_keeps_no_results(tmp_path):
     assert played == [(4, 4), (4, 4), (0, 4)]
 
 
+@pytest.mark.slow
 def test_an_exception_during_a_match_is_an_error_and_no_fault(tmp_path):
     # Only a bot is sent views, so the estimate before the run does not meet this.
     source = changed("prize = self.prizes[0] if", "prize = self.prizes[99] if")
@@ -178,6 +179,7 @@ def test_an_installed_game_plays_and_any_change_to_its_package_keeps_no_results(
     assert "Keeping 0 games" in notices()
 
 
+@pytest.mark.slow
 def test_a_wrong_entry_point_or_name_is_explained(tmp_path):
     environment = install(tmp_path, "our_games.auction:Table")
     assert "must name a subclass" in referee("test-game", "auction", env=environment, status=1).stderr

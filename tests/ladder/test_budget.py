@@ -101,6 +101,7 @@ def test_no_stage_is_drawn_while_a_match_is_owed():
     assert season_standings("", season, parts, None).unfinished
 
 
+@pytest.mark.slow
 def test_a_season_is_unfinished_between_stages_and_a_finished_one_stays_as_it_is():
     season, parts = run(budgeted(), stages=3)
     assert season_standings("", season, parts, None).unfinished

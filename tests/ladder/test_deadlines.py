@@ -160,6 +160,7 @@ def test_teams_are_added_all_or_none(tmp_path, bad):
     assert [row.team for row in team_rows(ladder)] == ["old"]
 
 
+@pytest.mark.slow
 def test_many_teams_come_from_a_list_as_windows_saves_it(tmp_path):
     ladder, names = ladder_with(tmp_path), ["Zoë, Inc.", *(f"team {number}" for number in range(200))]
     (tmp_path / "list").write_text("\r\n".join([*names, "", " =1+1 "]), "utf-16")

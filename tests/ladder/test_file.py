@@ -64,6 +64,7 @@ def test_the_command_exits_2_before_anything_starts(tmp_path, settings, message)
     assert (done.stdout, list(tmp_path.iterdir())) == ("", [file])
 
 
+@pytest.mark.slow
 def test_a_missing_file_exits_2(tmp_path):
     assert "referee init" in referee("ladder", tmp_path / "none.toml", status=2).stderr
 

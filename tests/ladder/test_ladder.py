@@ -113,6 +113,7 @@ def test_a_dry_run_says_what_would_be_played_and_writes_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == [file]
 
 
+@pytest.mark.slow
 def test_seasons_have_their_own_secrets_and_show_the_change_in_rank(tmp_path):
     bots = [write_bot(tmp_path / "a", "card_not_held"), write_bot(tmp_path / "b", "honest")]
     file = write_ladder(tmp_path, [], SHORT_GAME, bots=bots, deals=4)
@@ -128,6 +129,7 @@ def test_seasons_have_their_own_secrets_and_show_the_change_in_rank(tmp_path):
     assert "rules" in referee("ladder", file, "--season", "autumn", "--sandbox", "process", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_guessable_seed_is_refused_for_a_season_and_never_has_its_hash_shown(tmp_path):
     for seed in ("0123456789abcdef" * 4, "spring 2030"):
         file = write_ladder(tmp_path, ["random", "tips"], SHORT_GAME, seed=seed)

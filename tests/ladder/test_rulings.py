@@ -71,6 +71,7 @@ def test_a_void_freeze_starts_the_season_over_on_new_deals_and_stays_on_record(t
     )
 
 
+@pytest.mark.slow
 def test_a_ruling_takes_effect_in_a_run_that_is_under_way(tmp_path):
     file, reached = digits_ladder(tmp_path, [1, 2], deals=1), tmp_path / "reached"
     stalling = f"do\n    [[ $line == *legal* ]] && touch {reached} && sleep 600\n".encode()

@@ -92,6 +92,7 @@ def test_results_are_read_with_stdout_closed(file, command):
     assert referee(command, file, preexec_fn=lambda: os.close(1)).stderr == ""
 
 
+@pytest.mark.slow
 def test_a_backup_runs_by_itself_elsewhere(file, tmp_path):
     text = file.read_text().replace("house_bots = []", 'house_bots = ["bots/b2.sh"]')
     file.write_text(text + '[versions]\ntwin = "bots/b1.sh --flag"\n')

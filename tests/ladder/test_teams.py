@@ -61,6 +61,7 @@ def test_names_that_only_resemble_each_other_are_allowed(ladder):
     assert list(add_teams(ladder, honest)) == honest
 
 
+@pytest.mark.slow
 def test_adding_a_revoked_team_points_to_reissue(ladder):
     add_teams(ladder, ["ants"])
     referee("teams", "revoke", ladder.path, "ants")

@@ -92,6 +92,7 @@ MESSES = {
 @pytest.mark.parametrize(
     "mess", [pytest.param(mess, marks=[pytest.mark.slow] * (mess != "files")) for mess in MESSES]
 )
+@pytest.mark.slow
 async def test_what_a_process_leaves_behind_changes_nothing_for_the_next(sandbox, mess):
     bot, reuse, seen = await program(sandbox, f"leaves {mess}"), sandbox.reuse(), []
     try:

@@ -55,6 +55,7 @@ class CpuAtRivalsMoves:
 
 
 @on_fifos
+@pytest.mark.slow
 async def test_what_a_container_is_sent_keeps_to_the_schemas(sandbox):
     await leg_of(sandbox, "honest", "honest", "card_not_held", deals=2, rules={}, on_start=(tap := Wiretap()))
     for line in tap.lines[0]:
@@ -112,6 +113,7 @@ async def test_time_past_a_move_comes_from_a_bank_that_each_game_refills(sandbox
 
 
 @pytest.mark.parametrize("sandbox_spec", ["process", "fifo"], indirect=True)
+@pytest.mark.slow
 async def test_a_bot_whose_input_backs_up_times_out_though_it_replies(sandbox):
     long_hello = SHORT_RULES | {"food": [1000] * 30_000}
     leg = await leg_of(
@@ -174,6 +176,7 @@ async def test_with_no_meter_a_spinner_is_frozen_during_its_rivals_slow_moves(sa
 
 @on_fifos
 @pytest.mark.parametrize("by_cgroup", [True, False])
+@pytest.mark.slow
 async def test_a_bot_seen_computing_off_turn_is_frozen_between_turns(sandbox, by_cgroup, monkeypatch):
     if not by_cgroup:
         monkeypatch.setattr(docker_running, "_FREEZER", "absent")

@@ -49,6 +49,7 @@ def test_a_lower_error_rate_widens_the_interval():
 
 
 @pytest.mark.parametrize(("values", "chances"), [([-1, 1], [0.5, 0.5]), ([-1, 0.02], [1 / 51, 50 / 51])])
+@pytest.mark.slow
 def test_repeated_looks_at_equal_bots_keep_the_error_rate(values, chances):
     rng = np.random.default_rng(1)
     decisions = [first_verdict(rng.choice(values, 500, p=chances), 0, 0.2).decision for _ in range(60)]

@@ -36,6 +36,7 @@ def match(tmp_path_factory):
     return folder, shown, [json.loads(line) for line in (folder / "games.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_rebuilt_input_is_the_real_traffic_after_restarts_and_with_the_bank_used(match):
     folder, _, games = match
     rebuilt = {}

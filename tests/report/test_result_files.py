@@ -119,6 +119,7 @@ def test_a_missing_file_is_named(tmp_path):
         read_results(tmp_path / "absent.csv", Columns(), print)
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_rated_or_refused_but_never_crashes(read):
     rng = random.Random(1)
     refused = 0
@@ -275,5 +276,6 @@ def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit, words):
         read(CLEAN)
 
 
+@pytest.mark.slow
 def test_input_with_no_end_is_refused():
     assert "is over 256 MiB" in referee("rate", "/dev/zero", status=2).stderr

@@ -51,6 +51,7 @@ def unconfine(monkeypatch, top=(), **host_config):
 
 
 @pytest.mark.parametrize("sandbox_spec", ["fifo", "attach"], indirect=True)
+@pytest.mark.slow
 async def test_a_container_is_locked_down(sandbox, engine):
     built = await program(sandbox, "honest")
     assert built.fifos == (sandbox.spec.docker.transport == "auto")
@@ -145,6 +146,7 @@ def starts(engine, tmp_path, monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 async def test_a_second_run_repeats_no_probe(starts):
     for _ in range(2):
         async with open_sandbox(SPECS["fifo"], print) as sandbox:
@@ -153,6 +155,7 @@ async def test_a_second_run_repeats_no_probe(starts):
     assert starts == [False, True]
 
 
+@pytest.mark.slow
 async def test_attach_takes_over_aloud_where_the_engine_cannot_see_our_fifos(starts, tmp_path, monkeypatch):
     mount = {"Type": "bind", "Source": f"{tmp_path}/on-another-host", "Target": "/run/io"}
     confined, notices = Containers.config, []
@@ -169,6 +172,7 @@ async def test_attach_takes_over_aloud_where_the_engine_cannot_see_our_fifos(sta
 
 
 @pytest.mark.parametrize("failures", [[Refused], [HostError], [Refused, Refused]])
+@pytest.mark.slow
 async def test_a_hiccup_does_not_put_a_language_on_the_slow_transport(starts, monkeypatch, failures):
     start, left = Containers.start, list(failures)
 
@@ -204,6 +208,7 @@ async def test_bots_play_over_a_tls_connection_to_the_engine(engine, tmp_path, m
 
 
 @pytest.mark.parametrize("transport", ["fifo", "attach"])
+@pytest.mark.slow
 async def test_losing_the_engine_mid_game_is_an_error_and_no_fault(engine, monkeypatch, transport):
     relay = EngineRelay()
     monkeypatch.setenv("DOCKER_HOST", relay.address)

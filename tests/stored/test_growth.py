@@ -36,6 +36,7 @@ def test_a_new_limit_with_a_default_leaves_old_seasons_unchanged(tmp_path):
     assert "another limits setting" in referee(*again, status=2, **later).stderr
 
 
+@pytest.mark.slow
 def test_fields_that_a_later_referee_adds_are_passed_over_at_any_depth(tmp_path):
     header, *games = map(json.loads, (RELEASED / "audit.jsonl").read_text().splitlines())
     records = [header, header["conditions"]["limits"], header["plan"]["entries"][0], *header["rulings"]]

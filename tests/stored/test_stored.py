@@ -54,6 +54,7 @@ def test_reading_leaves_an_older_format_as_it_is(old):
     assert (old / "results" / "results.sqlite").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_season_begun_in_format_1_is_finished_closed_and_verified(tmp_path):
     """It is owed one match, by a ruling. Its bots are only in its results folder."""
     old = shutil.copytree(STORED / "open-season-1", tmp_path / "old")

@@ -48,6 +48,7 @@ def test_against_a_field_both_get_the_same_deals_and_the_cap_holds():
     assert result["against"] == ["random", "hasty"]
 
 
+@pytest.mark.slow
 def test_equal_bots_are_similar_within_the_margin():
     assert compared("hasty", "hasty", "--margin", 250)["decision"] == "similar"
 
@@ -93,6 +94,7 @@ def test_batches_cover_each_deal_once():
     assert [deal for batch in batches(1234, 20) for deal in batch] == list(range(1234))
 
 
+@pytest.mark.slow
 def test_players_sets_the_size_of_the_table():
     result = compared("tips", "tips", "--against", "random", "--players", 3, "--max-games", 13)
     assert (result["games"], result["deals"]) == (12, 2)
@@ -118,6 +120,7 @@ def test_a_lead_in_score_leaves_out_the_field():
     assert score_leads([(0, 2), (1, 2)], scores).tolist() == [2, -1]
 
 
+@pytest.mark.slow
 def test_saved_games_are_those_that_were_judged_and_keep_their_notes(tmp_path):
     bot = changed_kit(tmp_path, "json.dumps(reply)", "json.dumps(reply | {'note': 'my plan'})")
     result = compared(bot, "tips", "--against", "hasty", "--max-games", 8, "--save", tmp_path / "games")

@@ -18,6 +18,7 @@ def saved_games(folder, *arguments):
     return done, [json.loads(line) for line in (folder / "games.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_the_table_sums_up_the_games_and_a_bot_may_come_twice(tmp_path):
     done, games = saved_games(tmp_path, "tips", "tips", "gentle", "--deals", 3)
     assert len(games) == 9
@@ -44,6 +45,7 @@ def test_json_has_the_bots_as_given_with_intervals_and_players_repeats_the_oppon
         assert 0 <= row["score_low"] < row["score"] < row["score_high"] <= 1
 
 
+@pytest.mark.slow
 def test_move_times_follow_each_bot_round_the_table(tmp_path):
     file = terms(tmp_path, f"[limits]\nmove_ms = 10_000\nbank_ms = 0\n{SHORT_GAME}")
     bot = choosing(tmp_path, "time.sleep(0.3 if choose.calls == 1 else 0.05)")
@@ -87,6 +89,7 @@ def test_a_seed_keeps_the_deals_when_a_bot_changes(tmp_path):
     assert first != deals("tips", "random", "--seed", "b")
 
 
+@pytest.mark.slow
 def test_live_stderr_is_escaped_and_every_line_names_its_bot(tmp_path):
     bot = changed_kit(
         tmp_path, "    main()", r"    sys.stderr.write('a\x1b[2J\nb\n'); main(); sys.stderr.write('c')"
@@ -143,6 +146,7 @@ def test_a_wrong_command_says_what_to_do_and_loses_nothing(command, words, tmp_p
     assert (tmp_path / "terms.toml").read_text() == before
 
 
+@pytest.mark.slow
 def test_a_person_sees_their_own_events_and_view_only(tmp_path):
     file = terms(tmp_path, game="dice.py")
     shown = referee("play", "random", "--ladder", file, "--seat", 1, *PROCESS, input="what\nKEEP").stdout

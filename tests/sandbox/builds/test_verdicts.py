@@ -42,6 +42,7 @@ def building_with(script):
     ],
     ids=lambda value: value[:12],
 )
+@pytest.mark.slow
 async def test_a_hostile_build_is_rejected_and_leaves_nothing(docker_sandbox, monkeypatch, script, reason):
     monkeypatch.setattr(building, "BUILD_SECONDS", 2 if "sleep" in script else 60)
     monkeypatch.setattr(building, "BUILD_OUTPUT_MB", 1)

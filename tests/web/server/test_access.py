@@ -305,6 +305,7 @@ def test_submit_follows_no_redirect(tmp_path):
     assert "redirects to /elsewhere" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_organiser_sees_who_has_no_passing_entry(server):
     rows = json.loads(referee("teams", "list", server.file, "--missing", "--format", "json").stdout)
     assert {row["team"] for row in rows} | {"gone"} == set(TEAMS) - {"ants", "bees"}
@@ -312,6 +313,7 @@ def test_the_organiser_sees_who_has_no_passing_entry(server):
     assert "version 1, " in ants and "version 2, failed" in ants
 
 
+@pytest.mark.slow
 def test_a_second_server_leaves_the_folder_and_the_port_alone(server):
     assert "Another run is writing" in referee("serve", server.file, "--port", 0, status=1).stderr
     assert "Choose another --port" in referee("serve", server.file, "--port", server.port, status=1).stderr

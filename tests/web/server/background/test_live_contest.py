@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from referee.ladder.file import load_ladder
 from referee.web.server.live_contest import open_contest
 from tests.ladder.contests import digits_ladder, run_as_printed, write_game
@@ -32,6 +34,7 @@ def test_a_deadline_that_passed_while_the_server_was_down_is_taken(tmp_path):
         assert contest.ladder().file.seasons == edited.file.seasons
 
 
+@pytest.mark.slow
 def test_moving_a_frozen_deadline_is_answered_with_the_ruling_that_voids_the_freeze(tmp_path):
     notices, file = [], digits_ladder(tmp_path, [1, 2], extra=season("Cup", -86_400))
     play(file, "--season", "Cup")
