@@ -1,6 +1,7 @@
-"""Reading text as people save it, and writing a file whole or not at all."""
+"""Reading text as people save it, writing a file whole or not at all, and marking a folder as in use."""
 
 import codecs
+import fcntl
 import os
 import secrets
 import shutil
@@ -16,6 +17,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
+_HELD = ".held"
 
 
 class NotText(ValueError):
@@ -66,3 +68,36 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Marks a folder as in use, until the block or the process ends.
+
+    On NFS other machines see only the lock on the file, and an earlier referee sees only that on the folder.
+    """
+    with locked(folder / _HELD, os.O_RDWR | os.O_CREAT), locked(folder, os.O_RDONLY):
+        yield
+
+
+def is_held(folder: Path) -> bool:
+    try:
+        for path in (folder / _HELD, folder):
+            with (
+                suppress(FileNotFoundError, NotADirectoryError),
+                locked(path, os.O_RDONLY, fcntl.LOCK_SH | fcntl.LOCK_NB),
+            ):
+                pass
+    except BlockingIOError:
+        return True
+    return False
+
+
+@contextmanager
+def locked(path: Path, access: int, how: int = fcntl.LOCK_EX) -> Iterator[None]:
+    fd = os.open(path, access | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    try:
+        fcntl.flock(fd, how)
+        yield
+    finally:
+        os.close(fd)

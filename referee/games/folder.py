@@ -5,13 +5,12 @@ A game only ever runs from an unpacked copy of that data, so what is stored is w
 
 import atexit
 import base64
-import fcntl
 import hashlib
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from typing import Any
 from attrs import field, frozen
 
 from referee.errors import HostError, InputError
+from referee.files import holding, is_held
 from referee.settings import Invalid
 from referee.text import printable
 
@@ -144,7 +144,8 @@ def unpacked(files: GameFiles) -> Path:
         _remove_abandoned()
         holder = Path(tempfile.mkdtemp(prefix=_UNPACKED))
         atexit.register(shutil.rmtree, holder, ignore_errors=True)
-        fcntl.flock(os.open(holder, os.O_RDONLY), fcntl.LOCK_SH)
+        atexit.register((held := ExitStack()).close)
+        held.enter_context(holding(holder))
         for file in files:
             path = holder / "game" / file.path
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -159,10 +160,5 @@ def _remove_abandoned() -> None:
     """The copies of processes that were killed. A copy is locked before its `game` is made."""
     for copy in Path(tempfile.gettempdir()).glob(f"{_UNPACKED}*/game"):
         with suppress(OSError):
-            holder = os.open(copy.parent, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                fcntl.flock(holder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                if os.fstat(holder).st_uid == os.getuid():
-                    shutil.rmtree(copy.parent)
-            finally:
-                os.close(holder)
+            if copy.parent.lstat().st_uid == os.getuid() and not is_held(copy.parent):
+                shutil.rmtree(copy.parent)

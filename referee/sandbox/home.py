@@ -5,13 +5,16 @@ import os
 import secrets
 import shutil
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TextIO
 
 import trio
 
 from referee.errors import RefereeError
+from referee.files import holding, is_held, locked
+
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 def cache_folder(name: str) -> Path:
@@ -29,39 +32,38 @@ def cache_folder(name: str) -> Path:
 def home_id() -> str:
     """Marks the containers whose leases are in this cache folder, since an engine can have other users."""
     file = cache_folder("locks") / "id"
-    with _locked(cache_folder("runs")):
+    with _alone():
         if not file.exists() or not file.stat().st_size:
             file.write_text(secrets.token_hex(8))
         return file.read_text()
 
 
+def machine_id() -> str:
+    """Tells apart the machines that share this cache folder. Containers count as their host."""
+    try:
+        return _BOOT_ID.read_text().strip()
+    except OSError:
+        return os.uname().nodename
+
+
 @contextmanager
 def lease() -> Iterator[Path]:
-    """A private scratch folder, locked for as long as this process lives. Clears away dead runs' folders."""
+    """A private scratch folder, held for as long as this process lives. Clears away dead runs' folders."""
     runs = cache_folder("runs")
     folder = runs / secrets.token_hex(6)
-    with _locked(runs):
-        for other in runs.iterdir():
-            if not is_live(other.name):
-                shutil.rmtree(other, ignore_errors=True)
-        folder.mkdir(0o700)
-        holder = os.open(folder, os.O_RDONLY)
-        fcntl.flock(holder, fcntl.LOCK_EX)
-    try:
+    with ExitStack() as held:
+        with _alone():
+            for other in runs.iterdir():
+                if not is_live(other.name):
+                    shutil.rmtree(other, ignore_errors=True)
+            folder.mkdir(0o700)
+            held.callback(shutil.rmtree, folder, ignore_errors=True)
+            held.enter_context(holding(folder))
         yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        os.close(holder)
 
 
 def is_live(run: str) -> bool:
-    try:
-        with _locked(cache_folder("runs") / run, fcntl.LOCK_SH | fcntl.LOCK_NB):
-            return False
-    except FileNotFoundError:
-        return False
-    except BlockingIOError:
-        return True
+    return is_held(cache_folder("runs") / run)
 
 
 @asynccontextmanager
@@ -88,11 +90,5 @@ def _holds(file: TextIO, path: Path) -> bool:
         return False
 
 
-@contextmanager
-def _locked(folder: Path, how: int = fcntl.LOCK_EX) -> Iterator[None]:
-    fd = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(fd, how)
-        yield
-    finally:
-        os.close(fd)
+def _alone() -> AbstractContextManager[None]:
+    return locked(cache_folder("locks") / "runs", os.O_RDWR | os.O_CREAT)

@@ -28,7 +28,7 @@ async def claim_core(
     """
     while True:
         with ExitStack() as held:
-            async with home.exclusively("cores"):
+            async with home.exclusively(_this_machines()):
                 found = _take(cores, {name.encode() for name in work}, held)
             if found is None:
                 await trio.sleep(_POLL_SECONDS)
@@ -46,9 +46,13 @@ async def claim_core(
             return
 
 
+def _this_machines() -> str:
+    return f"cores-{home.machine_id()}"
+
+
 def _take(cores: Sequence[int], work: set[bytes], held: ExitStack) -> tuple[int | None, BinaryIO] | None:
     """A free core and its locked file. A dead worker's file comes first, with no core."""
-    folder, free = home.cache_folder("cores"), None
+    folder, free = home.cache_folder(_this_machines()), None
     for core in sorted({*cores, *(int(path.name) for path in folder.glob("[0-9]*"))}):
         with ExitStack() as looking:
             file = looking.enter_context((folder / str(core)).open("a+b", buffering=0))
