@@ -11,7 +11,7 @@ async def try_starting(program: Program, venue: Venue) -> None:
     async with task_group() as tasks:
         seat = Seat(venue, program, tasks)
         try:
-            await seat.start(seed=0)
+            await seat.start(seed=0, timed=False)
         except Faulted as fault:
             raise Rejected(f"It did not answer hello: {fault}") from None
         await seat.stop()

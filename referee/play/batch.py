@@ -5,7 +5,8 @@ The rules that it obeys:
 - No container meets a deal twice. One may serve the same leg of many matches, and no two of those share a deal.
 - Two containers that share a deal are never alive together. All are removed before the next leg begins.
 - A match's games do not depend on its batch. Each leg has fresh processes, as if the match were played alone.
-- A batch lasts about BATCH_SECONDS, or one match. Its first leg shows how many matches there is time for.
+- An interruption loses about BATCH_SECONDS of play, or one match. The first leg shows how many matches fit.
+  Starting each bot's container is not play: counting it would shorten batches where they save the most.
 - A failure of the game costs only the match that met it.
 """
 
@@ -24,18 +25,26 @@ _STRETCH = 4 / 3
 
 
 async def play_batch(
-    matches: Sequence[MatchInPlay], reuse: Reuse, on_match: Callable[[int], Awaitable[None]]
+    matches: Sequence[MatchInPlay],
+    reuse: Reuse,
+    on_match: Callable[[int], Awaitable[None]],
+    hand_over: Callable[[int, MatchResult], Awaitable[None]] | None = None,
 ) -> list[MatchResult | GameError | None]:
-    """None stands for a match that there was no time for. `on_match` is told whose leg comes next."""
+    """None stands for a match that there was no time for. `on_match` is told whose leg comes next.
+
+    With `hand_over`, a result goes there as soon as its match ends, and None stands for it too. Then the last
+    leg puts no more play at risk, so the batch has time for more matches.
+    """
     _require_distinct_deals([match.spec for match in matches])
     legs, playing = matches[0].legs, list(range(len(matches)))
+    legs_at_risk = legs - 1 if hand_over else legs
     outcomes: list[MatchResult | GameError | None] = [None] * len(matches)
-    began = trio.current_time()
+    began, reuse.setting_up = trio.current_time(), 0.0
     for leg in range(legs):
         try:
             for number in playing:
                 if leg == 0 and number:
-                    each = (trio.current_time() - began) * legs / number
+                    each = (trio.current_time() - began - reuse.setting_up) * legs_at_risk / number
                     if each * (number + 1) > BATCH_SECONDS and each * len(matches) > _STRETCH * BATCH_SECONDS:
                         del playing[number:]
                         break
@@ -45,11 +54,14 @@ async def play_batch(
                     await matches[number].play_leg(leg, reuse)
                 except GameError as error:
                     outcomes[number] = error
+                    continue
+                if leg == legs - 1 and hand_over:
+                    await hand_over(number, matches[number].result())
+                elif leg == legs - 1:
+                    outcomes[number] = matches[number].result()
         finally:
             await reuse.clear()
         playing = [number for number in playing if outcomes[number] is None]
-    for number in playing:
-        outcomes[number] = matches[number].result()
     return outcomes
 
 

@@ -71,7 +71,6 @@ class Clock:
         now: Callable[[], float] = time.monotonic,
         reply_kb: int = REPLY_KB,
         witness: Witness | None = None,
-        watch: Callable[[float], Awaitable[None]] | None = None,
     ) -> None:
         self.decoder = LineDecoder(reply_kb)
         self.used = 0.0  # charged for the last request
@@ -79,11 +78,11 @@ class Clock:
         self.cpu = 0.0  # in all, at the last reading
         self.off_turn_cpu = 0.0
         self.forgiven_cpu = 0.0  # the part of `off_turn_cpu` that only a held-up table made possible
+        self.watch: Callable[[float], Awaitable[None]] | None = None
         self._pipes = pipes
         self._meter = meter
         self._now = now
         self._witness = witness if meter and meter.sees_waiting else None
-        self._watch = watch
         self._starved = 0.0  # in its earlier moves
         self._waited = 0.0
         self._stale_at = -math.inf
@@ -146,7 +145,7 @@ class Clock:
         began = self._now()
         if began - asked > _STALL:  # the request may have left only now
             excused, look_at = began - asked, began + free
-        watch_at = asked + _WATCH_INTERVAL if self._watch else math.inf
+        watch_at = asked + _WATCH_INTERVAL if self.watch else math.inf
         testimony: _Testimony | None = None
         while True:
             now, figure = self._now(), None
@@ -181,8 +180,8 @@ class Clock:
                     testimony = _Testimony(self._witness, self.used)
                 else:
                     self._require_progress(now - asked, allowed, testimony)
-            if self._watch and (now := self._now()) >= watch_at:
-                await self._watch(now - asked)
+            if self.watch and (now := self._now()) >= watch_at:
+                await self.watch(now - asked)
                 watch_at = now + _WATCH_INTERVAL
 
     def _require_progress(self, wall: float, allowed: float, testimony: "_Testimony | None") -> None:

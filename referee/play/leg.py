@@ -47,7 +47,7 @@ async def play_leg(
             return Forfeit(number, 0, record.last_forfeit.cause, 0, 0, asked=False, abandoned=True)
         forfeit = None
         try:
-            await seat.start(keys.bot_seed(match_key, leg, number, deal))
+            await seat.start(keys.bot_seed(match_key, leg, number, deal), timed=bool(record.last_forfeit))
         except Faulted as fault:
             forfeit = Forfeit(number, 0, fault.cause, fault.allowed_ms, fault.used_ms, asked=False)
             listeners.on_fault(deal, forfeit, str(fault))

@@ -33,6 +33,7 @@ from referee.wire.replies import BadReply, parse_reply
 _OFF_TURN_TOLERANCE = 0.02
 # Where CPU time cannot be read, a bot is frozen once a rival's move has taken this share of `move_ms`.
 _UNMETERED_SHARE = 0.25
+_BRIEF_START = 0.01
 
 
 @frozen
@@ -82,28 +83,24 @@ class Seat:
         self._games_to_freeze = 0
         self._offences = 0
 
-    async def start(self, seed: int) -> None:
+    async def start(self, seed: int, timed: bool = True) -> None:
+        """Unless `timed`, a start within its limit leaves only its wall time in the clock, and costs us less."""
         self._dismissed, self._gone = trio.Event(), trio.Event()
         self.running = await self._tasks.start(self._keep_running)
         self.alive, self._request_id, self._frozen = True, 0, False
         limits, running = self._venue.limits, self.running
-        self.clock = Clock(
-            running.pipes,
-            running.meter,
-            reply_kb=limits.reply_kb,
-            witness=self._witness,
-            watch=self._watch_rivals if self._venue.clocked and self.rivals else None,
-        )
+        self.clock = Clock(running.pipes, running.meter, reply_kb=limits.reply_kb, witness=self._witness)
         if self._on_start:
             self._on_start(running)
-        request = messages.hello(self._venue.game, limits, seed)
+        request, allowed = messages.hello(self._venue.game, limits, seed), limits.start_ms / 1000
+        free = _BRIEF_START if timed else allowed
         try:
-            line = await self.clock.ask(
-                request, 0.01 if self._venue.clocked else math.inf, limits.start_ms / 1000
-            )
+            line = await self.clock.ask(request, free if self._venue.clocked else math.inf, allowed)
             parse_reply(line, 0)
         except (OutOfTime, OutputEnded, BadReply) as failure:
             raise await self._fault_from(failure, request, limits.start_ms) from None
+        if self._venue.clocked and self.rivals:
+            self.clock.watch = self._watch_rivals
         if self._games_to_freeze:
             await self._freeze()
 
@@ -177,9 +174,8 @@ class Seat:
         await self._gone.wait()
 
     async def _watch_rivals(self, wall: float) -> None:
-        if self._in_game:
-            for rival in self.rivals:
-                await rival._hold_back(wall)
+        for rival in self.rivals:
+            await rival._hold_back(wall)
 
     async def _hold_back(self, rivals_move: float) -> None:
         if not self._in_game or self._frozen:

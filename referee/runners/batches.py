@@ -84,39 +84,54 @@ async def play_in_batches(
     """
     backlog = Backlog([[entrant.name for entrant in fixture.entrants] for fixture in fixtures])
     slots, most = runner.slots, _MOST_MATCHES
-    offers: dict[int, list[int]] = {}  # by slot
-    games = [0] * slots
+    held: dict[int, set[int]] = {}  # by slot, the matches of its batch that are not settled
+    games = [0] * slots  # played in those
     changed = trio.Event()
 
     def fair_share() -> int:
         """Of all that is left, so that the slots finish together."""
-        unplayed = sum(len(offer) - games[slot] / fixtures[offer[0]].games for slot, offer in offers.items())
+        unplayed = sum(
+            len(numbers) - games[slot] / fixtures[min(numbers)].games
+            for slot, numbers in held.items()
+            if numbers
+        )
         return max(1, math.ceil((len(backlog) + unplayed) / slots))
 
-    async def play(slot: int, offer: list[int]) -> Sequence[BatchOutcome]:
+    async def play(slot: int, offer: list[int]) -> dict[int, BatchOutcome]:
+        handed: dict[int, MatchResult] = {}
+
         def count(played: int) -> None:
-            games[slot] = played
+            games[slot] = played - sum(fixtures[number].games for number in handed)
             on_progress(sum(games))
 
+        def hand_over(place: int, result: MatchResult) -> None:
+            handed[offer[place]] = result
+            held[slot].remove(offer[place])
+            games[slot] = max(games[slot] - fixtures[offer[place]].games, 0)
+            tasks.start_soon(settle, offer[place], result)
+
         try:
-            return await runner.play_batch([fixtures[number] for number in offer], count)
+            outcomes = await runner.play_batch([fixtures[number] for number in offer], count, hand_over)
         except (GameError, HostError) as error:
-            return [error, *[None] * (len(offer) - 1)]
+            outcomes = [error, *[None] * (len(offer) - 1)]
+        return dict(zip(offer, outcomes, strict=True)) | handed
 
     async def keep_busy(slot: int) -> None:
         nonlocal most, changed
-        while backlog or offers:
+        while backlog or held:
             if not (offer := backlog.take(min(most, fair_share()), wanted)):
-                if offers:  # they may hand some back
+                if held:  # they may hand some back
                     await changed.wait()
                 continue
-            offers[slot] = offer
-            outcomes = dict(zip(offer, await play(slot, offer), strict=True))
+            held[slot] = set(offer)
+            outcomes = await play(slot, offer)
             most = _next_offer(list(outcomes.values()))
-            ended = {number: outcome for number, outcome in outcomes.items() if outcome is not None}
-            for number in outcomes.keys() - ended.keys():
-                backlog.put_back(number)
-            del offers[slot]
+            ended = {}
+            for number in sorted(held.pop(slot), key=offer.index):
+                if (outcome := outcomes[number]) is None:
+                    backlog.put_back(number)
+                else:
+                    ended[number] = outcome
             changed.set()
             changed = trio.Event()
             for number, outcome in ended.items():
@@ -137,9 +152,9 @@ def _best_newcomers(strangers: dict[int, set[str]]) -> set[str]:
 
 
 def _next_offer(outcomes: Sequence[BatchOutcome]) -> int:
-    """Twice what should fit, so that few matches wait on a batch that will hand them back."""
+    """Not many more than can fit, so that few matches wait on a batch that will hand them back."""
     seconds = [outcome.seconds for outcome in outcomes if isinstance(outcome, MatchResult)]
     if not seconds:  # a failure threw the batch's play away, so risk less
         return math.ceil(len(outcomes) / 2)
     fitting = BATCH_SECONDS * len(seconds) / max(sum(seconds), 1e-6)
-    return max(1, min(int(2 * fitting), _MOST_MATCHES))
+    return max(1, min(int(3 * fitting), _MOST_MATCHES))

@@ -19,6 +19,7 @@ T = TypeVar("T")
 RETRY_DELAYS = (1.0, 3.0, 10.0)  # long enough in all for an engine to restart
 
 BatchOutcome = MatchResult | GameError | HostError | None  # None: not played, so offer it again
+HandOver = Callable[[int, MatchResult], None]  # with the match's place in its batch
 
 
 @frozen
@@ -47,9 +48,15 @@ class Runner(Protocol):
         """Builds it and starts it once. Raises Rejected if the bot is to blame."""
 
     async def play_batch(
-        self, fixtures: Sequence[Fixture], on_progress: Callable[[int], None]
+        self,
+        fixtures: Sequence[Fixture],
+        on_progress: Callable[[int], None],
+        hand_over: HandOver | None = None,
     ) -> Sequence[BatchOutcome]:
-        """An outcome for each fixture, of which at least one is not None. `batches` chooses the fixtures."""
+        """An outcome for each fixture, and at least one is settled. `batches` chooses the fixtures.
+
+        A runner may give results to `hand_over` as they come. The outcomes of those matches mean nothing.
+        """
 
     async def play(
         self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]

@@ -8,7 +8,7 @@ import trio
 from referee.bots.entrant import Entrant
 from referee.games.registry import GameSpec
 from referee.notices import Notify
-from referee.runners.interface import BatchOutcome, Fixture, Runner
+from referee.runners.interface import BatchOutcome, Fixture, HandOver, Runner
 from referee.runners.pool import MatchPool, open_pool
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
@@ -36,11 +36,15 @@ class LocalRunner(Runner):
             await self._pool.try_out(core, game, limits, program)
 
     async def play_batch(
-        self, fixtures: Sequence[Fixture], on_progress: Callable[[int], None]
+        self,
+        fixtures: Sequence[Fixture],
+        on_progress: Callable[[int], None],
+        hand_over: HandOver | None = None,
     ) -> Sequence[BatchOutcome]:
         tables = [[await self.build(entrant) for entrant in fixture.entrants] for fixture in fixtures]
         async with self._free_core() as core:
-            return await self._pool.play(core, [fixture.spec for fixture in fixtures], tables, on_progress)
+            specs = [fixture.spec for fixture in fixtures]
+            return await self._pool.play(core, specs, tables, on_progress, hand_over)
 
     @asynccontextmanager
     async def _free_core(self) -> AsyncIterator[int]:

@@ -22,7 +22,7 @@ from referee.admission.trial import try_starting
 from referee.errors import GameError, HostBusy, HostError, RefereeError, Rejected
 from referee.games.registry import GameSpec, load_game
 from referee.play.batch import play_batch
-from referee.play.match import MatchInPlay, MatchSpec
+from referee.play.match import MatchInPlay, MatchResult, MatchSpec
 from referee.play.seat import Venue
 from referee.runners import watchdog
 from referee.runners.channel import PickleChannel
@@ -45,6 +45,7 @@ class BatchOrder:
 
     specs: Sequence[MatchSpec]
     tables: Sequence[Sequence[Program]]
+    hands_over: bool  # whether each result comes as News
 
 
 @frozen
@@ -70,6 +71,7 @@ Order = BatchOrder | TrialOrder | VersionOrder
 class News:
     match: int = 0  # the one that is being played, by its place in the batch
     games: int = 0
+    result: MatchResult | None = None
 
 
 @frozen
@@ -252,7 +254,9 @@ class _TableHost:
             MatchInPlay(spec, programs, venue, self._count_game)
             for spec, programs in zip(order.specs, order.tables, strict=True)
         ]
-        return await play_batch(matches, self._reuse, self._turn_to)
+        return await play_batch(
+            matches, self._reuse, self._turn_to, self._hand_over if order.hands_over else None
+        )
 
     def _venue(self, game: GameSpec, limits: Limits) -> Venue:
         return Venue(load_game(game), limits, self._sandbox, self._core)
@@ -263,6 +267,9 @@ class _TableHost:
     async def _turn_to(self, match: int) -> None:
         self._match = match
         await self._channel.send(News(match, self._games))
+
+    async def _hand_over(self, match: int, result: MatchResult) -> None:
+        await self._channel.send(News(match, self._games, result))
 
     async def _keep_reporting(self, finished: trio.Event) -> None:
         while True:

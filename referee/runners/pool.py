@@ -15,7 +15,7 @@ from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, Rejected
 from referee.games.registry import GameSpec
 from referee.play.match import MatchSpec
-from referee.runners.interface import BatchOutcome
+from referee.runners.interface import BatchOutcome, HandOver
 from referee.runners.match_process import BatchOrder, MatchProcess, News, Order, TrialOrder, VersionOrder
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.programs import Programs
@@ -48,6 +48,7 @@ class MatchPool:
         specs: Sequence[MatchSpec],
         tables: Sequence[Sequence[Program]],
         on_progress: Callable[[int], None],
+        hand_over: HandOver | None = None,
     ) -> list[BatchOutcome]:
         """A failure that ends the batch is the outcome of the match that was being played."""
         latest = News()
@@ -56,10 +57,12 @@ class MatchPool:
             nonlocal latest
             if news.games != latest.games:
                 on_progress(news.games)
+            if hand_over and news.result:
+                hand_over(news.match, news.result)
             latest = news
 
         try:
-            return list(await self._have_done(core, BatchOrder(specs, tables), hear))
+            return list(await self._have_done(core, BatchOrder(specs, tables, hand_over is not None), hear))
         except (GameError, HostError) as error:
             return [error if number == latest.match else None for number in range(len(specs))]
 

@@ -91,6 +91,8 @@ class Reuse:
     whoever launches must never show it a deal twice. This class keeps nothing: a plain process is cheap.
     """
 
+    setting_up = 0.0  # adds up the seconds spent on what a bot needs only once before `clear`
+
     def __init__(self, sandbox: Sandbox) -> None:
         self.keeping = True  # False when no launch will follow before `clear`
         self._sandbox = sandbox

@@ -28,7 +28,7 @@ from referee.runners.cluster.jobs import (
     Work,
 )
 from referee.runners.cluster.workers import Workers
-from referee.runners.interface import BatchOutcome, Fixture, Runner
+from referee.runners.interface import BatchOutcome, Fixture, HandOver, Runner
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.tasks import gather, task_group
 from referee.wire.limits import Limits
@@ -66,7 +66,10 @@ class ClusterRunner(Runner):
         await self._have_done(Trial(game, self._version_of(game), limits), [entrant])
 
     async def play_batch(
-        self, fixtures: Sequence[Fixture], on_progress: Callable[[int], None]
+        self,
+        fixtures: Sequence[Fixture],
+        on_progress: Callable[[int], None],
+        hand_over: HandOver | None = None,
     ) -> Sequence[BatchOutcome]:
         entrants = list(dict.fromkeys(entrant for fixture in fixtures for entrant in fixture.entrants))
         specs = tuple(fixture.spec for fixture in fixtures)

@@ -8,6 +8,7 @@ The rules that they obey:
 - A keeper that fails, lies or is silent causes no error. It costs its own bot a container or a game.
 """
 
+import math
 import os
 import re
 import shutil
@@ -140,6 +141,8 @@ class KeptContainers(Reuse):
         self.keeping = keeping
         self._containers = containers
         self._idle: list[_Room] = []
+        self._housed: set[Program] = set()
+        self._set_up_until = -math.inf
 
     @asynccontextmanager
     async def launch(self, program: Program, limits: Limits, core: int) -> AsyncIterator[Running]:
@@ -164,7 +167,7 @@ class KeptContainers(Reuse):
                 await room.remove()
 
     async def clear(self) -> None:
-        rooms, self._idle = self._idle, []
+        rooms, self._idle, self._housed = self._idle, [], set()
         failures: list[HostError] = []
 
         async def remove(room: _Room) -> None:
@@ -185,7 +188,12 @@ class KeptContainers(Reuse):
                 with suppress(HostError):  # a new container will show whether the host is to blame
                     return room, await _start_process(room, used=True)
                 break
+        began = trio.current_time()
         room = await self._open_room(program, confinement)
+        if program not in self._housed:  # a bot that needs one container after another gets no such allowance
+            self._housed.add(program)
+            self.setting_up += trio.current_time() - max(began, self._set_up_until)  # they may overlap
+            self._set_up_until = trio.current_time()
         return room, await _start_process(room, used=False)
 
     async def _open_room(self, program: Program, confinement: Confinement) -> _Room:
