@@ -71,7 +71,7 @@ async def rehearse(
         ) * deal
         stages = 1 + math.log(1 + later / matches, 1.2)
         cores = min(runner.cores, len(owed) + later)
-        batches = min(len(owed) + later, cores * stages + playing / BATCH_SECONDS)
+        batches = min(len(owed) + later, cores * stages + playing * (1 - 1 / players) // BATCH_SECONDS)
         bots = min(len(plan.entries), MOST_KEPT, players * (len(owed) + later) / batches)
         seconds = (playing + batches * bots * players * fmean(pace.container for pace in paces)) / cores
         whole = f" for {counted((matches + later) * plan.deals * players, 'game')}, unless the places settle sooner"

@@ -155,8 +155,10 @@ class Timed:
         return "played"
 
 
-async def timed_batch(matches):
-    return await batch.play_batch(matches, KeptContainers(None), lambda _: trio.lowlevel.checkpoint())
+async def timed_batch(matches, hand_over=None):
+    return await batch.play_batch(
+        matches, KeptContainers(None), lambda _: trio.lowlevel.checkpoint(), hand_over
+    )
 
 
 @pytest.mark.parametrize(("seconds", "fitting"), [(0.1, 20), (1.9, 20), (2.1, 14), (4, 7), (16, 1), (600, 1)])
@@ -164,6 +166,27 @@ async def test_a_batch_plays_half_a_minutes_worth_or_one_match(autojump_clock, m
     monkeypatch.undo()
     outcomes = await timed_batch([Timed(number, seconds) for number in range(20)])
     assert outcomes == ["played"] * fitting + [None] * (20 - fitting)
+
+
+async def test_a_batch_that_hands_over_its_results_is_longer_and_risks_no_more(autojump_clock, monkeypatch):
+    monkeypatch.undo()
+    handed = {}
+
+    async def hand_over(number, result):
+        handed[number] = trio.current_time(), result
+
+    assert await timed_batch([Timed(number, 4) for number in range(30)], hand_over) == [None] * 30
+    assert handed == {number: (32 + 2 * number, "played") for number in range(15)}
+
+
+@pytest.mark.parametrize("sandbox_spec", ["fifo"], indirect=True)
+async def test_only_a_bots_first_container_counts_as_setting_up(sandbox):
+    script, reuse, seen = await sandbox.base_program("read _"), sandbox.reuse(), []
+    reuse.keeping = False
+    for _ in range(2):
+        async with reuse.launch(script, LIMITS, 0):
+            seen.append(reuse.setting_up)
+    assert 0 < seen[0] == seen[1]
 
 
 async def test_a_games_failure_costs_only_its_own_match(autojump_clock):

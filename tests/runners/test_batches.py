@@ -25,19 +25,24 @@ def fixtures_of(tables):
 
 
 class Pretender:
-    def __init__(self, slots, seconds, failing=()):
+    def __init__(self, slots, seconds, failing=(), hands_over=False):
+        self.hands_over = hands_over
         self.slots, self.seconds, self.failing, self.batches = slots, seconds, dict(failing), []
 
-    async def play_batch(self, fixtures, on_progress):
+    async def play_batch(self, fixtures, on_progress, hand_over):
         numbers = [fixture.spec.number for fixture in fixtures][: max(1, int(30 / self.seconds))]
         self.batches.append(numbers)
         for count in range(len(numbers)):
             await trio.sleep(self.seconds)
             on_progress(10 * (count + 1))
+            if numbers[count] in self.failing:
+                break
+            if self.hands_over:
+                hand_over(count, MatchResult(b"", b"", b"", [], self.seconds, True))
         if failed := next((number for number in numbers if number in self.failing), None):
             return [self.failing[failed] if fixture.spec.number == failed else None for fixture in fixtures]
-        played = [MatchResult(b"", b"", b"", [], self.seconds, True)] * len(numbers)
-        return played + [None] * (len(fixtures) - len(numbers))
+        played = [MatchResult(b"", b"", b"", [], self.seconds, True)] * len(numbers) * (not self.hands_over)
+        return played + [None] * (len(fixtures) - len(played))
 
 
 async def settled_by(runner, tables, **options):
@@ -64,16 +69,20 @@ def test_a_large_field_falls_into_batches_of_many_matches_among_few_bots(bots, s
 
 
 @pytest.mark.parametrize(("slots", "seconds"), [(2, 0.1), (2, 4), (2, 100), (7, 4), (32, 100)])
-async def test_every_match_is_settled_once_and_the_slots_finish_together(autojump_clock, slots, seconds):
-    outcomes = await settled_by(runner := Pretender(slots, seconds), round_robin(16))
+@pytest.mark.parametrize("hands_over", [False, True])
+async def test_every_match_is_settled_once_and_the_slots_finish_together(
+    autojump_clock, slots, seconds, hands_over
+):
+    outcomes = await settled_by(runner := Pretender(slots, seconds, (), hands_over), round_robin(16))
     assert [number for number, _ in outcomes] == list(range(120))
     assert trio.current_time() <= 1.15 * 120 * seconds / slots + seconds
     assert seconds > 0.1 or len(runner.batches) == 2
 
 
-async def test_a_failure_is_settled_as_its_own_matchs_and_all_others_are_played(autojump_clock):
+@pytest.mark.parametrize("hands_over", [False, True])
+async def test_a_failure_is_settled_as_its_own_matchs_and_all_others_are_played(autojump_clock, hands_over):
     failing = {5: GameError("hung"), 70: HostError("lost")}
-    outcomes = await settled_by(Pretender(2, 0.1, failing), round_robin(16))
+    outcomes = await settled_by(Pretender(2, 0.1, failing, hands_over), round_robin(16))
     assert [number for number, _ in outcomes] == list(range(120))
     assert {number: each for number, each in outcomes if not isinstance(each, MatchResult)} == failing
 
@@ -81,3 +90,14 @@ async def test_a_failure_is_settled_as_its_own_matchs_and_all_others_are_played(
 async def test_a_match_that_is_no_longer_wanted_is_dropped(autojump_clock):
     outcomes = await settled_by(Pretender(2, 1), round_robin(6), wanted=lambda number: number % 3 == 1)
     assert [number for number, _ in outcomes] == [1, 4, 7, 10, 13]
+
+
+async def test_an_interruption_keeps_the_matches_that_were_handed_over(autojump_clock):
+    settled = []
+
+    async def settle(number, _):
+        settled.append(number)
+
+    with trio.move_on_after(5.5):
+        await play_in_batches(Pretender(1, 1, hands_over=True), fixtures_of(round_robin(6)), settle, print)
+    assert len(set(settled)) == 5
