@@ -7,6 +7,7 @@ those who belong there. The budget gets a third of the round robin's games at 50
 import sys
 from collections.abc import Callable
 from functools import partial
+from statistics import NormalDist
 
 import numpy as np
 from attrs import frozen
@@ -57,15 +58,28 @@ def made_up(rng: np.random.Generator, count: int, cycles: float) -> World:
     return World(2, elos - np.median(elos) + 1500, play, round_robin)
 
 
-def savanna_duels(rng: np.random.Generator) -> World:
-    """Every pair plays a pool of deals once, and all later deals are drawn from it. So the truth is exact."""
-    count = len(NAMES)
+def pool_of_duels(rng: np.random.Generator) -> Array:
+    """For each bot, against itself and each later one: its lead in both rotations of a pool of deals."""
+    leads = np.zeros((len(NAMES), len(NAMES), POOL, 2), np.int8)
+    for pair in np.argwhere(np.triu(np.ones(leads.shape[:2]))):
+        ranks = savanna_games(rng, np.repeat([pair], POOL, axis=0))[1].reshape(POOL, 4)
+        leads[*pair] = np.sign(ranks[:, [1, 2]] - ranks[:, [0, 3]])
+    return leads
+
+
+def bell_shaped(elos: Array) -> Array:
+    """A field of the same size and range, spread as the made-up ones are. Some bots are entered several times."""
+    wanted = np.array([NormalDist().inv_cdf((place + 0.5) / len(elos)) for place in range(len(elos))])
+    wanted = np.interp(wanted, wanted[[0, -1]], [elos.min(), elos.max()])
+    return np.sort(np.abs(elos - wanted[:, None]).argmin(axis=1))
+
+
+def savanna_duels(rng: np.random.Generator, pool: Array, field: Array) -> World:
+    """All deals are drawn from the pool, so the truth is exact. `field` is in ascending order."""
+    count = len(field)
     pairs = np.argwhere(np.triu(np.ones((count, count)), 1))
-    ranks = np.stack(
-        [savanna_games(rng, np.repeat([pair], POOL, axis=0))[1].reshape(POOL, 4) for pair in pairs]
-    )
-    leads = np.zeros((count, count, POOL, 2), np.int8)  # of the row over the column, in each rotation
-    leads[*pairs.T] = np.sign(ranks[..., [1, 2]] - ranks[..., [0, 3]])
+    leads = np.zeros((count, count, POOL, 2), np.int8)  # of the row over the column
+    leads[*pairs.T] = pool[*field[pairs].T]
     leads -= leads.transpose(1, 0, 2, 3).copy()
     points = (1 + leads.mean(axis=(2, 3))) / 2 * (1 - np.eye(count))
     elos = fit_strengths(points, prior=False).strengths * ELO_PER_STRENGTH
@@ -148,10 +162,12 @@ def study(name: str, worlds: Callable[[], World], games: int, saving: int, runs:
         world = worlds()
         spent = spend(world, games // saving, PLACES, run.to_bytes(4))
         rows = rate(Outcomes(tuple(map(str, range(len(world.elos)))), (spent,))).rows
-        orders = [np.argsort(-world.round_robin(length)) for length in (games, games // saving)]
-        losses.append(
-            [loss(world.elos, order) for order in (*orders, np.array([int(row.bot) for row in rows]))]
-        )
+        repeats = range(10 if world.players == 2 else 1)  # where they cost little
+        even = [
+            np.mean([loss(world.elos, np.argsort(-world.round_robin(length))) for _ in repeats])
+            for length in (games, games // saving)
+        ]
+        losses.append([*even, loss(world.elos, np.array([int(row.bot) for row in rows]))])
         covered.append([row.low <= world.elos[int(row.bot)] <= row.high for row in rows])
     hits, (long, short, steered) = 100 * np.array(covered), np.transpose(losses)
     return {
@@ -165,6 +181,8 @@ def study(name: str, worlds: Callable[[], World], games: int, saving: int, runs:
         "more games": games,
         "its loss then": long.mean(),
         "error of the gap": (long - steered).std() / runs**0.5,
+        # Between and near these two round robins, the loss falls as a power of the games.
+        "as good as": saving ** (np.log(short.mean() / steered.mean()) / np.log(short.mean() / long.mean())),
         "covered %": hits.mean(),
         "top eight %": hits[:, :PLACES].mean(),
         "first %": hits[:, 0].mean(),
@@ -177,15 +195,16 @@ def main() -> int:
         for cycles in (0, 40):
             worlds = partial(made_up, np.random.default_rng([SEED, count, cycles, games]), count, cycles)
             rows.append(study(f"cycles of {cycles}" if cycles else "no cycles", worlds, games, saving, runs))
-    duels, fours = (
-        savanna_duels(np.random.default_rng([SEED, 2])),
-        savanna(np.random.default_rng([SEED, 4]), 4),
-    )
-    rows += [study("Savanna", lambda: duels, games, 3, 100) for games in (39_200, 159_250)]
-    rows.append(study("Savanna", lambda: fours, 43_000, 3, 100))
+    rng = np.random.default_rng([SEED, 2])
+    crowded = savanna_duels(rng, pool := pool_of_duels(rng), np.arange(len(NAMES)))
+    bell = savanna_duels(rng, pool, bell_shaped(crowded.elos))
+    fours = savanna(np.random.default_rng([SEED, 4]), 4)
+    rows += [study("Savanna, bell-shaped", lambda: bell, games, 3, 150) for games in (39_200, 159_250)]
+    rows += [study("Savanna, crowded", lambda: crowded, games, 3, 150) for games in (39_200, 159_250)]
+    rows.append(study("Savanna, crowded", lambda: fours, 43_000, 3, 100))
     print(tabulate(rows, "keys", floatfmt=".1f"))
     table = np.array(
-        [[row[key] for key in ("loss", "round robin's", "covered %", "top eight %")] for row in rows]
+        [[row[key] for key in ("loss", "round robin's", "covered %", "top eight %", "first %")] for row in rows]
     )
     return 0 if (table[:, 0] < table[:, 1]).all() and (table[:, 2:] >= 92).all() else 1
 

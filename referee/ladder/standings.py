@@ -9,10 +9,10 @@ from typing import Literal
 import attrs
 from attrs import field, frozen
 
-from referee.ladder.budget import has_budget, has_stopped, unsettled_places
+from referee.ladder.budget import has_budget, unsettled_places
 from referee.ladder.file import Anchor, Ladder
 from referee.ladder.game_arrays import GameArrays, game_arrays
-from referee.ladder.owed import still_owed
+from referee.ladder.owed import has_more_stages, still_owed
 from referee.ladder.plan import Excluded
 from referee.ladder.season import Season
 from referee.ladder.store.results import Part, Store
@@ -154,7 +154,6 @@ def season_standings(
         *(Excluded(bot, f"Disqualified: {why}") for bot, why in disqualified.items()),
     ]
     budgeted = has_budget(season.plan) and len(entries) >= players
-    more_stages = budgeted and not has_stopped(season.plan)
     metered = all(part.metered for _, part in counting)
     return Standings(
         name,
@@ -164,7 +163,7 @@ def season_standings(
         season,
         excluded,
         missing,
-        bool(missing) or season.needs_planning or more_stages,
+        bool(missing) or season.needs_planning or has_more_stages(season),
         metered,
         all(part.pinned for _, part in counting),
         arrays=arrays,

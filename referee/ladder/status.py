@@ -14,7 +14,7 @@ from referee.ladder.file import Ladder
 from referee.ladder.in_force import ladder_in_force
 from referee.ladder.listed_seasons import ListedSeason
 from referee.ladder.obstacles import Obstacle, command, season_obstacles, set_aside_obstacles
-from referee.ladder.owed import has_more_stages, owed_by
+from referee.ladder.owed import is_finished, owed_by
 from referee.ladder.season import Season
 from referee.ladder.store.database import is_locked
 from referee.ladder.store.results import Store, open_store
@@ -120,14 +120,7 @@ def _season_status(
     owed = sum(len(debt.deals) for debt in owed_by(store, season)) * players
     if season.closed:
         return SeasonStatus(label, "closed", deadline, hidden, games, owed)
-    return SeasonStatus(
-        label,
-        "unfinished" if owed or season.needs_planning or has_more_stages(season) else "played",
-        deadline,
-        hidden,
-        games,
-        owed,
-    )
+    return SeasonStatus(label, "played" if is_finished(store, season) else "unfinished", deadline, hidden, games, owed)
 
 
 def _playing(player: Activity) -> PlayStatus:

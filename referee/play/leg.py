@@ -64,7 +64,10 @@ async def play_leg(
         for deal in deals:
             absent = []
             if empty := [number for number, seat in enumerate(seats) if not seat.alive]:
-                absent = list(filter(None, await gather(partial(bring_to_table, deal), empty, len(empty))))
+                # On one core, starting together gains only where there is waiting, and otherwise costs more.
+                ready = venue.reuse and all(venue.reuse.is_ready_for(programs[number]) for number in empty)
+                starts = await gather(partial(bring_to_table, deal), empty, 1 if ready else len(empty))
+                absent = list(filter(None, starts))
             umpire = Umpire(venue.game, keys.deal_key(match_key, deal), absent)
             listeners.on_game(await play_game(umpire, seats, partial(listeners.on_fault, deal)))
             for number, record in enumerate(conduct):

@@ -9,7 +9,7 @@ from referee.errors import InputError
 from referee.rating import METHOD
 from referee.rating.covariance import covariance_and_units
 from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
-from referee.rating.outcomes import Floats, Ints, Outcomes, head_to_head, points_taken, sole_winners
+from referee.rating.outcomes import STEERED_VARIANCE, Floats, Ints, Outcomes, head_to_head, points_taken, sole_winners
 from referee.rating.student import t_95, t_cdf
 
 __all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "games_and_wins", "head_to_head", "rate"]
@@ -57,7 +57,7 @@ def rate(
     weighted = any(block.weights is not None for block in outcomes.blocks)
     fit = fit_strengths(points_taken(outcomes, weighted=True) if weighted else points, prior)
     covariance, units = covariance_and_units(outcomes, fit, method)
-    covariance = covariance * ELO_PER_STRENGTH**2
+    covariance = covariance * ELO_PER_STRENGTH**2 * (STEERED_VARIANCE if weighted else 1)
     games, wins = games_and_wins(outcomes)
 
     rows = []

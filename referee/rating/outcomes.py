@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
+# Games with weights were steered by results. A bot's luck then decides how long it plays and whether it wins,
+# so a variance must be this much larger for the winners' intervals to hold.
+STEERED_VARIANCE = 1.2
+
 
 @frozen(eq=False)
 class Units:

@@ -15,7 +15,7 @@ from attrs import evolve, frozen
 from referee.rating.balance import uncancelled_shares
 from referee.rating.elo import ENOUGH_UNITS
 from referee.rating.fit import connected_groups
-from referee.rating.outcomes import Block, Floats, Ints, Units
+from referee.rating.outcomes import STEERED_VARIANCE, Block, Floats, Ints, Units
 from referee.rating.student import t_95, t_cdf
 
 _SHRINKAGE = 0.5  # imagined units in which a bot had no effect on its opponents
@@ -100,7 +100,8 @@ def mean_scores(games: Block, scores: Floats, count: int) -> MeanScores:
     )
     # A few units can agree by chance, so the spread of all games stands in for their own.
     doubt = (counts < ENOUGH_UNITS) * np.var(scores / scale) / np.maximum(counts, 1) ** 2
-    return MeanScores(scale, plain - excess @ effects, covariance + np.diag(doubt), counts)
+    widening = 1 if games.weights is None else STEERED_VARIANCE
+    return MeanScores(scale, plain - excess @ effects, widening * (covariance + np.diag(doubt)), counts)
 
 
 def _of_the_others(by_seat: Floats) -> Floats:

@@ -100,6 +100,10 @@ class Reuse:
     def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
         return self._sandbox.launch(program, limits, core)
 
+    def is_ready_for(self, program: Program) -> bool:
+        """Whether a launch would only start a process in what is kept, with no wait for an engine."""
+        return False
+
     async def clear(self) -> None:
         """Returns once nothing is left of what was kept, even if cancelled."""
 

@@ -192,4 +192,4 @@ def test_too_small_a_budget_is_refused_with_the_least():
 
 
 def test_matches_are_short_enough_for_many_tables():
-    assert [match_length(games, 50, 2) for games in (100, 13_000, 10**7)] == [1, 2, 10]
+    assert [match_length(games, 50, 2) for games in (100, 26_000, 10**7)] == [1, 2, 10]

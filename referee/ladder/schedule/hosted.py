@@ -17,7 +17,7 @@ from referee.ladder.schedule.arrange import NumberedTable
 from referee.rating.outcomes import Floats, Ints
 
 _OPENING_SEATS = 8  # that a bot takes, as host or guest, before results steer anything
-_SEATS_FOR_A_BOT = 120  # on average, once the budget is spent: matches are short enough to allow that
+_SEATS_FOR_A_BOT = 240  # on average, once the budget is spent: matches are short enough to allow that
 _MOST_DEALS = 10
 _GAMES_TO_KNOW_A_PAIR = 30
 _EVERY_EVEN = 25  # one table in so many goes to whoever has hosted least, so that no bot is written off

@@ -8,30 +8,27 @@ Its stdin is a lifeline: when the referee dies that ends, and so does the contai
 CLEAN = b"clean\n"
 FIFO_FOLDER = "/run/io"
 
-# `look` prints all that a process can change and the next would inherit or trip over.
+# `look` fails if a file is left, and prints all else that a process can change and the next would inherit or
+# trip over. Its paths are relative, since each walk from the root is slow on some storage drivers.
 _TIDYING = """
 exec 2>/dev/null
 look() {
-    ulimit -a; ulimit -Ha
-    read -r line </proc/$$/stat; set -- $line; echo "${19} ${41}"
-    read -r line </proc/$$/oom_score_adj; echo "$line"
-    for file in /proc/sysvipc/*; do { read -r _; read -r line; } <$file; echo "$line"; done
-    { read -r _; read -r _ _ _ _ _ _ closing _; } </proc/net/sockstat; echo "$closing"
-    [ -r /tmp ] && [ -w /tmp ] && [ -x /tmp ] && echo usable
-}
-littered() {
     for folder in /tmp /dev/shm /dev/mqueue; do
-        for file in $folder/* $folder/.[!.]* $folder/..?*; do
-            [ -e "$file" ] || [ -L "$file" ] && return
-        done
+        cd $folder && [ -r . ] && [ -w . ] && echo usable
+        for file in * .[!.]* ..?*; do [ -e "$file" ] || [ -L "$file" ] && return 1; done
     done
-    false
+    ulimit -a; ulimit -Ha
+    cd /proc
+    read -r line <$$/stat; set -- $line; echo "${19} ${41}"
+    read -r line <$$/oom_score_adj; echo "$line"
+    for file in sysvipc/*; do { read -r _; read -r line; } <$file; echo "$line"; done
+    { read -r _; read -r _ _ _ _ _ _ closing _; } <net/sockstat; echo "$closing"
 }
+is_fresh() { seen=$(look) && [ "$seen" = "$fresh" ]; }
 tidy() {
     kill -9 -1; wait
     while kill -9 -1; do (:); done
-    littered && find /tmp /dev/shm /dev/mqueue -mindepth 1 -delete
-    if ! littered && [ "$(look)" = "$fresh" ]; then echo clean; else echo dirty; fi
+    is_fresh || { find /tmp /dev/shm /dev/mqueue -mindepth 1 -delete; is_fresh; } && echo clean || echo dirty
 }
 fresh=$(look)
 """

@@ -166,6 +166,9 @@ class KeptContainers(Reuse):
             if not kept:
                 await room.remove()
 
+    def is_ready_for(self, program: Program) -> bool:
+        return program.fifos and any(room.program == program for room in self._idle)
+
     async def clear(self) -> None:
         rooms, self._idle, self._housed = self._idle, [], set()
         failures: list[HostError] = []
