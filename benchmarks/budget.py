@@ -204,7 +204,10 @@ def main() -> int:
     rows.append(study("Savanna, crowded", lambda: fours, 43_000, 3, 100))
     print(tabulate(rows, "keys", floatfmt=".1f"))
     table = np.array(
-        [[row[key] for key in ("loss", "round robin's", "covered %", "top eight %", "first %")] for row in rows]
+        [
+            [row[key] for key in ("loss", "round robin's", "covered %", "top eight %", "first %")]
+            for row in rows
+        ]
     )
     return 0 if (table[:, 0] < table[:, 1]).all() and (table[:, 2:] >= 92).all() else 1
 

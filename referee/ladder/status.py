@@ -120,7 +120,9 @@ def _season_status(
     owed = sum(len(debt.deals) for debt in owed_by(store, season)) * players
     if season.closed:
         return SeasonStatus(label, "closed", deadline, hidden, games, owed)
-    return SeasonStatus(label, "played" if is_finished(store, season) else "unfinished", deadline, hidden, games, owed)
+    return SeasonStatus(
+        label, "played" if is_finished(store, season) else "unfinished", deadline, hidden, games, owed
+    )
 
 
 def _playing(player: Activity) -> PlayStatus:

@@ -9,7 +9,15 @@ from referee.errors import InputError
 from referee.rating import METHOD
 from referee.rating.covariance import covariance_and_units
 from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
-from referee.rating.outcomes import STEERED_VARIANCE, Floats, Ints, Outcomes, head_to_head, points_taken, sole_winners
+from referee.rating.outcomes import (
+    STEERED_VARIANCE,
+    Floats,
+    Ints,
+    Outcomes,
+    head_to_head,
+    points_taken,
+    sole_winners,
+)
 from referee.rating.student import t_95, t_cdf
 
 __all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "games_and_wins", "head_to_head", "rate"]

@@ -17,7 +17,7 @@ from referee.sandbox.docker.container import Confinement
 from referee.sandbox.docker.running import Container
 from referee.sandbox.docker.sandbox import DockerSandbox
 from referee.sandbox.opening import open_sandbox
-from referee.sandbox.spec import Program, SandboxSpec
+from referee.sandbox.spec import DockerSettings, Program, SandboxSpec
 from referee.wire.limits import Limits
 
 DOCKER = SandboxSpec("docker")
@@ -97,6 +97,22 @@ async def test_podman_gets_no_tmpfs_owner_and_no_writable_folders_of_its_own(sta
         tmpfs = sandbox.containers.config(IMAGE, Confinement(64, 8))["HostConfig"]["Tmpfs"]
     assert "uid=" not in tmpfs["/tmp"] and "mode=1777" in tmpfs["/tmp"]
     assert all("mode=755" in tmpfs[folder] for folder in ("/var/tmp", "/run"))
+
+
+@pytest.mark.parametrize(("runtime", "is_gvisor"), [(None, False), ("safe", True), ("shim", True)])
+async def test_under_gvisor_processes_are_counted_inside_and_its_own_threads_get_room(
+    stand_in, runtime, is_gvisor
+):
+    runtimes = {
+        "runc": {"path": "runc"},
+        "safe": {"path": "/usr/bin/runsc"},
+        "shim": {"runtimeType": "io.containerd.runsc.v1"},
+    }
+    stand_in.info |= {"DefaultRuntime": "runc", "Runtimes": runtimes}
+    async with open_sandbox(SandboxSpec("docker", DockerSettings(runtime=runtime)), print) as sandbox:
+        config = sandbox.containers.config(IMAGE, Confinement(64, 8))["HostConfig"]
+    assert ({"Name": "nproc", "Soft": 9, "Hard": 9} in config["Ulimits"]) == is_gvisor
+    assert config["PidsLimit"] > 100 if is_gvisor else config["PidsLimit"] == 9
 
 
 async def test_an_ssh_engine_names_the_extra_that_it_needs(monkeypatch, tmp_path):

@@ -18,6 +18,7 @@ from referee.sandbox.spec import TMP_MB, Program
 
 NOBODY = 65534
 _MIB = 1 << 20
+_GVISOR_THREADS, _GVISOR_THREADS_A_PROCESS = 128, 4  # with room to spare: it was seen to need 28, and 2
 _STREAMS = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
 
 
@@ -130,6 +131,11 @@ class Containers:
             "LogConfig": {"Type": "none"},
             "Runtime": self._runtime or "",
         }
+        if self._engine.is_gvisor(self._runtime):
+            # The cgroup counts gVisor's own threads. Unlike Linux, it keeps this other count for each container.
+            most = host_config["PidsLimit"]
+            host_config["Ulimits"].append({"Name": "nproc", "Soft": most, "Hard": most})
+            host_config["PidsLimit"] = _GVISOR_THREADS + _GVISOR_THREADS_A_PROCESS * most
         if fifos and self._engine.uses_selinux:  # only this older form can ask for a label
             host_config["Binds"] = [f"{fifos}:{FIFO_FOLDER}:ro,Z"]
         elif fifos:

@@ -43,6 +43,12 @@ class Engine:
     def uses_selinux(self) -> bool:
         return "name=selinux" in (self.info.get("SecurityOptions") or ())
 
+    def is_gvisor(self, runtime: str | None) -> bool:
+        """For a runtime by its name, or with None for the default."""
+        name = runtime or self.info.get("DefaultRuntime") or ""
+        settings = (self.info.get("Runtimes") or {}).get(name) or {}
+        return "runsc" in f"{name} {settings.get('path')} {settings.get('runtimeType')}"
+
     async def connect(self) -> None:
         if os.environ.get("DOCKER_HOST", "").startswith("ssh://"):
             require_extra("ssh", "An ssh:// engine")

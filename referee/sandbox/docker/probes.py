@@ -1,5 +1,7 @@
 """Tries the sandbox's limits in real containers. Every probe is bounded even where its limit is not."""
 
+from collections.abc import Iterable
+
 from attrs import frozen
 
 from referee.errors import HostError, RefereeError
@@ -27,13 +29,14 @@ class Probe:
 
 
 CPU = Probe("cpu", "a bot has one core", _CONTROLLERS.format("cpuset"), '[ "$(nproc)" = 1 ]')
+MEMORY = Probe(
+    "memory",
+    "a bot cannot pass its memory limit",
+    _CONTROLLERS.format("memory"),
+    f"dd if=/dev/zero of=/dev/null bs=1M count=1 && ! dd if=/dev/zero of=/dev/null bs={2 * _MEMORY_MB}M count=1",
+)
 ALL = (
-    Probe(
-        "memory",
-        "a bot cannot pass its memory limit",
-        _CONTROLLERS.format("memory"),
-        f"dd if=/dev/zero of=/dev/null bs=1M count=1 && ! dd if=/dev/zero of=/dev/null bs={2 * _MEMORY_MB}M count=1",
-    ),
+    MEMORY,
     CPU,
     Probe(
         "network",
@@ -58,7 +61,8 @@ ALL = (
         "privileges",
         "a bot has no capabilities and can gain none",
         _RUNTIME.format("a container's capabilities"),
-        "grep -q 'CapBnd:.00*$' /proc/self/status && grep -q 'NoNewPrivs:.1' /proc/self/status",
+        # gVisor has no NoNewPrivs line, and never grants any.
+        "grep -q 'CapBnd:.00*$' /proc/self/status && ! grep -q 'NoNewPrivs:.0' /proc/self/status",
     ),
     # Last, since it leaves no room for another process.
     Probe(
@@ -68,7 +72,10 @@ ALL = (
         f"(sleep 0 &) && ! (for i in {' '.join(['x'] * 3 * _PROCESSES)}; do sleep 9 & done)",
     ),
 )
-SCRIPT = "\n".join(f"({probe.script}) >/dev/null 2>&1 && echo {probe.name}" for probe in ALL)
+
+
+def script_of(probes: Iterable[Probe]) -> str:
+    return "\n".join(f"({probe.script}) >/dev/null 2>&1 && echo {probe.name}" for probe in probes)
 
 
 def shell(program: Program, script: str, fifos: bool = False) -> Program:
@@ -80,8 +87,12 @@ def confinement(core: int | None) -> Confinement:
 
 
 async def kept_promises(containers: Containers, base: Program, core: int) -> list[str]:
-    """The names of the probes that hold. All run in one container."""
-    return (await output_of(SCRIPT, containers, base, core)).split()
+    """The names of the probes that hold."""
+    held = await output_of(script_of(probe for probe in ALL if probe is not MEMORY), containers, base, core)
+    # In a container of its own, since some runtimes kill a whole container that passes its limit.
+    async with containers.run(shell(base, script_of([MEMORY])), confinement(core)) as running:
+        run = await run_to_end(running, b"", _SECONDS, 100)
+    return held.split() + [MEMORY.name] * (run.ending.out_of_memory or MEMORY.name.encode() in run.output)
 
 
 async def output_of(script: str, containers: Containers, base: Program, core: int | None = None) -> str:

@@ -73,7 +73,9 @@ class DockerSandbox(Sandbox):
     async def broken_promises(self) -> list[probes.Probe]:
         """An engine that is fit for untrusted bots is remembered. Any other is tried again every time."""
         base, core = await self._base(), (await self.cores())[0]
-        trial = self.containers.config(probes.shell(base, probes.SCRIPT), probes.confinement(core))
+        trial = self.containers.config(
+            probes.shell(base, probes.script_of(probes.ALL)), probes.confinement(core)
+        )
         del trial["Labels"]  # they name this run
         if self.notebook.recall("limits", trial):
             return []
