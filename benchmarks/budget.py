@@ -123,8 +123,8 @@ def spend(world: World, games: int, places: int, key: bytes, by_score: bool = Fa
     tables: list[NumberedTable] = []
     bots = ranks = np.empty((0, players), np.int16)
 
-    def results() -> Block:
-        weights = np.repeat(hosted.table_weights(np.array(tables), count, length), length)
+    def results(steering: bool) -> Block:
+        weights = np.repeat(hosted.table_weights(np.array(tables), count, length, steering), length)
         return Block(bots, ranks, np.arange(len(bots)) // length, weights)
 
     while room := games // length - len(tables):
@@ -132,7 +132,7 @@ def spend(world: World, games: int, places: int, key: bytes, by_score: bool = Fa
             np.bincount([table[0] for table in tables], minlength=count).tolist() if tables else [0] * count
         )
         if not (hosts := hosted.opening_hosts(hosting, players)):
-            so_far = results()
+            so_far = results(steering=True)
             matches = so_far.units()
             assert matches
             standing = contention(
@@ -149,7 +149,7 @@ def spend(world: World, games: int, places: int, key: bytes, by_score: bool = Fa
         tables += stage
         new_bots, new_ranks = world.play(np.repeat(stage, deals, axis=0))
         bots, ranks = np.concatenate([bots, new_bots]), np.concatenate([ranks, new_ranks])
-    return results()
+    return results(steering=False)
 
 
 def loss(elos: Array, order: Array) -> float:

@@ -147,7 +147,9 @@ class _Past:
         played = [(match, part) for match in self.matches for part in parts.get(match.id, ())]
         if not played:
             return None
-        arrays = game_arrays(self.names, played, conditions.game.players, conditions.margin, hosted=True)
+        arrays = game_arrays(
+            self.names, played, conditions.game.players, conditions.margin, hosted=True, steering=True
+        )
         if rank_by == "score" and arrays.scores is not None:
             matches, merits = arrays.games.units(), arrays.scores
         else:

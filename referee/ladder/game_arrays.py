@@ -21,16 +21,26 @@ class GameArrays:
 
 
 def game_arrays(
-    names: Sequence[str], played: Sequence[tuple[Match, Part]], players: int, margin: bool, hosted: bool
+    names: Sequence[str],
+    played: Sequence[tuple[Match, Part]],
+    players: int,
+    margin: bool,
+    hosted: bool,
+    steering: bool = False,
 ) -> GameArrays:
-    """Bots are numbered as in `names`. `hosted` says that the tables were drawn under a budget."""
+    """Bots are numbered as in `names`. `hosted` says that the tables were drawn under a budget.
+
+    `steering` says that the arrays are for drawing its next stage.
+    """
     numbers = {name: number for number, name in enumerate(names)}
     tables = np.array([[numbers[bot] for bot in match.table.bots] for match, _ in played], np.int32)
     tables = tables.reshape(len(played), players)
     deals = np.array([len(part.deals) for _, part in played], np.int64)
     first_deals = np.cumsum(deals) - deals
     match_numbers = np.unique([match.id for match, _ in played], return_inverse=True)[1]
-    weights = table_weights(tables, len(names), int(deals.max()) * players) if hosted and played else None
+    weights = (
+        table_weights(tables, len(names), int(deals.max()) * players, steering) if hosted and played else None
+    )
 
     def block(bots: Ints, ranks: Ints | Floats, part: Ints, deal: Ints) -> Block:
         # In a round robin at two seats deals are independent. Otherwise it matters who was drawn for the table.

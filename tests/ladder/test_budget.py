@@ -66,6 +66,23 @@ def test_the_games_go_to_the_places_in_doubt_and_always_against_the_whole_field(
     assert not list(check_stages(season, parts))
 
 
+def test_the_table_is_not_swayed_by_whom_the_contenders_suit():
+    """Against the whole field an x is ahead of a y. Against the two leaders, who host most, it is far behind."""
+    chances = {"ax": 0.99, "ay": 0.7, "xy": 0.7}
+
+    def in_circles(bots, deal, rng):
+        styles = "".join(bot[0] for bot in bots)
+        won = rng.random() < chances.get(styles, 1 - chances.get(styles[::-1], 0.5))
+        return [float(won), float(not won)]
+
+    bots = ["a0", "a1", *(f"{style}{number}" for style in "xy" for number in range(9))]
+    season, parts = run(budgeted(bots, budget=8000, places=1), scores_of=in_circles)
+    elos = Counter()
+    for row in season_standings("", season, parts, None).rows:
+        elos[row.rating.bot[0]] += row.rating.elo / 9
+    assert 85 < elos["x"] - elos["y"] < 145  # an endless round robin gives 114
+
+
 def test_it_stops_once_the_places_are_settled():
     season, parts = run(budgeted(BOTS[1:], places=1, budget=100_000))
     standings = season_standings("", season, parts, None)
@@ -192,4 +209,4 @@ def test_too_small_a_budget_is_refused_with_the_least():
 
 
 def test_matches_are_short_enough_for_many_tables():
-    assert [match_length(games, 50, 2) for games in (100, 26_000, 10**7)] == [1, 2, 10]
+    assert [match_length(games, 50, 2) for games in (100, 13_000, 10**7)] == [1, 2, 10]

@@ -17,7 +17,7 @@ from referee.ladder.schedule.arrange import NumberedTable
 from referee.rating.outcomes import Floats, Ints
 
 _OPENING_SEATS = 8  # that a bot takes, as host or guest, before results steer anything
-_SEATS_FOR_A_BOT = 240  # on average, once the budget is spent: matches are short enough to allow that
+_SEATS_FOR_A_BOT = 120  # on average, once the budget is spent: matches are short enough to allow that
 _MOST_DEALS = 10
 _GAMES_TO_KNOW_A_PAIR = 30
 _EVERY_EVEN = 25  # one table in so many goes to whoever has hosted least, so that no bot is written off
@@ -79,16 +79,17 @@ def with_guests(
     return [next(tables[host]) for host in hosts]
 
 
-def table_weights(tables: Ints, count: int, games: int) -> Floats:
+def table_weights(tables: Ints, count: int, games: int, steering: bool) -> Floats:
     """What each table of so many `games` counts for, about 1, so that no opponent weighs too much in a rating.
 
-    How often a table's pairs meet follows from how often its bots were hosts. While pairs have met little,
-    luck is the larger error, and every game counts alike. Once they have met often, it matters more that
-    some opponents suit a bot, and every pair counts alike, as in a round robin.
+    How often a table's pairs meet follows from how often its bots were hosts. In the published table every pair
+    counts alike, as in a round robin: some opponents suit a bot, and no interval would show that bias.
+    Steering is harmed more by luck, so there every game counts alike until its pair has met often.
     """
     players = tables.shape[1]
     hosted = np.bincount(tables[:, 0], minlength=count)[tables].sum(axis=1)
-    shared = hosted * (2 * games * (players - 1)) // (players * (count - 1)) + _GAMES_TO_KNOW_A_PAIR
+    imagined = _GAMES_TO_KNOW_A_PAIR if steering else 1
+    shared = hosted * (2 * games * (players - 1)) // (players * (count - 1)) + imagined
     weights: Floats = int(shared.sum()) / len(tables) / shared
     return weights
 

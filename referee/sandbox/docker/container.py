@@ -52,7 +52,7 @@ class Containers:
             "list containers", lambda api: api.containers(all=True, filters=mine)
         ):
             if not home.is_live(found["Labels"].get(RUN_LABEL, "none")):
-                await self._engine.remove(found["Id"])
+                await self._engine.remove(found["Id"], paused=found.get("State") == "paused")
 
     def close(self) -> None:
         if self._watch:

@@ -85,10 +85,13 @@ class Engine:
 
         return await self.call(f"look for the image {name}", inspect)
 
-    async def remove(self, container: str) -> None:
+    async def remove(self, container: str, paused: bool = False) -> None:
         """Returns once none of its processes is left."""
 
         def remove(api: Api) -> None:
+            if paused:  # gVisor cannot kill it so
+                with suppress(APIError):
+                    api.unpause(container)
             try:
                 api.remove_container(container, force=True, v=True)
             except NotFound:

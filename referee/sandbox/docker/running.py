@@ -53,6 +53,7 @@ class Container(Running):
         self._pid = pid
         self._cgroup = find_cgroup(pid, container_id)
         self._memory_cgroup = find_cgroup(pid, container_id, "memory") or self._cgroup
+        self._paused = False  # by the engine
         # Writing to the cgroup takes microseconds and `docker pause` milliseconds, but only its owner may.
         self._freezer: int | None = None
         if self._cgroup:
@@ -86,7 +87,7 @@ class Container(Running):
         try:
             with trio.CancelScope(shield=True):
                 async with self.pipes.draining():
-                    await self.engine.remove(self.id)
+                    await self.engine.remove(self.id, self._paused)
         finally:
             self.pipes.close()
             if self.meter:
@@ -151,6 +152,7 @@ class Container(Running):
             with suppress(OSError):
                 os.write(self._freezer, b"1" if frozen else b"0")
         else:
+            self._paused = frozen
             with suppress(Refused):
                 await self.engine.call(
                     "pause a container", lambda api: (api.pause if frozen else api.unpause)(self.id)

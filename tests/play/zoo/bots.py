@@ -19,7 +19,9 @@ LIFETIME = 120
 
 
 def write(data):
-    sys.stdout.buffer.write(data if isinstance(data, bytes) else data.encode())
+    rest = memoryview(data if isinstance(data, bytes) else data.encode())
+    while rest:  # gVisor takes at most 64 KiB at a time
+        rest = rest[sys.stdout.buffer.write(rest) :]
     sys.stdout.buffer.flush()
 
 
@@ -265,7 +267,9 @@ def surroundings():
     """All that a process can tell of what came before it."""
     ipc = [sum(1 for _ in open(path)) for path in sorted(glob.glob("/proc/sysvipc/*"))]  # noqa: SIM115
     return {
-        "files": [name for folder in ("/tmp", "/dev/shm", "/dev/mqueue") for name in os.listdir(folder)],
+        "files": [
+            name for folder in ("/tmp", "/dev/shm", *glob.glob("/dev/mqueue")) for name in os.listdir(folder)
+        ],
         "processes": len(glob.glob("/proc/[0-9]*")),
         "scheduling": [os.nice(0), os.sched_getscheduler(0)],
         "limits": [resource.getrlimit(resource.RLIMIT_NOFILE), resource.getrlimit(resource.RLIMIT_STACK)],

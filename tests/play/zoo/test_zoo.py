@@ -100,7 +100,7 @@ async def test_filling_memory_is_a_memory_fault(sandbox):
 )
 @pytest.mark.slow
 async def test_a_greedy_bot_gets_no_more_than_its_limit(sandbox, bot, log):
-    leg = await against_honest(sandbox, bot, limits=attrs.evolve(LIMITS, bank_ms=10_000))
+    leg = await against_honest(sandbox, bot, limits=attrs.evolve(LIMITS, bank_ms=10_000, memory_mb=512))
     assert (leg.causes(0), leg.log(0)) == ([None], log)
 
 
