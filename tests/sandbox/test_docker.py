@@ -63,7 +63,7 @@ async def test_a_container_is_locked_down(sandbox, engine):
     assert (host["ReadonlyRootfs"], host["CapDrop"], config["User"]) == (True, ["ALL"], "65534:65534")
     assert {variable.split("=")[0] for variable in config["Env"]} <= {"PATH", "HOME", "TMPDIR", "LANG"}
     assert not any(mount["RW"] for mount in found["Mounts"])
-    assert "referee.run" in config["Labels"]
+    assert "referee.run" in config["Labels"] and config["StopSignal"] in ("SIGKILL", "9")
 
 
 @pytest.mark.slow

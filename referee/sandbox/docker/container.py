@@ -157,6 +157,7 @@ class Containers:
             "NetworkDisabled": not confinement.network,
             "OpenStdin": True,
             "StdinOnce": True,
+            "StopSignal": "SIGKILL",  # or Podman waits 10 s to remove it
             "Labels": self.labels,
             "HostConfig": host_config,
         }
