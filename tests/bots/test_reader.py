@@ -80,7 +80,8 @@ def test_a_builds_files_keep_their_exact_names_and_a_second_name_is_a_copy():
 @pytest.mark.parametrize(
     ("archive", "reason"),
     [
-        (looping_tar(), "negative size|impossible headers"),
+        # A newer tarfile takes the bad header for the end, and so never sees the link's file.
+        (looping_tar(), "negative size|impossible headers|leads to no file"),
         (tar_of([("../x", b"", {})]), "bad file name"),
         (tar_of([("/x", b"", {})]), "bad file name"),
         (tar_of([("a", b"", {}), ("a/b", b"", {})]), "both a file and a folder"),

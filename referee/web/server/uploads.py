@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import anyio
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -92,7 +93,11 @@ async def read_body(request: Request, most_bytes: int, refusal: HTTPException, s
 
 
 async def read_form(request: Request, most_bytes: int, refusal: HTTPException, scratch: Path) -> Path:
-    async with limited(request, most_bytes + _FORM_BYTES, refusal).form(max_files=1, max_fields=8) as form:
+    try:
+        form = await limited(request, most_bytes + _FORM_BYTES, refusal).form(max_files=1, max_fields=8)
+    except FormParserError:  # only a newer Starlette answers this by itself
+        raise HTTPException(400, "The form cannot be read. Send it again.") from None
+    try:
         sent = form.get("bot")
         if not isinstance(sent, UploadFile) or not sent.filename:
             raise HTTPException(400, "No file came with the form. Choose your bot's archive or source file.")
@@ -101,6 +106,8 @@ async def read_form(request: Request, most_bytes: int, refusal: HTTPException, s
         path = scratch / _file_name(sent.filename)
         with path.open("wb") as file:
             await anyio.to_thread.run_sync(shutil.copyfileobj, sent.file, file)
+    finally:
+        await form.close()
     return path
 
 
