@@ -25,9 +25,9 @@ __all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "games_and_wins", "head_to_head"
 MEDIAN_ELO = 1500.0
 ENOUGH_UNITS = 5
 MOST_BOTS = 4000  # the fit holds about ten square matrices
-# Under a budget, a middling bot gets more games after good luck and none after bad, which shifts the median
-# by up to this share of such a bot's standard error.
-_STEERED_MEDIAN = 0.3
+# Under a budget the middling bots play little, and least after bad luck. That shifts the median by up to
+# this share of such a bot's standard error.
+_STEERED_MEDIAN = 0.5
 _DECIMALS = 6  # hides the last bits, which depend on the order of the sums
 
 
