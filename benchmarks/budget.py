@@ -7,7 +7,7 @@ those who belong there. The budget gets a third of the round robin's games at 50
 import sys
 from collections.abc import Callable
 from functools import partial
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
 import numpy as np
 from attrs import frozen
@@ -164,7 +164,7 @@ def study(name: str, worlds: Callable[[], World], games: int, saving: int, runs:
         rows = rate(Outcomes(tuple(map(str, range(len(world.elos)))), (spent,))).rows
         repeats = range(10 if world.players == 2 else 1)  # where they cost little
         even = [
-            np.mean([loss(world.elos, np.argsort(-world.round_robin(length))) for _ in repeats])
+            fmean(loss(world.elos, np.argsort(-world.round_robin(length))) for _ in repeats)
             for length in (games, games // saving)
         ]
         losses.append([*even, loss(world.elos, np.array([int(row.bot) for row in rows]))])
