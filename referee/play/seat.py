@@ -33,7 +33,8 @@ from referee.wire.replies import BadReply, parse_reply
 _OFF_TURN_TOLERANCE = 0.02
 # Where CPU time cannot be read, a bot is frozen once a rival's move has taken this share of `move_ms`.
 _UNMETERED_SHARE = 0.25
-_BRIEF_START = 0.01
+# How long a start counts as wall time. A stall of the host within that is not excused, so it is never long.
+_TIMED_START, _UNTIMED_SHARE = 0.01, 0.1
 
 
 @frozen
@@ -84,7 +85,7 @@ class Seat:
         self._offences = 0
 
     async def start(self, seed: int, timed: bool = True) -> None:
-        """Unless `timed`, a start within its limit leaves only its wall time in the clock, and costs us less."""
+        """Unless `timed`, a prompt start leaves only its wall time in the clock, and costs us less."""
         self._dismissed, self._gone = trio.Event(), trio.Event()
         self.running = await self._tasks.start(self._keep_running)
         self.alive, self._request_id, self._frozen = True, 0, False
@@ -93,7 +94,7 @@ class Seat:
         if self._on_start:
             self._on_start(running)
         request, allowed = messages.hello(self._venue.game, limits, seed), limits.start_ms / 1000
-        free = _BRIEF_START if timed else allowed
+        free = _TIMED_START if timed else _UNTIMED_SHARE * allowed
         try:
             line = await self.clock.ask(request, free if self._venue.clocked else math.inf, allowed)
             parse_reply(line, 0)

@@ -117,7 +117,10 @@ async def test_an_idle_container_is_frozen_and_one_that_died_is_replaced(sandbox
     try:
         async with reuse.launch(script, LIMITS, 0) as first:
             assert await first.pipes.receive(60) == b"here\n"
-        assert (first.container._cgroup / "cgroup.freeze").read_text() == "1\n"
+        if first.container.freezes_by_cgroup:
+            assert (first.container._cgroup / "cgroup.freeze").read_text() == "1\n"
+        else:
+            assert engine.api.inspect_container(first.id)["State"]["Paused"]
         engine.api.remove_container(first.id, force=True)
         async with reuse.launch(script, LIMITS, 0) as second:
             assert await second.pipes.receive(60) == b"here\n"

@@ -71,6 +71,7 @@ class ClusterRunner(Runner):
         on_progress: Callable[[int], None],
         hand_over: HandOver | None = None,
     ) -> Sequence[BatchOutcome]:
+        """A task gives its results only when it ends, so none is handed over."""
         entrants = list(dict.fromkeys(entrant for fixture in fixtures for entrant in fixture.entrants))
         specs = tuple(fixture.spec for fixture in fixtures)
         tables = tuple(tuple(map(entrants.index, fixture.entrants)) for fixture in fixtures)
