@@ -20,7 +20,7 @@ while read -r line; do
     esac
 done
 """
-HOG = "exec dd if=/dev/zero of=/dev/null bs=100M count=1"
+HOG = "dd if=/dev/zero of=/dev/null bs=100M count=1"
 
 
 def test_a_built_bot_beats_hostile_ones_which_get_their_own_faults(engine, tmp_path):
@@ -34,7 +34,7 @@ def test_a_built_bot_beats_hostile_ones_which_get_their_own_faults(engine, tmp_p
 
 
 def test_a_bot_that_passes_its_memory_limit_gets_that_verdict(engine, tmp_path):
-    for name, thought in {"modest": ":", "hog": HOG}.items():
+    for name, thought in {"modest": ":", "hog": f"{HOG}; exit 1"}.items():
         (tmp_path / name).mkdir()
         (tmp_path / name / "bot.sh").write_text(SHELL_BOT.replace("THINK", thought))
         (tmp_path / name / "Dockerfile").write_text('FROM referee/base\nCOPY . /\nCMD ["sh", "/bot.sh"]\n')
@@ -45,7 +45,7 @@ def test_a_bot_that_passes_its_memory_limit_gets_that_verdict(engine, tmp_path):
 
 
 async def test_the_memory_that_a_bot_is_said_to_use_is_its_peak(docker_sandbox):
-    once_large = await docker_sandbox.base_program(f"({HOG}) && echo done && read _")
+    once_large = await docker_sandbox.base_program(f"{HOG} && echo done && read _")
     async with docker_sandbox.launch(once_large, Limits(), 0) as running:
         assert await running.pipes.receive(120) == b"done\n"
         assert 100 < await running.memory_mb() < 140
