@@ -155,7 +155,7 @@ async def test_a_second_run_repeats_no_probe(starts):
         async with open_sandbox(SPECS["fifo"], print) as sandbox:
             await sandbox.require_limits()
             assert (await sandbox.base_program("true")).fifos
-    assert starts == [False, True]
+    assert starts == [False, False, True]
 
 
 @pytest.mark.slow
