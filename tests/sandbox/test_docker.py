@@ -61,10 +61,13 @@ async def test_a_container_is_locked_down(sandbox, engine):
     assert host["Memory"] == host["MemorySwap"] == LIMITS.memory_mb << 20
     assert (host["NetworkMode"], host["LogConfig"]["Type"], host["CpusetCpus"]) == ("none", "none", "0")
     assert (host["ReadonlyRootfs"], config["User"]) == (True, "65534:65534")
-    assert host["CapDrop"] == ["ALL"] or (
-        sandbox.engine.is_podman and "SETUID" in host["CapDrop"]
-    )  # it lists them
-    assert {variable.split("=")[0] for variable in config["Env"]} <= {"PATH", "HOME", "TMPDIR", "LANG"}
+    variables = {variable.split("=")[0] for variable in config["Env"]}
+    if sandbox.engine.is_podman:  # it lists the capabilities, and shows two variables of its own
+        assert "SETUID" in host["CapDrop"]
+        variables -= {"HOSTNAME", "container"}
+    else:
+        assert host["CapDrop"] == ["ALL"]
+    assert variables <= {"PATH", "HOME", "TMPDIR", "LANG"}
     assert not any(mount["RW"] for mount in found["Mounts"])
     assert "referee.run" in config["Labels"] and config["StopSignal"] in ("SIGKILL", "9")
 
