@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import trio
 
-from referee.ladder.brief import brief_from_file
 from referee.ladder.entrants import find_bots, read_field
 from referee.ladder.file import Ladder, load_ladder
-from referee.ladder.planner import Planner
-from referee.ladder.store.results import open_store
-from referee.ladder.tournament import Options, open_runner, play_ladder
 from referee.play.match import MatchResult
 from referee.play.packing import RANK_TYPE
 from referee.shipped import house_bots
+from referee.store.results import open_store
+from referee.tournament.brief import brief_from_file
+from referee.tournament.driver import Options, open_runner, play_ladder
+from referee.tournament.planner import Planner
 
 _OPTIONS = Options(sandbox="process")
 _MODELS = ("random", "tips", "hasty", "thrifty", "gentle", "tips", "random")

@@ -15,12 +15,12 @@ from tabulate import tabulate
 
 from benchmarks import coverage, simple_bots
 from benchmarks.simple_bots import NAMES, Array
-from referee.ladder.schedule import hosted, plan_tables
-from referee.ladder.schedule.arrange import NumberedTable
 from referee.rating.contention import contention
 from referee.rating.elo import rate
 from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
 from referee.rating.outcomes import Block, Outcomes, points_taken
+from referee.season.schedule import hosted, plan_tables
+from referee.season.schedule.arrange import NumberedTable
 
 SEED = 1
 PLACES = 8

@@ -15,9 +15,9 @@ from pathlib import Path
 import attrs
 import trio
 
-from referee.bots.recipe import recipe_for
-from referee.bots.source import Source
-from referee.games.registry import GameSpec, load_game
+from referee.bots.files.source import Source
+from referee.bots.recipes.recipe import recipe_for
+from referee.games.loading.registry import GameSpec, load_game
 from referee.play.leg import Listeners, play_leg
 from referee.play.records import Played
 from referee.play.seat import Venue
@@ -57,7 +57,7 @@ async def play(sandbox: Sandbox, habit: str, rival: str, deals: int, tally: Tall
 
     venue = Venue(load_game(GameSpec("savanna", 2)), LIMITS, sandbox, core)
     await play_leg(
-        venue, programs, b"clock", 0, range(deals), Listeners(started, lambda *_: None, games.append)
+        venue, programs, b"clock", 0, range(deals), True, Listeners(started, lambda *_: None, games.append)
     )
     tally.faults.update(f"{'rival ' * fault.seat}{fault.cause}" for game in games for fault in game.forfeits)
     return tally

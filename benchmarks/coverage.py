@@ -12,11 +12,11 @@ from tabulate import tabulate
 
 from benchmarks import simple_bots
 from benchmarks.simple_bots import NAMES, Array
-from referee.ladder.schedule import plan_tables
 from referee.rating.elo import rate
 from referee.rating.fit import ELO_PER_STRENGTH
 from referee.rating.outcomes import Block, Outcomes
 from referee.rating.sequential import judge
+from referee.season.schedule import plan_tables
 
 SEED = 1
 DEALS = 50

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import orjson
 
-from referee.games.registry import GameSpec, load_game
+from referee.games.loading.registry import GameSpec, load_game
 from referee.play.umpire import Umpire
 from referee.sandbox.interface import pin, usable_cores
 from referee.wire import messages

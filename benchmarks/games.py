@@ -14,16 +14,16 @@ import orjson
 import trio
 from playwright.sync_api import sync_playwright
 
-from referee.bots.recipe import recipe_for
-from referee.bots.source import Source
+from referee.bots.files.source import Source
+from referee.bots.recipes.recipe import recipe_for
 from referee.games import Deal, Game, State, load
-from referee.games.registry import GameSpec
-from referee.ladder.game_record import GameRecord
+from referee.games.loading.registry import GameSpec
 from referee.play.match import MatchSpec, play_match
 from referee.play.seat import Venue
 from referee.play.umpire import Umpire
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import SandboxSpec
+from referee.season.game_record import GameRecord
 from referee.web.site.replay_page import standalone_page
 from referee.wire.limits import Limits
 

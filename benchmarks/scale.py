@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from referee.ladder.schedule import plan_tables, unmet_pairs
 from referee.rating.elo import rate
 from referee.rating.fit import ELO_PER_STRENGTH
 from referee.rating.outcomes import Block, Outcomes
 from referee.report.result_files import read_results
 from referee.report.result_files.columns import Columns
+from referee.season.schedule import plan_tables, unmet_pairs
 
 BOTS = 1000
 GAMES = 1_000_000

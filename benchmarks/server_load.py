@@ -23,10 +23,10 @@ import attrs
 from benchmarks.uploads import serving
 from referee.admission.check import Step
 from referee.ladder.file import Ladder, load_ladder
-from referee.ladder.plan import Entry, Table
-from referee.ladder.store.results import open_store
-from referee.ladder.store.teams import Freeze, UploadState, open_teams
 from referee.play.match import MatchResult
+from referee.season.plan import Entry, Table
+from referee.store.results import open_store
+from referee.store.teams import Freeze, UploadState, open_teams
 
 TEAMS, UPLOADS_EACH, SEASONS, SLOW_CLIENTS = 300, 100, 10, 2_000
 MOST_START_SECONDS, MOST_PAGE_SECONDS, MOST_CROWDED_SECONDS = 5, 0.1, 5

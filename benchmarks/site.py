@@ -15,11 +15,11 @@ from playwright.sync_api import sync_playwright
 from benchmarks.big_store import fill_store
 from referee.games import Game
 from referee.ladder.file import Ladder, load_ladder
-from referee.ladder.game_record import GameRecord
-from referee.ladder.store.results import FILE_NAME, open_store
 from referee.play.packing import GamePacker
 from referee.play.records import Played
 from referee.play.umpire import Umpire
+from referee.season.game_record import GameRecord
+from referee.store.results import FILE_NAME, open_store
 from referee.web.site.pages import Site
 from referee.web.site.public import PublicSeason
 

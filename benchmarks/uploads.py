@@ -17,11 +17,11 @@ from pathlib import Path
 from random import Random
 from typing import Any, TypeVar
 
-from referee.bots.intake import read_submission
-from referee.bots.source import Source
+from referee.bots.files.intake import read_submission
+from referee.bots.files.source import Source
 from referee.ladder.file import load_ladder
-from referee.ladder.teams import add_teams
 from referee.shipped import KITS, house_bots
+from referee.teams.roster import add_teams
 from referee.web.server.client import Client, Receipt
 
 T = TypeVar("T")

@@ -1,3 +1,3 @@
 """Runs a bot tournament. The public Python API is `referee.games`; everything else is internal."""
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"

@@ -11,17 +11,17 @@ import trio
 from attrs import field, frozen
 
 from referee.admission.check_session import EXIT_SECONDS, FaultedGames, Session, play_session
-from referee.bots.advice import build_advice, is_missing_something
-from referee.bots.code import listed
-from referee.bots.description import describe
+from referee.bots.advice.description import describe
+from referee.bots.advice.messages import build_advice, is_missing_something
 from referee.bots.entrant import Entrant
-from referee.bots.languages import Language
-from referee.bots.limits import MIB
-from referee.bots.needs import Needs, Pins
-from referee.bots.reader import read_capped
+from referee.bots.files.limits import MIB
+from referee.bots.files.reader import read_capped
+from referee.bots.recipes.code import listed
+from referee.bots.recipes.languages import Language
+from referee.bots.recipes.needs import Needs, Pins
 from referee.errors import InputError, Rejected
 from referee.games import Game
-from referee.games.registry import GameSpec, load_game
+from referee.games.loading.registry import GameSpec, load_game
 from referee.play.diagnosis import memory_advice
 from referee.play.seat import Venue
 from referee.sandbox.interface import Ending, Sandbox

@@ -7,7 +7,7 @@ import trio
 from attrs import define, field, frozen
 
 from referee.games.chance import KEY_BYTES
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.play.game import play_game
 from referee.play.records import Played
 from referee.play.seat import Faulted, Seat, Venue

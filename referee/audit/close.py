@@ -6,9 +6,9 @@ from referee.audit.file import audit_lines
 from referee.errors import InputError, RefereeError
 from referee.files import drafting
 from referee.ladder.file import Ladder
-from referee.ladder.standings import read_standings
-from referee.ladder.store.database import sole_writer
-from referee.ladder.store.results import open_store
+from referee.store.database import sole_writer
+from referee.store.results import open_store
+from referee.tournament.reading import read_standings
 
 
 def close_season(ladder: Ladder, label: str, out: Path, even_unfinished: bool) -> None:

@@ -9,16 +9,17 @@ from attrs import frozen
 
 from referee import __version__
 from referee.errors import InputError
-from referee.ladder.file import Anchor, Ladder
-from referee.ladder.game_record import match_records
-from referee.ladder.plan import LEFT_OUT, Excluded, Plan, Table
-from referee.ladder.season import Conditions, Ruling, Season
-from referee.ladder.standings import season_standings
-from referee.ladder.store.builds import Image
-from referee.ladder.store.results import Store
+from referee.ladder.file import Ladder
 from referee.rating.elo import MOST_BOTS
 from referee.report.tables import as_data
+from referee.season.conditions import Conditions
+from referee.season.game_record import match_records
+from referee.season.plan import LEFT_OUT, Anchor, Excluded, Plan, Table
+from referee.season.season import Ruling, Season
+from referee.season.standings import season_standings
 from referee.settings import restore, to_json
+from referee.store.builds import Image
+from referee.store.results import Store
 
 # In format 2 the secret can end in the season's terms, and there are more kinds of ruling.
 FORMAT = 2

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from referee.audit.file import AuditHeader
-from referee.ladder import terms
-from referee.ladder.budget import has_budget
-from referee.ladder.plan import could_collude
-from referee.ladder.schedule import unmet_pairs
-from referee.ladder.season import Match
+from referee.season import terms
+from referee.season.budget import has_budget
+from referee.season.plan import could_collude
+from referee.season.schedule import unmet_pairs
+from referee.season.season import Match
 from referee.text import counted
 
 

@@ -12,15 +12,16 @@ from referee.audit.plan_checks import PlanChecks
 from referee.audit.standings_checks import standings_problems
 from referee.errors import GameError, InputError
 from referee.games import Game
-from referee.ladder.budget import check_stages, has_budget
-from referee.ladder.game_record import GameRecord, game_id, parse_record, record_of
-from referee.ladder.standings import Standings, season_standings
-from referee.ladder.store.results import Part
+from referee.play.luck import packed_luck
 from referee.play.packing import GamePacker
 from referee.play.records import Cause, Played
 from referee.play.resimulation import Mismatch, resimulate
 from referee.play.tally import ForfeitTally
 from referee.report.tables import as_data
+from referee.season.budget import check_stages, has_budget
+from referee.season.game_record import GameRecord, game_id, parse_record, record_of
+from referee.season.results import Part
+from referee.season.standings import Standings, season_standings
 from referee.settings import to_json
 
 MOST_GAMES = 20_000_000  # each takes about half a kilobyte of memory
@@ -156,4 +157,7 @@ class Verifier:
             tally.add(leg, game)
         _, ranks, scores = packer.finish()
         conduct = [tally.of(place) for place in range(players)]
-        return Part(0, range(deals), 0.0, True, ranks, scores, conduct) if deals else None
+        match = self.plan_checks.matches.get(match_id)
+        fresh = match and not self._season.conditions.duplicate
+        luck = packed_luck(self._game, match.key, range(deals)) if match and fresh else b""
+        return Part(0, range(deals), 0.0, True, ranks, scores, conduct, luck=luck) if deals else None

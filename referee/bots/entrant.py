@@ -8,12 +8,12 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from referee.bots.intake import bot_name, read_submission, read_trusted
-from referee.bots.languages import Language
-from referee.bots.limits import DEFAULT_LIMITS, SubmissionLimits
-from referee.bots.needs import Pins
-from referee.bots.recipe import Recipe, recipe_for, trusted_recipe
-from referee.bots.source import Source, unpack
+from referee.bots.files.intake import bot_name, read_submission, read_trusted
+from referee.bots.files.limits import DEFAULT_LIMITS, SubmissionLimits
+from referee.bots.files.source import Source, unpack
+from referee.bots.recipes.languages import Language
+from referee.bots.recipes.needs import Pins
+from referee.bots.recipes.recipe import Recipe, recipe_for, trusted_recipe
 from referee.errors import HostBusy, RefereeError, Rejected
 from referee.files import drafting, sync
 

@@ -13,8 +13,8 @@ from referee.cli import common
 @common.data_option
 def backup(file: Path, out: Path, data: Path | None) -> None:
     """Copy the whole competition as of one moment, also while it is running."""
-    from referee.ladder.backup import back_up
     from referee.ladder.file import load_ladder
+    from referee.upkeep.backup import back_up
 
     back_up(load_ladder(file, data), out)
     common.notify(f"Saved. {out / 'ladder.toml'} runs from there. It holds the secrets: keep it private.")

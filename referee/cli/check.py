@@ -67,8 +67,8 @@ def check(
 
 def _over_upload_limit(archive: Path, ladder_file: Path) -> str | None:
     """Only a file that states the limit is taken to be that of a contest with a server."""
-    from referee.bots.limits import MIB
-    from referee.bots.listing import SLIM_DOWN
+    from referee.bots.files.limits import MIB
+    from referee.bots.files.listing import SLIM_DOWN
     from referee.settings import parse_toml
 
     most_mb = parse_toml(ladder_file.read_bytes()).get("server", {}).get("upload_mb")

@@ -17,8 +17,8 @@ def clean(file: Path, dry_run: bool, data: Path | None) -> None:
 
     Sources and results are never removed, so any bot can be built again.
     """
-    from referee.ladder import cleaning
     from referee.ladder.file import load_ladder
+    from referee.upkeep import cleaning
 
     freed = common.run_until_signal(partial(cleaning.clean, load_ladder(file, data), dry_run, common.notify))
     click.echo(cleaning.freed_text(freed, dry_run))

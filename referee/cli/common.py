@@ -14,8 +14,8 @@ from referee.text import escaped_json, printable_lines
 
 if TYPE_CHECKING:
     from referee.ladder.file import Ladder
-    from referee.ladder.season import Season
-    from referee.ladder.store.results import Store
+    from referee.season.season import Season
+    from referee.store.results import Store
 
 T = TypeVar("T")
 
@@ -99,7 +99,7 @@ def reading_season(
     file: Path, data: Path | None, label: str | None
 ) -> Iterator["tuple[Ladder, Store, Season]"]:
     from referee.ladder.file import load_ladder
-    from referee.ladder.store.results import open_store
+    from referee.store.results import open_store
 
     ladder = load_ladder(file, data)
     with open_store(ladder.folder) as store, store.snapshot():

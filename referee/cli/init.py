@@ -33,7 +33,7 @@ _MEETINGS = (
 @click.option("--game", metavar="FOLDER", help="A game's folder, its .py file or its name. Default: savanna.")
 def init(folder: Path, game: str | None) -> None:
     """Write a ladder with the house bots, ready to run."""
-    from referee.bots.intake import read_submission
+    from referee.bots.files.intake import read_submission
     from referee.shipped import house_bots
 
     file, copied = folder / "ladder.toml", house_bots() if game in (None, "savanna") else {}
@@ -63,7 +63,7 @@ def init(folder: Path, game: str | None) -> None:
 
 def _settings_for(game: str, folder: Path) -> dict[str, object]:
     """The game stays where it is, and the ladder file points to it."""
-    from referee.games.registry import at_smallest_table, game_spec_for
+    from referee.games.loading.registry import at_smallest_table, game_spec_for
     from referee.play.setup import set_up
     from referee.sandbox.spec import SandboxSpec
     from referee.wire.limits import Limits

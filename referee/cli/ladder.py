@@ -51,9 +51,9 @@ def ladder(
     """Play what is missing from a ladder, and print its standings."""
     from referee.cli.progress import ProgressBar
     from referee.ladder.file import load_ladder
-    from referee.ladder.obstacles import awaited_teams, set_aside_obstacles
-    from referee.ladder.tournament import Options, play_ladder, preview_ladder
     from referee.report.tables import render
+    from referee.tournament.driver import Options, play_ladder, preview_ladder
+    from referee.upkeep.obstacles import awaited_teams, set_aside_obstacles
 
     options = Options(label or None, sandbox, jobs, recheck, cluster)
     with redirect_stdout(sys.stderr):  # whatever a game prints stays out of the results

@@ -29,8 +29,8 @@ def new(language: str, folder: Path, ladder_file: Path | None) -> None:
 
     `referee new game DIR` writes a game's folder, for an organiser.
     """
-    from referee.bots.intake import read_submission
-    from referee.games.folder import read_folder
+    from referee.bots.files.intake import read_submission
+    from referee.games.loading.folder import read_folder
     from referee.shipped import NEW_GAME
 
     place = shlex.quote(str(folder))
@@ -59,7 +59,7 @@ def _write(files: Mapping[str, bytes], folder: Path) -> None:
 
 def _model(wanted: str, ladder_file: Path | None) -> Path:
     """The kit or the house bot to copy."""
-    from referee.bots.languages import LANGUAGES
+    from referee.bots.recipes.languages import LANGUAGES
     from referee.settings import suggestion
     from referee.shipped import KITS
     from referee.workbench.setup import load_setup

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from referee.ladder.estimate import duration
+from referee.text import duration
 
 _WIDTH = 30
 

@@ -43,11 +43,12 @@ def rate(
     each game, as with game, bot and rank. The usual titles are recognised, and the options name others.
     The most is 256 MiB, 4,000 bots and 4 million results of a bot in a game.
     """
-    from referee.ladder.standings import Row, Standings, ranked
     from referee.rating import elo
     from referee.report.result_files import read_results
     from referee.report.result_files.columns import Columns, plain
     from referee.report.tables import render
+    from referee.season.rows import Row, ranked
+    from referee.season.standings import Standings
 
     bot, rank, score = (tuple(map(plain, titles)) for titles in (bot, rank, score))
     game, result, winner, loser = (title and plain(title) for title in (game, result, winner, loser))

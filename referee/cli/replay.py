@@ -16,9 +16,9 @@ from referee.text import counted, escaped_json, printable
 
 if TYPE_CHECKING:
     from referee.games import Game
-    from referee.games.registry import GameSpec
-    from referee.ladder.game_record import GameRecord
+    from referee.games.loading.registry import GameSpec
     from referee.replay.find import Found, GameId
+    from referee.season.game_record import GameRecord
 
 _MOST_PAGE_BYTES = 32 << 20  # more than on a site, since nobody has to download it
 
@@ -110,8 +110,8 @@ class _RecordedGames:
     def __init__(
         self, stack: ExitStack, file: Path, game_path: Path | None, data: Path | None, label: str | None
     ) -> None:
-        from referee.ladder.game_record import season_records
         from referee.replay import find
+        from referee.store.records import season_records
 
         self._spec_of: Callable[[GameRecord], GameSpec]
         self._loaded: dict[str, tuple[Game, bool]] = {}

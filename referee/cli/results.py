@@ -20,8 +20,8 @@ def standings(
     file: Path, style: str, data: Path | None, label: str | None, cross_table: bool, by_seat: bool
 ) -> None:
     """Print the standings without playing."""
-    from referee.ladder.standings import read_standings
     from referee.report.tables import render
+    from referee.tournament.reading import read_standings
 
     with common.reading_season(file, data, label) as (ladder, store, season):
         click.echo(render(read_standings(ladder, store, season), style, cross_table, by_seat))
@@ -34,8 +34,8 @@ def standings(
 @click.option("--format", "style", type=click.Choice(["jsonl", "csv"]), default="jsonl", show_default=True)
 def export(file: Path, data: Path | None, label: str | None, style: str) -> None:
     """Print the games behind the standings."""
-    from referee.ladder.game_record import season_records
     from referee.report.export import as_csv, as_jsonl
+    from referee.store.records import season_records
 
     with common.reading_season(file, data, label) as (_, store, season):
         sys.stdout.writelines((as_csv if style == "csv" else as_jsonl)(season_records(store, season)))

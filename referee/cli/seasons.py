@@ -12,8 +12,8 @@ from referee.errors import InputError
 
 if TYPE_CHECKING:
     from referee.ladder.file import Ladder
-    from referee.ladder.season import Season
-    from referee.ladder.store.results import Store
+    from referee.season.season import Season
+    from referee.store.results import Store
 
 
 @contextmanager
@@ -50,10 +50,10 @@ def rule(file: Path, remedy: str, subject: str, reason: str, data: Path | None, 
     patch           Move the season to the game's code as it is now.
     unfreeze        Void a freeze, so that the season starts over at its deadline.
     """
-    from referee.ladder import rulings
     from referee.ladder.file import load_ladder
-    from referee.ladder.obstacles import command
-    from referee.ladder.store.results import open_store
+    from referee.store.results import open_store
+    from referee.tournament import rulings
+    from referee.upkeep.obstacles import command
 
     remedy = "rematch" if remedy == "replay" else remedy  # its first name
     if bool(subject) != bool(_SUBJECTS[remedy]):
@@ -114,8 +114,8 @@ def close(file: Path, data: Path | None, label: str | None, out: Path | None, un
 @common.data_option
 def release(file: Path, label: str, data: Path | None) -> None:
     """Publish a hidden season."""
-    from referee.ladder import deadlines
     from referee.ladder.file import load_ladder
+    from referee.tournament import deadlines
 
     deadlines.release(load_ladder(file, data), label)
     common.notify(f"The season {label} is released.")

@@ -36,7 +36,7 @@ def serve(
 
     require_extra("server", "Serving")
     from referee.ladder.file import load_ladder
-    from referee.ladder.tournament import Options
+    from referee.tournament.driver import Options
     from referee.web.server.serving import serve_ladder
 
     options = Options(sandbox=sandbox, jobs=jobs, cluster=cluster)

@@ -17,9 +17,9 @@ def site(file: Path, out: Path, data: Path | None) -> None:
 
     It works from any web host and straight from disk. Bots' source and logs are never in it.
     """
-    from referee.ladder.deadlines import public_seasons
     from referee.ladder.file import load_ladder
-    from referee.ladder.store.results import open_store
+    from referee.store.results import open_store
+    from referee.tournament.deadlines import public_seasons
     from referee.web.site.output import require_apart, write_site
     from referee.web.site.pages import Site
 

@@ -14,8 +14,8 @@ from referee.cli import bot_options, common
 def status(file: Path, style: str, data: Path | None) -> None:
     """Show what is being checked and played, and what is held up."""
     from referee.ladder.file import load_ladder
-    from referee.ladder.status import read_status
     from referee.report.status import status_text
+    from referee.upkeep.status import read_status
 
     found = read_status(load_ladder(file, data))
     if style == "json":

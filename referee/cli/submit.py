@@ -32,9 +32,9 @@ def submit(bot: Path, address: str, no_wait: bool) -> int:
     """
     import gzip
 
-    from referee.bots.intake import read_submission
-    from referee.bots.limits import MIB, SubmissionLimits
-    from referee.bots.listing import SLIM_DOWN
+    from referee.bots.files.intake import read_submission
+    from referee.bots.files.limits import MIB, SubmissionLimits
+    from referee.bots.files.listing import SLIM_DOWN
     from referee.web.server.advice import how_to_use, reproduce_check
 
     if not bot.exists():

@@ -13,7 +13,7 @@ from referee.errors import InputError
 from referee.text import counted
 
 if TYPE_CHECKING:
-    from referee.ladder.store.teams import Teams
+    from referee.store.teams import Teams
 
 names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True)
 
@@ -41,8 +41,8 @@ def add(
     The other columns of LIST are printed beside the tokens, for a mail merge. They are never stored.
     """
     from referee.ladder.file import load_ladder
-    from referee.ladder.teams import add_teams
-    from referee.ladder.teams_list import read_team_list
+    from referee.teams.roster import add_teams
+    from referee.teams.team_list import read_team_list
 
     ladder, content = load_ladder(file, data), b""
     if source:
@@ -70,7 +70,7 @@ def add(
 def rename(file: Path, name: str, new_name: str, data: Path | None) -> None:
     """Rename a team. It keeps its token, its uploads and its results."""
     from referee.ladder.file import load_ladder
-    from referee.ladder.teams import rename_team
+    from referee.teams.roster import rename_team
 
     ladder = load_ladder(file, data)
     old, new = rename_team(ladder, name, new_name)
@@ -86,7 +86,7 @@ def rename(file: Path, name: str, new_name: str, data: Path | None) -> None:
 def remove(file: Path, names: tuple[str, ...], data: Path | None) -> None:
     """Forget teams that were added by mistake and have entered no season."""
     from referee.ladder.file import load_ladder
-    from referee.ladder.teams import remove_teams
+    from referee.teams.roster import remove_teams
 
     remove_teams(load_ladder(file, data), names)
     common.notify(f"Removed {counted(len(set(names)), 'team')}.")
@@ -124,7 +124,7 @@ def revoke(file: Path, names: tuple[str, ...], data: Path | None) -> None:
 def reject(file: Path, name: str, version: int, reason: str, data: Path | None) -> None:
     """Fail one upload, so that the team's earlier version counts."""
     from referee.ladder.file import load_ladder
-    from referee.ladder.teams import reject_upload
+    from referee.teams.roster import reject_upload
 
     reject_upload(load_ladder(file, data), name, version, reason)
     common.notify(f"Version {version} has failed. A season that is frozen with it keeps it.")
@@ -153,7 +153,7 @@ def list_teams(file: Path, missing: bool, style: str, data: Path | None) -> None
     from tabulate import tabulate
 
     from referee.ladder.file import load_ladder
-    from referee.ladder.teams import team_rows
+    from referee.teams.roster import team_rows
 
     rows = [
         row for row in team_rows(load_ladder(file, data)) if not missing or not (row.revoked or row.version)
@@ -187,7 +187,7 @@ def list_teams(file: Path, missing: bool, style: str, data: Path | None) -> None
 @contextmanager
 def _changing(file: Path, data: Path | None) -> Iterator["Teams"]:
     from referee.ladder.file import load_ladder
-    from referee.ladder.store.teams import open_teams
+    from referee.store.teams import open_teams
 
     with open_teams(load_ladder(file, data).folder, write=True) as stored, stored.alone():
         yield stored

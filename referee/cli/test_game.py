@@ -31,8 +31,8 @@ def test_game(game: str, players: int | None, games: int) -> None:
     """
     import attrs
 
-    from referee.games.conformance import examine
-    from referee.games.registry import at_smallest_table, game_spec_for
+    from referee.games.conformance.required import examine
+    from referee.games.loading.registry import at_smallest_table, game_spec_for
     from referee.ladder.file import load_ladder
 
     if game.endswith(".toml"):

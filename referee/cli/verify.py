@@ -28,7 +28,7 @@ def verify(audit: Path, published: str | None, export: Path | None, run_game_cod
     from referee.audit.file import parse_header
     from referee.audit.verify import Verifier
     from referee.errors import blaming
-    from referee.games.registry import load_game
+    from referee.games.loading.registry import load_game
     from referee.replay.lines import read_lines
     from referee.report.tables import render
 

@@ -141,6 +141,10 @@ class Game(ABC):
     def start(self, deal: Deal) -> State:
         """A new game, whose luck all comes from `deal`."""
 
+    def luck(self, deal: Deal) -> Sequence[float] | None:
+        """By seat, how good the deal is, whatever is played. Ratings allow for it. None: no allowance."""
+        return None
+
     def describe_view(self, view: Any, names: Sequence[str]) -> str:
         """A view for a person to read. `names` is by seat."""
         return view if isinstance(view, str) else json.dumps(view, ensure_ascii=False)

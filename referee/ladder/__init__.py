@@ -1,1 +1,1 @@
-"""A competition: its ladder file, entrants, plan, seasons and stored results."""
+"""The ladder file, and the seasons and entrants that it names."""

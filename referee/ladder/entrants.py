@@ -11,14 +11,14 @@ import attrs
 from attrs import frozen
 
 from referee.bots.entrant import MOST_NAME_CHARACTERS, Entrant, read_shelved, shelf_path, take_in
-from referee.bots.intake import bot_name, is_litter
-from referee.bots.recipe import Recipe, recipe_for
+from referee.bots.files.intake import bot_name, is_litter
+from referee.bots.recipes.recipe import Recipe, recipe_for
 from referee.errors import InputError, Rejected, blaming
 from referee.ladder.file import Ladder
-from referee.ladder.plan import Entry, Excluded
-from referee.ladder.store.teams import Upload, open_teams
 from referee.notices import Notify
+from referee.season.plan import Entry, Excluded
 from referee.settings import suggestion
+from referee.store.teams import Upload, open_teams
 from referee.text import counted, printable
 
 

@@ -6,27 +6,21 @@ from typing import Any, Literal
 import attrs
 from attrs import field, frozen
 
-from referee.bots.languages import LanguageSettings, with_settings
-from referee.bots.limits import SubmissionLimits
+from referee.bots.files.limits import SubmissionLimits
+from referee.bots.recipes.languages import LanguageSettings, with_settings
 from referee.errors import InputError, blaming
-from referee.games.registry import game_spec_for
+from referee.games.loading.registry import game_spec_for
 from referee.ladder.listed_seasons import ListedSeason, require_in_order
-from referee.ladder.plan import Plan, parse_budget, valid_budget
 from referee.ladder.web_settings import ServerSettings, SiteSettings
 from referee.play.setup import Setup, set_up
 from referee.rating import METHOD
 from referee.sandbox.spec import DockerSettings, SandboxSpec
+from referee.season.plan import Anchor, Plan, parse_budget, valid_budget
 from referee.settings import Invalid, between, parse_toml, structure
 from referee.text import printable
 from referee.wire.limits import Limits
 
 DEFAULT_DEALS = 50
-
-
-@frozen
-class Anchor:
-    bot: str
-    elo: float
 
 
 @frozen
@@ -41,6 +35,8 @@ class LadderFile:
     players: int = field(default=2, validator=between(2, 1000))
     deals: int | None = field(default=None, validator=between(1, 1_000_000))
     meetings: int | None = field(default=None, validator=between(1, 100_000))
+    duplicate: bool = False
+    private: tuple[str, ...] | None = None  # globs of the game's private files
     tables: Literal["balanced", "all"] = "balanced"
     rank_by: Literal["elo", "score"] | None = None
     budget: Any = field(default=None, validator=valid_budget)
@@ -145,6 +141,7 @@ def load_ladder(path: Path, data: Path | None = None, content: bytes | None = No
             SandboxSpec(
                 "docker", file.docker, with_settings(file.languages), file.dependencies, file.submissions
             ),
+            file.duplicate,
         )
         own = {season.label: _season_setup(file, number, setup) for number, season in enumerate(file.seasons)}
     return Ladder(path, data or _default_folder(path, file), file, setup, own)
@@ -156,6 +153,8 @@ def _default_folder(path: Path, file: LadderFile) -> Path:
 
 def _season_setup(file: LadderFile, number: int, general: Setup) -> Setup:
     season = file.seasons[number]
+    if season.duplicate is not None:
+        general = attrs.evolve(general, duplicate=season.duplicate)
     if not (season.players or season.rules or season.limits):
         return general
     try:
@@ -163,6 +162,6 @@ def _season_setup(file: LadderFile, number: int, general: Setup) -> Setup:
         game = attrs.evolve(
             general.game_spec, players=season.players or file.players, rules=file.rules | season.rules
         )
-        return set_up(game, limits, general.sandbox)
+        return set_up(game, limits, general.sandbox, general.duplicate)
     except InputError as error:
         raise InputError(f"seasons[{number}]: {error}") from None

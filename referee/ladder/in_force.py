@@ -6,7 +6,7 @@ from pathlib import Path
 from referee.errors import RefereeError
 from referee.files import drafting
 from referee.ladder.file import Ladder, load_ladder
-from referee.ladder.store.database import make_folder
+from referee.store.database import make_folder
 
 
 def ladder_in_force(path: Path, folder: Path) -> Ladder:

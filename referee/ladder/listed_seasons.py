@@ -9,8 +9,8 @@ from typing import Any
 from attrs import field, frozen
 
 from referee.errors import InputError
-from referee.ladder.plan import valid_budget
-from referee.ladder.season import require_usable
+from referee.season.plan import valid_budget
+from referee.season.season import require_usable
 from referee.settings import Invalid, between
 from referee.text import printable
 
@@ -25,6 +25,8 @@ class ListedSeason:
     # Its own settings. A table replaces only the keys that it names.
     players: int | None = field(default=None, validator=between(2, 1000))
     deals: int | None = field(default=None, validator=between(1, 1_000_000))
+    duplicate: bool | None = None
+    private: tuple[str, ...] | None = None
     budget: Any = field(default=None, validator=valid_budget)
     places: int | None = field(default=None, validator=between(1, 100_000))
     rules: dict[str, Any] = field(factory=dict, repr=False)

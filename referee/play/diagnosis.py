@@ -3,10 +3,10 @@
 import re
 import signal
 
-from referee.bots.advice import build_advice as build_advice
-from referee.bots.advice import library_advice, stack_advice
-from referee.bots.idioms import in_language
-from referee.bots.languages import Language
+from referee.bots.advice.idioms import in_language
+from referee.bots.advice.messages import build_advice as build_advice
+from referee.bots.advice.messages import library_advice, stack_advice
+from referee.bots.recipes.languages import Language
 from referee.play.autopsy import Findings
 from referee.play.records import Cause
 from referee.sandbox.spec import TMP_MB

@@ -4,8 +4,9 @@ from referee.games.chance import derive
 from referee.wire.messages import SEED_RANGE
 
 
-def deal_key(match_key: bytes, deal: int) -> bytes:
-    return derive(match_key, "deal", deal)
+def deal_key(match_key: bytes, deal: int, leg: int, duplicate: bool) -> bytes:
+    """Duplicate deals are the same in every leg."""
+    return derive(match_key, "deal", deal) if duplicate else derive(match_key, "deal", deal, "leg", leg)
 
 
 def bot_seed(match_key: bytes, leg: int, seat: int, deal: int) -> int:

@@ -33,7 +33,13 @@ class _FaultHistory:
 
 
 async def play_leg(
-    venue: Venue, programs: Sequence[Program], match_key: bytes, leg: int, deals: range, listeners: Listeners
+    venue: Venue,
+    programs: Sequence[Program],
+    match_key: bytes,
+    leg: int,
+    deals: range,
+    duplicate: bool,
+    listeners: Listeners,
 ) -> None:
     """`programs` is by seat. Returns only when no process of any bot is left."""
     conduct = [_FaultHistory() for _ in programs]
@@ -68,7 +74,7 @@ async def play_leg(
                 ready = venue.reuse and all(venue.reuse.is_ready_for(programs[number]) for number in empty)
                 starts = await gather(partial(bring_to_table, deal), empty, 1 if ready else len(empty))
                 absent = list(filter(None, starts))
-            umpire = Umpire(venue.game, keys.deal_key(match_key, deal), absent)
+            umpire = Umpire(venue.game, keys.deal_key(match_key, deal, leg, duplicate), absent)
             listeners.on_game(await play_game(umpire, seats, partial(listeners.on_fault, deal)))
             for number, record in enumerate(conduct):
                 forfeit = umpire.forfeits.get(number)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
 
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.play.leg import Listeners, play_leg
+from referee.play.luck import packed_luck
 from referee.play.packing import GamePacker
 from referee.play.records import Forfeit, Played
 from referee.play.rotation import seating
@@ -25,6 +26,7 @@ class MatchSpec:
     key: bytes
     deals: range
     notes: bool = False  # whether to keep each move's note, time and stderr
+    duplicate: bool = True  # whether the legs share their deals
 
 
 @frozen
@@ -52,6 +54,7 @@ class MatchResult:
     seconds: float
     metered: bool  # False if the bots were timed by the wall clock alone
     pinned: bool = True  # False if the engine could not keep the bots on their table's core
+    luck: bytes = b""  # see `luck`
 
 
 class MatchInPlay:
@@ -107,7 +110,7 @@ class MatchInPlay:
 
         venue, programs = evolve(self._venue, reuse=reuse), [self._programs[bot] for bot in order]
         listeners = Listeners(started, faulted, finished)
-        await play_leg(venue, programs, self.spec.key, leg, self.spec.deals, listeners)
+        await play_leg(venue, programs, self.spec.key, leg, self.spec.deals, self.spec.duplicate, listeners)
         self._seconds += time.monotonic() - began
 
     def result(self) -> MatchResult:
@@ -115,7 +118,8 @@ class MatchInPlay:
         for bot in range(self.legs):
             self._keep_log(bot)
             reports.append(BotReport(*self._tally.of(bot), self._faults[bot], self._logs[bot].text()))
-        return MatchResult(*self._packer.finish(), reports, self._seconds, self._metered, self._pinned)
+        luck = b"" if self.spec.duplicate else packed_luck(self._venue.game, self.spec.key, self.spec.deals)
+        return MatchResult(*self._packer.finish(), reports, self._seconds, self._metered, self._pinned, luck)
 
     def _keep_log(self, bot: int) -> None:
         if (ended := self._latest_logs.pop(bot, None)) and (text := ended.text()):

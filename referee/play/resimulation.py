@@ -5,7 +5,7 @@ from contextlib import closing
 
 from referee.errors import InputError
 from referee.games import Game
-from referee.games.open_actions import IllegalAction
+from referee.games.loading.open_actions import IllegalAction
 from referee.play.records import Played
 from referee.play.umpire import Umpire
 

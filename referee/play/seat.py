@@ -17,7 +17,7 @@ import trio
 from attrs import frozen
 
 from referee.games import Game
-from referee.games.open_actions import IllegalAction
+from referee.games.loading.open_actions import IllegalAction
 from referee.play import autopsy, diagnosis
 from referee.play.clock import Clock, OutOfTime, OutputEnded
 from referee.play.records import Cause

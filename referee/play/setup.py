@@ -6,8 +6,8 @@ from attrs import evolve, frozen
 
 from referee import shipped
 from referee.games import Game
-from referee.games.folder import unpacked
-from referee.games.registry import GameSpec, load_game, require_rankable
+from referee.games.loading.folder import unpacked
+from referee.games.loading.registry import GameSpec, load_game, require_rankable
 from referee.notices import Notify
 from referee.sandbox.spec import SandboxSpec
 from referee.wire.limits import Limits
@@ -19,6 +19,7 @@ class Setup:
     game_spec: GameSpec  # with every rule filled in
     limits: Limits
     sandbox: SandboxSpec
+    duplicate: bool = False  # whether the legs of a ladder's match share their deals
 
     def house_bots(self) -> dict[str, Path]:
         """By name: the shipped ones, and those in the game's folder, which come first."""
@@ -39,7 +40,7 @@ class Setup:
             notify(f"Warning: {self.game.warning}")
 
 
-def set_up(game: GameSpec, limits: Limits, sandbox: SandboxSpec) -> Setup:
+def set_up(game: GameSpec, limits: Limits, sandbox: SandboxSpec, duplicate: bool = False) -> Setup:
     """Loads the game. Raises InputError for a wrong name, table size or rule."""
     loaded = load_game(game)
-    return Setup(loaded, evolve(game, rules=loaded.rules), limits, sandbox)
+    return Setup(loaded, evolve(game, rules=loaded.rules), limits, sandbox, duplicate)

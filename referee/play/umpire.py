@@ -9,9 +9,9 @@ from typing import Any
 from referee.errors import GameError
 from referee.games import Chance, Deal, Game
 from referee.games.chance import derive
-from referee.games.folder import as_written
 from referee.games.interface import own_method, rank_by
-from referee.games.open_actions import IllegalAction, OpenActions, copy_of
+from referee.games.loading.folder import as_written
+from referee.games.loading.open_actions import IllegalAction, OpenActions, copy_of
 from referee.play.records import Forfeit, MoveNote, Played
 from referee.wire import messages
 from referee.wire.replies import parse_action, parse_note, parse_open_action

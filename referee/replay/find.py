@@ -10,13 +10,13 @@ from attrs import frozen
 
 from referee.errors import InputError, blaming
 from referee.games import Game
-from referee.games.registry import GameSpec, game_spec_for, load_game
+from referee.games.loading.registry import GameSpec, game_spec_for, load_game
 from referee.ladder.file import load_ladder
-from referee.ladder.game_record import GameRecord, match_records, parse_record
-from referee.ladder.season import Season
-from referee.ladder.store.results import Store
 from referee.replay.lines import MOST_LINE_BYTES, read_lines, too_long
+from referee.season.game_record import GameRecord, match_records, parse_record
+from referee.season.season import Season
 from referee.settings import to_json
+from referee.store.results import Store
 from referee.text import printable, shortened
 
 _WHERE_IDS_ARE = "`referee replay FILE` lists the ids."

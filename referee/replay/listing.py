@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from attrs import frozen
 
 from referee.errors import InputError
-from referee.ladder.game_record import GameRecord
+from referee.season.game_record import GameRecord
 from referee.settings import suggestion
 from referee.text import printable
 

@@ -10,10 +10,10 @@ import orjson
 from referee.errors import GameError
 from referee.games import Game
 from referee.games.interface import own_method
-from referee.ladder.game_record import GameRecord
 from referee.play.records import Cause, Forfeit, MoveNote
 from referee.play.resimulation import resimulate
 from referee.play.umpire import Umpire
+from referee.season.game_record import GameRecord
 from referee.text import printable, printable_lines
 
 

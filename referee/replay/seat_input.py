@@ -5,9 +5,9 @@ from itertools import count
 
 from referee.errors import InputError
 from referee.games import Game
-from referee.ladder.game_record import GameRecord, game_id, parse_record
 from referee.play.resimulation import resimulate
 from referee.replay.find import Found
+from referee.season.game_record import GameRecord, game_id, parse_record
 from referee.text import printable
 from referee.wire import messages
 

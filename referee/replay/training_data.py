@@ -6,8 +6,8 @@ from typing import Any
 import orjson
 
 from referee.games import Game
-from referee.ladder.game_record import GameRecord
 from referee.play.resimulation import resimulate
+from referee.season.game_record import GameRecord
 
 
 def move_rows(game: Game, record: GameRecord, bot: str | None) -> Iterator[dict[str, Any]]:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from referee.ladder.standings import Standings
 from referee.rating.breakdown import SeatResult
 from referee.rating.digits import significant
 from referee.rating.outcomes import head_to_head
 from referee.report.layout import Layout, csv_text, name_cell
+from referee.season.standings import Standings
 
 Against = dict[str, dict[str, float]]  # by bot, and then by each opponent that it met
 

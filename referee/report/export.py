@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from referee.ladder.game_record import GameRecord
 from referee.report.layout import csv_text, name_cell
+from referee.season.game_record import GameRecord
 from referee.settings import to_json
 from referee.text import escaped_json
 

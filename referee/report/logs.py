@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
-from referee.ladder.game_record import game_id
-from referee.ladder.season import Match, Season
-from referee.ladder.store.results import Part, Store
 from referee.play.match import BotReport, FaultReport
+from referee.season.game_record import game_id
+from referee.season.results import Part
+from referee.season.season import Match, Season
+from referee.store.results import Store
 from referee.text import counted, printable, printable_lines
 
 

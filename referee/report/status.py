@@ -5,8 +5,8 @@ from datetime import datetime
 
 from tabulate import tabulate
 
-from referee.ladder.status import Status
 from referee.text import counted, printable, printable_lines, shortened
+from referee.upkeep.status import Status
 
 
 def status_facts(status: Status) -> dict[str, str]:

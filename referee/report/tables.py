@@ -7,11 +7,12 @@ from typing import Any
 
 import attrs
 
-from referee.ladder.standings import Row, Standings
 from referee.rating.digits import significant
 from referee.report import breakdowns
 from referee.report.breakdowns import head_to_head_data
 from referee.report.layout import Layout, csv_text, name_cell
+from referee.season.rows import Row
+from referee.season.standings import Standings
 from referee.settings import to_json
 from referee.text import counted, escaped_json, printable_lines
 

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, RefereeError
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
 from referee.sandbox.spec import Program, SandboxKind

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import trio
 
 from referee.bots.entrant import Entrant
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.notices import Notify
 from referee.runners.interface import BatchOutcome, Fixture, HandOver, Runner
 from referee.runners.pool import MatchPool, open_pool

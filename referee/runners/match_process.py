@@ -20,7 +20,7 @@ from attrs import evolve, frozen
 
 from referee.admission.trial import try_starting
 from referee.errors import GameError, HostBusy, HostError, RefereeError, Rejected
-from referee.games.registry import GameSpec, load_game
+from referee.games.loading.registry import GameSpec, load_game
 from referee.play.batch import play_batch
 from referee.play.match import MatchInPlay, MatchResult, MatchSpec
 from referee.play.seat import Venue

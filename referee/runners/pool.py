@@ -13,7 +13,7 @@ import trio
 
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, Rejected
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.play.match import MatchSpec
 from referee.runners.interface import BatchOutcome, HandOver
 from referee.runners.match_process import BatchOrder, MatchProcess, News, Order, TrialOrder, VersionOrder

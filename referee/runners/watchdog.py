@@ -16,7 +16,7 @@ import trio
 
 import referee
 from referee.errors import GameError
-from referee.games.folder import as_written
+from referee.games.loading.folder import as_written
 from referee.sandbox.meter import ThreadMeter
 
 GAME_SECONDS = 30  # for one call into a game's code, or for loading it

@@ -14,7 +14,7 @@ from pathlib import Path
 import trio
 from attrs import frozen
 
-from referee.bots.limits import DEFAULT_LIMITS, MIB, SubmissionLimits
+from referee.bots.files.limits import DEFAULT_LIMITS, MIB, SubmissionLimits
 from referee.errors import HostBusy, Rejected
 from referee.sandbox.interface import Ending, Running
 from referee.tasks import task_group

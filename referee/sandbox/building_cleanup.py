@@ -27,7 +27,7 @@ async def forget_builds(
     `old_images` are the ids of bots' images that carry no digest. An image in use is left alone.
     """
     # Imported here because docker-py takes a tenth of a second to load.
-    from referee.sandbox.docker.image_removal import remove_bot_images
+    from referee.sandbox.docker.images.removal import remove_bot_images
 
     freed = []
     for folder in sorted(home.cache_folder("builds").iterdir()):

@@ -7,8 +7,8 @@ from contextlib import AbstractAsyncContextManager
 
 from attrs import frozen
 
-from referee.bots.recipe import Recipe
-from referee.bots.source import Source
+from referee.bots.files.source import Source
+from referee.bots.recipes.recipe import Recipe
 from referee.sandbox.meter import Meter
 from referee.sandbox.pipes import Pipes
 from referee.sandbox.spec import Program, SandboxSpec

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import attrs
 
-from referee.bots.recipe import Recipe
+from referee.bots.recipes.recipe import Recipe
 from referee.errors import HostError, NoImage, RefereeError
 from referee.notices import Notify
 from referee.sandbox import home

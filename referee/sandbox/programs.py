@@ -7,7 +7,7 @@ import attrs
 import trio
 
 from referee.bots.entrant import Entrant
-from referee.bots.recipe import Recipe
+from referee.bots.recipes.recipe import Recipe
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.spec import Program
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from referee.bots.languages import LANGUAGES, Language
-from referee.bots.limits import SubmissionLimits
-from referee.bots.needs import Pins
+from referee.bots.files.limits import SubmissionLimits
+from referee.bots.recipes.languages import LANGUAGES, Language
+from referee.bots.recipes.needs import Pins
 
 SandboxKind = Literal["docker", "process"]
 

@@ -8,8 +8,6 @@ from attrs import field, frozen
 
 from referee.bots.entrant import Entrant
 from referee.errors import InputError
-from referee.ladder.game_arrays import settled_scores
-from referee.ladder.season import conditions_of
 from referee.play.match import MatchResult, MatchSpec
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
 from referee.play.rotation import by_place
@@ -17,6 +15,8 @@ from referee.play.setup import Setup
 from referee.rating.outcomes import Floats
 from referee.rating.sequential import Decision, ScoreVerdict, Verdict, judge, judge_scores
 from referee.runners.interface import Runner
+from referee.season.conditions import conditions_of
+from referee.season.game_arrays import settled_scores
 from referee.tasks import gather, task_group
 from referee.workbench.match import Friendly, match_between
 from referee.workbench.setup import naming_failure

@@ -10,7 +10,7 @@ import orjson
 import trio
 
 from referee.games import Game
-from referee.games.open_actions import IllegalAction
+from referee.games.loading.open_actions import IllegalAction
 from referee.play.umpire import Umpire
 from referee.replay.narration import described, final_places
 from referee.text import printable

@@ -8,9 +8,6 @@ from attrs import evolve, frozen
 from referee.bots.entrant import Entrant
 from referee.errors import Rejected
 from referee.games.chance import derive
-from referee.ladder.game_record import GameRecord, match_records
-from referee.ladder.plan import Table, entry_of
-from referee.ladder.season import Conditions, Match, conditions_of
 from referee.play import keys
 from referee.play.game import Player, play_game
 from referee.play.match import MatchInPlay, MatchResult, MatchSpec
@@ -18,6 +15,10 @@ from referee.play.seat import Faulted, Seat, Venue
 from referee.play.setup import Setup
 from referee.play.umpire import Umpire
 from referee.sandbox.interface import Running
+from referee.season.conditions import Conditions, conditions_of
+from referee.season.game_record import GameRecord, match_records
+from referee.season.plan import Table, entry_of
+from referee.season.season import Match
 from referee.tasks import gather, task_group
 from referee.workbench.setup import build_all, naming_failure
 
@@ -80,7 +81,7 @@ async def play_with_guest(
                 except Faulted as fault:
                     raise Rejected(f"It did not answer hello: {fault}") from None
         await play_game(
-            Umpire(venue.game, keys.deal_key(key, 0)),
+            Umpire(venue.game, keys.deal_key(key, 0, 0, duplicate=True)),
             [*seats[:guest_seat], guest, *seats[guest_seat:]],
             lambda forfeit, explanation: faults.update({forfeit.seat: explanation}),
         )

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from referee.ladder.game_arrays import settled_scores
 from referee.play.packing import RANK_TYPE, unpack_games
 from referee.play.rotation import by_place, seating
 from referee.rating.digits import decimals_for, shown
@@ -17,6 +16,7 @@ from referee.rating.sequential import MOST_ELO, as_elo
 from referee.rating.student import t_95
 from referee.report.layout import Layout
 from referee.report.logs import fault_text
+from referee.season.game_arrays import settled_scores
 from referee.text import counted, printable
 from referee.workbench.match import Friendly
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from attrs import frozen
 
 from referee.errors import InputError
-from referee.ladder.game_record import GameRecord, game_id
 from referee.play.match import FaultReport
 from referee.play.rotation import seat_of
 from referee.report.export import as_jsonl
+from referee.season.game_record import GameRecord, game_id
 from referee.text import printable
 from referee.workbench.match import Friendly
 

@@ -11,10 +11,10 @@ import attrs
 
 from referee.admission.trial import try_starting
 from referee.bots.entrant import Entrant, take_in
-from referee.bots.intake import bot_name
+from referee.bots.files.intake import bot_name
 from referee.errors import InputError, Rejected
 from referee.games.chance import KEY_BYTES, derive
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.ladder.entrants import NamedBot
 from referee.ladder.file import load_ladder
 from referee.notices import Notify

@@ -11,7 +11,7 @@ import pytest
 from referee.admission.check import check_bot
 from referee.bots.entrant import take_in
 from referee.errors import Rejected
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.shipped import KITS
 from referee.wire.limits import Limits
 from tests.bots.submissions import folder

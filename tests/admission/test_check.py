@@ -5,7 +5,7 @@ import pytest
 
 from referee.admission.check import check_bot
 from referee.bots.entrant import take_in
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import SandboxSpec
 from referee.shipped import KITS

@@ -9,9 +9,9 @@ import pytest
 
 from referee.audit.file import parse_header
 from referee.audit.verify import Verifier
-from referee.games.registry import load_game
+from referee.games.loading.registry import load_game
 from referee.report.tables import as_data
-from tests.ladder.contests import close_and_verify, digits_ladder
+from tests.contests import close_and_verify, digits_ladder
 from tests.ladders import SHORT_GAME, exported, play, referee, write_ladder
 from tests.play.zoo.keeper import write_bot
 

@@ -4,7 +4,7 @@ import io
 import tarfile
 import zipfile
 
-from referee.bots.source import Source
+from referee.bots.files.source import Source
 
 
 def as_bytes(content):

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from referee.bots import listing
-from referee.bots.intake import bot_name, is_litter, read_submission, read_trusted
-from referee.bots.limits import SubmissionLimits
-from referee.bots.source import Source, unpack
+from referee.bots.files import listing
+from referee.bots.files.intake import bot_name, is_litter, read_submission, read_trusted
+from referee.bots.files.limits import SubmissionLimits
+from referee.bots.files.source import Source, unpack
 from referee.errors import Rejected
 from tests.bots.submissions import folder, source_of, tarred, zipped
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from referee.bots.intake import read_submission
-from referee.bots.languages import LANGUAGES
-from referee.bots.recipe import recipe_for
+from referee.bots.files.intake import read_submission
+from referee.bots.recipes.languages import LANGUAGES
+from referee.bots.recipes.recipe import recipe_for
 from referee.errors import Rejected
 from referee.sandbox.building import run_to_end
 from referee.wire.limits import Limits

@@ -6,10 +6,10 @@ import tomllib
 
 import pytest
 
-from referee.bots.cargo import locked_crates, stand_in_project, without_crates
-from referee.bots.languages import LANGUAGES
-from referee.bots.needs import Crate, Needs, Pins
-from referee.bots.recipe import Recipe, choose
+from referee.bots.recipes.cargo import locked_crates, stand_in_project, without_crates
+from referee.bots.recipes.languages import LANGUAGES
+from referee.bots.recipes.needs import Crate, Needs, Pins
+from referee.bots.recipes.recipe import Recipe, choose
 from referee.sandbox.dependencies import Unavailable, select
 from referee.settings import restore, to_json
 from tests.bots.submissions import source_of

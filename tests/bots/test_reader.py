@@ -9,13 +9,13 @@ from contextlib import suppress
 
 import pytest
 
-from referee.bots import reader
-from referee.bots.description import describe
-from referee.bots.intake import read_submission
-from referee.bots.languages import LANGUAGES
-from referee.bots.product import read_product, require_storable
-from referee.bots.reader import read_capped
-from referee.bots.recipe import choose, recipe_for
+from referee.bots.advice.description import describe
+from referee.bots.files import reader
+from referee.bots.files.intake import read_submission
+from referee.bots.files.product import read_product, require_storable
+from referee.bots.files.reader import read_capped
+from referee.bots.recipes.languages import LANGUAGES
+from referee.bots.recipes.recipe import choose, recipe_for
 from referee.errors import HostBusy, Rejected
 from tests.bots.submissions import looping_tar, source_of, tarred, zipped
 

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from referee.bots.languages import LANGUAGES, LanguageSettings, with_settings
-from referee.bots.recipe import Recipe, recipe_for
+from referee.bots.recipes.languages import LANGUAGES, LanguageSettings, with_settings
+from referee.bots.recipes.recipe import Recipe, recipe_for
 from referee.errors import InputError, Rejected
 from referee.settings import parse_toml, structure
 from tests.bots.submissions import source_of

@@ -2,9 +2,9 @@
 
 import pytest
 
-from referee.bots.description import describe
-from referee.bots.languages import LANGUAGES, LanguageSettings, with_settings
-from referee.bots.recipe import choose
+from referee.bots.advice.description import describe
+from referee.bots.recipes.languages import LANGUAGES, LanguageSettings, with_settings
+from referee.bots.recipes.recipe import choose
 from referee.errors import Rejected
 from referee.shipped import KITS
 from tests.bots.submissions import source_of

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from referee.cli import referee as group
-from tests.ladder.contests import digits_ladder, names, standings_of
+from tests.contests import digits_ladder, names, standings_of
 from tests.ladders import SHORT_GAME, exported, play, referee, write_ladder
 from tests.web.server.servers import bot
 

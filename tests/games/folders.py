@@ -5,8 +5,8 @@ import runpy
 import shutil
 from pathlib import Path
 
-from referee.ladder.game_record import GameRecord
 from referee.play.umpire import Umpire
+from referee.season.game_record import GameRecord
 from referee.shipped import NEW_GAME
 from referee.wire.limits import Limits
 

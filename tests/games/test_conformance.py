@@ -2,9 +2,10 @@
 
 import pytest
 
-from referee.games import conformance, samples
-from referee.games.conformance import examine
-from referee.games.registry import GameSpec, registered_games
+from referee.games.conformance import required as conformance
+from referee.games.conformance import samples
+from referee.games.conformance.required import examine
+from referee.games.loading.registry import GameSpec, registered_games
 from tests.games.test_plugins import AUCTION, changed
 from tests.ladders import referee
 

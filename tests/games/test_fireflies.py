@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from referee.games import Deal, load
-from referee.games.conformance import examine
-from referee.games.registry import game_spec_for
+from referee.games.conformance.required import examine
+from referee.games.loading.registry import game_spec_for
 from referee.play.umpire import Umpire
 from tests.games.folders import FIREFLIES, copy_of, fireflies_player, recorded
 

@@ -14,9 +14,10 @@ import zipfile
 import pytest
 
 from referee.errors import GameError, InputError
-from referee.games import Deal, folder, load
-from referee.games.conformance import examine
-from referee.games.registry import GameSpec, game_spec_for, game_stamp, load_game
+from referee.games import Deal, load
+from referee.games.conformance.required import examine
+from referee.games.loading import folder
+from referee.games.loading.registry import GameSpec, game_spec_for, game_stamp, load_game
 from referee.games.savanna import Savanna
 from referee.play.umpire import Umpire
 from referee.settings import restore, to_json
@@ -171,7 +172,7 @@ def test_the_site_gets_only_the_public_pictures_that_are_named(tmp_path):
 
 
 def test_test_game_fails_a_game_that_needs_its_private_files_or_has_a_bad_board(tmp_path, monkeypatch):
-    monkeypatch.setattr("referee.games.conformance._TESTS", {})
+    monkeypatch.setattr("referee.games.conformance.required._TESTS", {})
     source = hills(
         "        return Battle(", "        (self.folder / 'private/x').read_text()\n        return Battle("
     )

@@ -5,10 +5,11 @@ import json
 import attrs
 import pytest
 
-from referee.games import Deal, open_actions
-from referee.games.conformance import examine
-from referee.games.open_actions import IllegalAction
-from referee.games.registry import GameSpec
+from referee.games import Deal
+from referee.games.conformance.required import examine
+from referee.games.loading import open_actions
+from referee.games.loading.open_actions import IllegalAction
+from referee.games.loading.registry import GameSpec
 from referee.play.packing import GamePacker, unpack_games
 from referee.play.records import Cause, Forfeit
 from referee.play.resimulation import Mismatch, resimulate
@@ -199,7 +200,7 @@ def test_an_older_game_keeps_what_it_inherits_or_forwards_under_the_new_names():
     ids=lambda value: value[:20],
 )
 def test_test_game_finds_a_fault_in_an_optional_method(claim, words, old, new, monkeypatch):
-    monkeypatch.setattr("referee.games.conformance._TESTS", {})
+    monkeypatch.setattr("referee.games.conformance.required._TESTS", {})
     (failed,) = [
         result for result in examine(GameSpec("mine.py", 2, {}, hills(old, new)), 2) if result.failure
     ]

@@ -9,8 +9,9 @@ import pyspiel
 import pytest
 
 from referee.errors import InputError
-from referee.games import Deal, conformance
-from referee.games.registry import GameSpec, load_game
+from referee.games import Deal
+from referee.games.conformance import required as conformance
+from referee.games.loading.registry import GameSpec, load_game
 from referee.play.records import Cause, Forfeit
 from referee.play.umpire import Umpire
 from tests.games.test_plugins import ROOT, ladder_of

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from referee.errors import GameError, InputError
-from referee.games.registry import GameSpec, load_game
+from referee.games.loading.registry import GameSpec, load_game
 from referee.shipped import house_bots
 from tests.ladders import exported, play, referee, write_ladder
 from tests.web.site.replay_pages import unpacked_text

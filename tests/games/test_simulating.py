@@ -7,7 +7,7 @@ import pytest
 
 import referee.games
 from referee.games import Deal, load
-from referee.games.samples import outlook
+from referee.games.conformance.samples import outlook
 from referee.shipped import NEW_GAME
 from tests.games.folders import FIREFLIES, ROOT
 

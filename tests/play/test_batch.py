@@ -8,10 +8,10 @@ import pytest
 import trio
 
 from referee.errors import GameError
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.play import batch
 from referee.play.match import MatchInPlay, MatchSpec, play_match
-from referee.sandbox.docker.kept import KeptContainers
+from referee.sandbox.docker.containers.kept import KeptContainers
 from tests.play.zoo.keeper import LIMITS, SHORT_RULES, containers_of, program, venue
 
 in_docker = pytest.mark.parametrize("sandbox_spec", ["fifo", "attach"], indirect=True)

@@ -7,12 +7,12 @@ import attrs
 import pytest
 import trio
 
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.play import diagnosis, keys
 from referee.play.match import MatchSpec, play_match
 from referee.play.packing import unpack_games
 from referee.play.resimulation import resimulate
-from referee.sandbox.docker import running as docker_running
+from referee.sandbox.docker.containers import running as docker_running
 from referee.wire.limits import Limits
 from tests.play.zoo.keeper import LIMITS, SHORT_RULES, containers_of, leg_of, program, venue
 from tests.wire.schemas import check_message
@@ -72,7 +72,7 @@ async def test_random_moves_fill_an_empty_seat_and_the_game_replays(sandbox):
     assert [(forfeit.seat, forfeit.move) for forfeit in game.forfeits] == [(1, 3)]
     assert tap.messages(0, "game_over")[0]["forfeited"] == [1]
     assert tap.messages(1, "game_over") == []
-    *_, end = resimulate((await venue(sandbox, 3)).game, keys.deal_key(b"zoo", 0), game)
+    *_, end = resimulate((await venue(sandbox, 3)).game, keys.deal_key(b"zoo", 0, 0, duplicate=True), game)
     assert end.result() == game
 
 

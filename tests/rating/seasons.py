@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from referee.games.registry import GameSpec
-from referee.ladder.plan import Entry, Plan
-from referee.ladder.season import Conditions, Season
-from referee.ladder.store.results import Part
+from referee.games.loading.registry import GameSpec
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
 from referee.play.rotation import seating
 from referee.rating import METHOD
+from referee.season.conditions import Conditions
+from referee.season.plan import Entry, Plan
+from referee.season.results import Part
+from referee.season.season import Season
 from referee.wire.limits import Limits
 
 

@@ -15,9 +15,9 @@ import docker
 import pytest
 
 import referee as package
-from referee.ladder.store.results import open_store
-from referee.sandbox.docker.engine import HOME_LABEL
+from referee.sandbox.docker.engine.calls import HOME_LABEL
 from referee.shipped import house_bots
+from referee.store.results import open_store
 from tests.games.test_plugins import AUCTION, install, ladder_of
 from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.play.zoo.keeper import write_bot

@@ -11,7 +11,7 @@ import trio
 
 import referee
 from referee.bots.entrant import take_in
-from referee.bots.languages import LANGUAGES
+from referee.bots.recipes.languages import LANGUAGES
 from referee.errors import RefereeError
 from referee.runners.cluster.cores import CLEAN_UP_SECONDS, claim_core
 from referee.runners.cluster.jobs import Admission, Admitted, Bot, Build, Job, Missing, Unfit, version

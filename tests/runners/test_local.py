@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from referee.bots.entrant import take_in
-from referee.bots.languages import LANGUAGES
+from referee.bots.recipes.languages import LANGUAGES
 from referee.errors import HostError
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.play.match import MatchSpec
 from referee.runners.interface import Fixture
 from referee.runners.local import local_runner

@@ -6,9 +6,9 @@ import docker
 import pytest
 
 from referee.bots.entrant import take_in
-from referee.bots.languages import LANGUAGES
+from referee.bots.recipes.languages import LANGUAGES
 from referee.errors import GameError
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.play.match import MatchResult, MatchSpec
 from referee.runners import watchdog
 from referee.runners.batches import play_in_batches

@@ -14,12 +14,14 @@ import attrs
 import pytest
 import trio
 
-from referee.bots.recipe import recipe_for
-from referee.bots.source import Source
+from referee.bots.files.source import Source
+from referee.bots.recipes.recipe import recipe_for
 from referee.errors import HostError, RefereeError, Rejected
-from referee.sandbox.docker import dockerfile, keeper, probes
-from referee.sandbox.docker.container import Containers
-from referee.sandbox.docker.engine import Refused
+from referee.sandbox.docker import probes
+from referee.sandbox.docker.containers import keeper
+from referee.sandbox.docker.containers.creation import Containers
+from referee.sandbox.docker.engine.calls import Refused
+from referee.sandbox.docker.images import dockerfile
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.wire.limits import Limits
@@ -284,8 +286,8 @@ async def test_the_base_image_is_pulled_where_a_registry_answers(registry, engin
     engine.api.tag("referee/base", upstream)
     assert "error" not in engine.api.push(upstream)
     engine.api.remove_image(upstream)
-    monkeypatch.setattr("referee.sandbox.docker.images._UPSTREAM", upstream)
-    monkeypatch.setattr("referee.sandbox.docker.images.BASE", base)
+    monkeypatch.setattr("referee.sandbox.docker.images.base._UPSTREAM", upstream)
+    monkeypatch.setattr("referee.sandbox.docker.images.base.BASE", base)
     notices = []
     try:
         async with open_sandbox(SPECS["fifo"], notices.append) as sandbox:

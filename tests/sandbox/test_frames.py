@@ -1,6 +1,6 @@
 import random
 
-from referee.sandbox.docker.frames import FrameDecoder
+from referee.sandbox.docker.engine.frames import FrameDecoder
 
 
 def decode(data, rng):

@@ -13,8 +13,8 @@ import pytest
 from referee.errors import RefereeError
 from referee.sandbox import meter
 from referee.sandbox.docker import doctor, probes
-from referee.sandbox.docker.container import Confinement
-from referee.sandbox.docker.running import Container
+from referee.sandbox.docker.containers.creation import Confinement
+from referee.sandbox.docker.containers.running import Container
 from referee.sandbox.docker.sandbox import DockerSandbox
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import DockerSettings, Program, SandboxSpec
@@ -165,7 +165,7 @@ async def test_on_cgroup_v2_memory_is_the_peak_and_a_kill_is_seen_without_its_ev
 
 
 async def test_where_no_cgroup_shows_the_peak_it_is_read_inside(docker_sandbox, monkeypatch):
-    monkeypatch.setattr("referee.sandbox.docker.running.find_cgroup", lambda *_: None)
+    monkeypatch.setattr("referee.sandbox.docker.containers.running.find_cgroup", lambda *_: None)
     monkeypatch.setattr("docker.APIClient.stats", lambda *_, **__: {"memory_stats": {"usage": 819200}})
     hog = await docker_sandbox.base_program("dd if=/dev/zero bs=40M count=1 2>&- | { head -c1; sleep 100; }")
     async with docker_sandbox.launch(hog, Limits(), 0) as running:

@@ -22,15 +22,15 @@ from pathlib import Path
 import docker
 import trio
 
-from referee.bots.languages import LANGUAGES
-from referee.bots.recipe import recipe_for
-from referee.bots.source import Source
-from referee.ladder.owed import is_finished
-from referee.ladder.store.database import is_locked
-from referee.ladder.store.results import open_store
+from referee.bots.files.source import Source
+from referee.bots.recipes.languages import LANGUAGES
+from referee.bots.recipes.recipe import recipe_for
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import SandboxSpec
-from tests.ladder.contests import close_and_verify, standings_of
+from referee.store.database import is_locked
+from referee.store.results import open_store
+from referee.tournament.reading import is_finished
+from tests.contests import close_and_verify, standings_of
 from tests.ladders import SHORT_GAME, exported, write_ladder
 from tests.sandbox.relay import EngineRelay
 from tests.soak import entries

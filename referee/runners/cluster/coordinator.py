@@ -10,7 +10,7 @@ import trio
 
 from referee.bots.entrant import Entrant
 from referee.errors import HostBusy, HostError, RefereeError
-from referee.games.registry import GameSpec, load_game
+from referee.games.loading.registry import GameSpec, load_game
 from referee.notices import Notify
 from referee.runners.cluster import remote
 from referee.runners.cluster.dask_client import DaskClient, open_client

@@ -5,10 +5,10 @@ from pathlib import Path
 from attrs import field, frozen
 
 import referee
-from referee.bots.recipe import Recipe
+from referee.bots.recipes.recipe import Recipe
 from referee.errors import RefereeError
-from referee.games.plugins import digest_files
-from referee.games.registry import GameSpec
+from referee.games.loading.plugins import digest_files
+from referee.games.loading.registry import GameSpec
 from referee.play.match import MatchSpec
 from referee.runners.interface import BatchOutcome
 from referee.sandbox.spec import Program, SandboxSpec

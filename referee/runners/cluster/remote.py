@@ -13,7 +13,7 @@ from distributed import get_worker
 from distributed.core import Status
 
 from referee.bots.entrant import shelve
-from referee.bots.source import Source
+from referee.bots.files.source import Source
 from referee.errors import HostError, RefereeError
 from referee.runners.cluster.jobs import Answer, Job, Outcome
 from referee.runners.cluster.station import Station, open_station, shelf

@@ -10,7 +10,7 @@ from pathlib import Path
 from referee.bots.entrant import Entrant, shelf_path
 from referee.errors import GameError, HostError, RefereeError, Rejected
 from referee.games.chance import derive
-from referee.games.registry import GameSpec
+from referee.games.loading.registry import GameSpec
 from referee.notices import Notify
 from referee.runners.cluster.cores import claim_core
 from referee.runners.cluster.jobs import Admission, Admitted, Bot, Job, Missing, Outcome, Play, Trial, Unfit

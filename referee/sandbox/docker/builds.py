@@ -8,24 +8,24 @@ import re
 import attrs
 import trio
 
-from referee.bots.cargo import without_crates
-from referee.bots.limits import MIB
-from referee.bots.product import read_product, require_storable
-from referee.bots.reader import read_capped
-from referee.bots.recipe import Recipe
-from referee.bots.source import Source
+from referee.bots.files.limits import MIB
+from referee.bots.files.product import read_product, require_storable
+from referee.bots.files.reader import read_capped
+from referee.bots.files.source import Source
+from referee.bots.recipes.cargo import without_crates
+from referee.bots.recipes.recipe import Recipe
 from referee.errors import HostBusy, NoImage, Rejected
 from referee.sandbox import building, home
-from referee.sandbox.docker import dockerfile
-from referee.sandbox.docker.container import Confinement, Containers
-from referee.sandbox.docker.engine import Engine, Refused
-from referee.sandbox.docker.fetch import Fetcher
-from referee.sandbox.docker.fetch_packages import Packages
-from referee.sandbox.docker.fetch_tools import with_compiler
-from referee.sandbox.docker.image_build import BuildFailed, build_image
-from referee.sandbox.docker.image_layers import Image, Layer, Layers, image_key
-from referee.sandbox.docker.image_layers import program_of as program_of
-from referee.sandbox.docker.images import IMAGE_LABEL, SOURCE_LABEL, Images
+from referee.sandbox.docker.containers.creation import Confinement, Containers
+from referee.sandbox.docker.engine.calls import Engine, Refused
+from referee.sandbox.docker.images import dockerfile
+from referee.sandbox.docker.images.base import IMAGE_LABEL, SOURCE_LABEL, Images
+from referee.sandbox.docker.images.build import BuildFailed, build_image
+from referee.sandbox.docker.images.layers import Image, Layer, Layers, image_key
+from referee.sandbox.docker.images.layers import program_of as program_of
+from referee.sandbox.docker.packages.fetch import Fetcher
+from referee.sandbox.docker.packages.resolution import Packages
+from referee.sandbox.docker.packages.tools import with_compiler
 from referee.sandbox.log import Log
 from referee.sandbox.spec import Program, SandboxSpec
 

@@ -9,7 +9,7 @@ import referee
 from referee.notices import Notify
 from referee.sandbox import home
 from referee.sandbox.docker import probes
-from referee.sandbox.docker.kept import Tenant
+from referee.sandbox.docker.containers.kept import Tenant
 from referee.sandbox.docker.sandbox import DockerSandbox, open_docker
 from referee.sandbox.meter import Meter
 from referee.sandbox.spec import SandboxSpec

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from referee.errors import HostError, RefereeError
 from referee.sandbox.building import run_to_end
-from referee.sandbox.docker.container import Confinement, Containers
+from referee.sandbox.docker.containers.creation import Confinement, Containers
 from referee.sandbox.spec import TMP_MB, Program
 from referee.text import printable_lines
 

@@ -8,18 +8,18 @@ from pathlib import Path
 import attrs
 import trio
 
-from referee.bots.recipe import Recipe
-from referee.bots.source import Source
+from referee.bots.files.source import Source
+from referee.bots.recipes.recipe import Recipe
 from referee.errors import RefereeError, Rejected
 from referee.notices import Notify
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.builds import Builder, program_of
-from referee.sandbox.docker.container import Containers
-from referee.sandbox.docker.engine import Engine, Refused
-from referee.sandbox.docker.images import Images
-from referee.sandbox.docker.kept import KeptContainers
-from referee.sandbox.docker.notebook import Notebook
-from referee.sandbox.docker.transport import TransportChooser
+from referee.sandbox.docker.containers.creation import Containers
+from referee.sandbox.docker.containers.kept import KeptContainers
+from referee.sandbox.docker.containers.transport import TransportChooser
+from referee.sandbox.docker.engine.calls import Engine, Refused
+from referee.sandbox.docker.engine.notebook import Notebook
+from referee.sandbox.docker.images.base import Images
 from referee.sandbox.interface import Reuse, Running, Sandbox, usable_cores
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits

@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from referee.bots.recipe import Recipe
-from referee.bots.source import Source
+from referee.bots.files.source import Source
+from referee.bots.recipes.recipe import Recipe
 from referee.errors import HostBusy, Rejected
 from referee.files import drafting
 from referee.sandbox import building, home

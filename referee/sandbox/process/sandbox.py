@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
-from referee.bots.recipe import Recipe
-from referee.bots.source import Source
+from referee.bots.files.source import Source
+from referee.bots.recipes.recipe import Recipe
 from referee.errors import HostError
 from referee.sandbox.interface import Running, Sandbox, pin, usable_cores
 from referee.sandbox.process.builds import build

@@ -10,7 +10,7 @@ import anyio
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from referee.ladder.store.teams import Teams, open_teams
+from referee.store.teams import Teams, open_teams
 from referee.web.server.live_contest import LiveContest
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ import shlex
 
 from attrs import frozen
 
-from referee.ladder.game_record import GameRecord
+from referee.season.game_record import GameRecord
 
 _FILE = "games.jsonl"
 

@@ -14,7 +14,7 @@ import orjson
 from attrs import frozen
 
 from referee.admission.check import Step
-from referee.bots.limits import DEFAULT_LIMITS
+from referee.bots.files.limits import DEFAULT_LIMITS
 from referee.errors import HostError, InputError, RefereeError
 from referee.settings import restore
 from referee.text import printable, shortened

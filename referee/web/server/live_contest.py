@@ -11,13 +11,13 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 from referee.errors import InputError, RefereeError
-from referee.games.registry import game_stamp
+from referee.games.loading.registry import game_stamp
 from referee.ladder.file import Ladder, load_ladder
 from referee.ladder.in_force import keep_in_force, ladder_in_force
-from referee.ladder.obstacles import command
-from referee.ladder.store import results, results_schema, teams
-from referee.ladder.store.database import open_database
 from referee.notices import Notify
+from referee.store import results, results_schema, teams
+from referee.store.database import open_database
+from referee.upkeep.obstacles import command
 
 POLL_SECONDS = 0.2
 # A deadline of "now" is a little in the past by the time the file is saved.

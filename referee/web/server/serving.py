@@ -24,11 +24,11 @@ from hypercorn.config import Config
 from referee.errors import RefereeError, blaming
 from referee.ladder.entrants import find_bots
 from referee.ladder.file import Ladder
-from referee.ladder.season import require_usable
-from referee.ladder.store.database import make_folder, sole_writer
-from referee.ladder.tournament import Options
 from referee.sandbox.opening import choose_sandbox
+from referee.season.season import require_usable
+from referee.store.database import make_folder, sole_writer
 from referee.tasks import task_group
+from referee.tournament.driver import Options
 from referee.web.server.access import Access
 from referee.web.server.app import make_app
 from referee.web.server.background.supervisor import keep_running

@@ -16,10 +16,10 @@ import anyio
 from attrs import frozen
 
 from referee.errors import RefereeError
-from referee.ladder.deadlines import public_seasons
 from referee.ladder.file import Ladder
-from referee.ladder.season import Season
-from referee.ladder.store.results import FILE_NAME, Store
+from referee.season.season import Season
+from referee.store.results import FILE_NAME, Store
+from referee.tournament.deadlines import public_seasons
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 from referee.web.server.log import log
 from referee.web.site.front import LEADERBOARD, front_stamp

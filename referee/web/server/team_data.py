@@ -6,14 +6,14 @@ from typing import Any
 import attrs
 from attrs import frozen
 
-from referee.bots.intake import bot_name
-from referee.ladder.deadlines import listed_seasons, season_after, withheld_labels
+from referee.bots.files.intake import bot_name
 from referee.ladder.entrants import find_bots
 from referee.ladder.file import Ladder
-from referee.ladder.game_record import GameRecord, parse_record
 from referee.ladder.listed_seasons import ListedSeason
-from referee.ladder.season import Season
-from referee.ladder.store.teams import Teams, Upload, UploadState, open_teams
+from referee.season.game_record import GameRecord, parse_record
+from referee.season.season import Season
+from referee.store.teams import Teams, Upload, UploadState, open_teams
+from referee.tournament.deadlines import listed_seasons, season_after, withheld_labels
 from referee.web.server.advice import CheckFault
 from referee.web.site.addresses import season_folder
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import attrs
 from attrs import frozen
 
-from referee.ladder.game_record import GameRecord, match_records
-from referee.ladder.season import Match
-from referee.ladder.store.results import Part, Store
 from referee.play.records import Cause
 from referee.report.logs import played_parts
+from referee.season.game_record import GameRecord, match_records
+from referee.season.results import Part
+from referee.season.season import Match
+from referee.store.results import Store
 from referee.web.server.team_data import OwnSeason
 
 RESULTS = ("win", "tie", "loss")

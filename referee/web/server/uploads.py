@@ -14,14 +14,13 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from referee.bots.limits import MIB
-from referee.bots.listing import SLIM_DOWN
+from referee.bots.files.limits import MIB
+from referee.bots.files.listing import SLIM_DOWN
 from referee.errors import RefereeError
-from referee.ladder.estimate import duration
 from referee.ladder.file import Ladder
-from referee.ladder.store.teams import Teams, Upload
-from referee.ladder.teams import seconds_to_wait, take_upload
-from referee.text import counted
+from referee.store.teams import Teams, Upload
+from referee.teams.roster import seconds_to_wait, take_upload
+from referee.text import counted, duration
 from referee.web.server.access import Access
 from referee.web.server.log import log
 from referee.web.server.middleware import limited

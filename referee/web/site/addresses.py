@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from referee.ladder.season import Season
+from referee.season.season import Season
 
 
 def slug(name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from attrs import frozen
 
-from referee.ladder.standings import Row
+from referee.season.rows import Row
 
 # One bot with a vast interval must not squeeze all the others into a corner.
 _MOST_ELO_BEYOND_RATINGS = 400

@@ -9,11 +9,11 @@ from typing import Any
 import attrs
 import tomli_w
 
-from referee.games.folder import GameFiles
-from referee.ladder.deadlines import withheld_labels
+from referee.games.loading.folder import GameFiles
 from referee.ladder.file import Ladder
 from referee.play.setup import Setup
 from referee.settings import fields_of
+from referee.tournament.deadlines import withheld_labels
 from referee.web.site.addresses import slug
 
 SETTINGS = "settings.toml"

@@ -15,11 +15,11 @@ import orjson
 from referee.errors import GameError, RefereeError
 from referee.games import Game, State
 from referee.games.interface import own_method
-from referee.games.plugins import failure_text
-from referee.ladder.game_record import GameRecord
+from referee.games.loading.plugins import failure_text
 from referee.play.records import Forfeit
 from referee.play.resimulation import resimulate
 from referee.play.umpire import Umpire
+from referee.season.game_record import GameRecord
 from referee.text import printable, printable_lines
 from referee.web.site.conduct import CAUSES
 from referee.web.site.patches import patch

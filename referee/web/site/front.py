@@ -21,9 +21,9 @@ from markupsafe import Markup
 
 from referee.errors import InputError, blaming
 from referee.files import NotText, encoding_of
-from referee.ladder.deadlines import season_after
 from referee.ladder.file import Ladder
 from referee.ladder.web_settings import Announcement
+from referee.tournament.deadlines import season_after
 
 LEADERBOARD = "leaderboard.html"  # where it moves to when there is a front page
 _LOGO, _STYLE = "assets/logo.css", "assets/front.css"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from referee.ladder.file import Ladder
-from referee.ladder.season import Season
+from referee.season.season import Season
 from referee.web.site.addresses import season_folder
 
 

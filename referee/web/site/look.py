@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from referee.files import NotText, encoding_of
 from referee.games import Game
-from referee.games.folder import is_private, list_folder
+from referee.games.loading.folder import is_private, list_folder
 
 SCRIPT, STYLE, RULES = "viewer.js", "viewer.css", "rules.md"
 _TYPES = {

@@ -8,14 +8,14 @@ from typing import Any
 
 from referee.audit.file import audit_lines
 from referee.errors import RefereeError
-from referee.ladder.budget import has_budget
-from referee.ladder.deadlines import listed_seasons
 from referee.ladder.file import Ladder
-from referee.ladder.season import Season
-from referee.ladder.standings import Standings
-from referee.ladder.store.results import Store
 from referee.rating.outcomes import Outcomes
 from referee.report import tables
+from referee.season.budget import has_budget
+from referee.season.season import Season
+from referee.season.standings import Standings
+from referee.store.results import Store
+from referee.tournament.deadlines import listed_seasons
 from referee.web.site import front
 from referee.web.site.conduct import CAUSES
 from referee.web.site.contestant_files import (

@@ -8,16 +8,18 @@ import numpy as np
 from attrs import frozen
 
 from referee.games import Game
-from referee.games.registry import load_game
+from referee.games.loading.registry import load_game
 from referee.ladder.file import Ladder
-from referee.ladder.game_record import GameRecord, game_id, match_records
-from referee.ladder.plan import LEFT_OUT, Excluded
-from referee.ladder.season import Match, Season
-from referee.ladder.standings import Row, Standings, season_standings, with_changes
-from referee.ladder.store.results import Part, Store
 from referee.play.packing import RANK_TYPE
 from referee.play.rotation import by_place
 from referee.rating.outcomes import Ints
+from referee.season.game_record import GameRecord, game_id, match_records
+from referee.season.plan import LEFT_OUT, Excluded
+from referee.season.results import Part
+from referee.season.rows import Row
+from referee.season.season import Match, Season
+from referee.season.standings import Standings, season_standings, with_changes
+from referee.store.results import Store
 from referee.web.site.addresses import season_folder, slug
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from referee.games import Game
-from referee.ladder.game_record import GameRecord
+from referee.season.game_record import GameRecord
 from referee.web.site.frames import viewer_data
 from referee.web.site.look import SCRIPT, STYLE, data_url, look_of
 from referee.web.site.templating import template_environment

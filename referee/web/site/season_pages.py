@@ -9,9 +9,9 @@ from typing import Any
 import attrs
 
 from referee.errors import RefereeError
-from referee.ladder.game_record import GameRecord
 from referee.report import tables
 from referee.report.breakdowns import head_to_head_data
+from referee.season.game_record import GameRecord
 from referee.web.site import charts, conduct, selection
 from referee.web.site.public import PublicSeason
 from referee.web.site.replay_page import replay_variables

@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 from attrs import frozen
 
-from referee.ladder.game_record import game_id
 from referee.rating.outcomes import sole_winners
+from referee.season.game_record import game_id
 from referee.web.site.conduct import faults
 from referee.web.site.public import PlayedMatch, PublicSeason
 

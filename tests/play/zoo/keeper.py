@@ -6,9 +6,9 @@ from pathlib import Path
 import attrs
 import docker
 
-from referee.bots.recipe import recipe_for
-from referee.bots.source import Source
-from referee.games.registry import GameSpec, load_game
+from referee.bots.files.source import Source
+from referee.bots.recipes.recipe import recipe_for
+from referee.games.loading.registry import GameSpec, load_game
 from referee.play.leg import Listeners, play_leg
 from referee.play.seat import Venue
 from referee.wire.limits import Limits
@@ -61,7 +61,9 @@ async def leg_of(sandbox, *commands, deals=1, on_start=None, **terms):
         started, lambda deal, forfeit, text: leg.explanations.append(text), leg.games.append
     )
     programs = [await program(sandbox, command) for command in commands]
-    await play_leg(await venue(sandbox, len(commands), **terms), programs, b"zoo", 0, range(deals), listeners)
+    await play_leg(
+        await venue(sandbox, len(commands), **terms), programs, b"zoo", 0, range(deals), True, listeners
+    )
     return leg
 
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import attrs
 
-from referee.bots.recipe import recipe_for
+from referee.bots.recipes.recipe import recipe_for
 from referee.sandbox.building import run_to_end
 from referee.wire.limits import Limits
 from tests.bots.submissions import as_bytes, source_of

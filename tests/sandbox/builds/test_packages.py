@@ -10,14 +10,14 @@ import zipfile
 import attrs
 import pytest
 
-from referee.bots.cargo import stand_in_project
-from referee.bots.languages import LANGUAGES
-from referee.bots.limits import SubmissionLimits
-from referee.bots.needs import Pins
-from referee.bots.recipe import recipe_for
+from referee.bots.files.limits import SubmissionLimits
+from referee.bots.recipes.cargo import stand_in_project
+from referee.bots.recipes.languages import LANGUAGES
+from referee.bots.recipes.needs import Pins
+from referee.bots.recipes.recipe import recipe_for
 from referee.errors import NoImage
 from referee.sandbox.building_cleanup import forget_builds
-from referee.sandbox.docker.fetch_tools import with_uv
+from referee.sandbox.docker.packages.tools import with_uv
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import SandboxSpec
 from tests.bots.submissions import as_bytes, source_of

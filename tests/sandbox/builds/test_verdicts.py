@@ -10,12 +10,12 @@ import docker
 import pytest
 import trio
 
-from referee.bots.source import Source
+from referee.bots.files.source import Source
 from referee.errors import HostBusy, HostError, NoImage, Rejected
 from referee.sandbox import building
 from referee.sandbox.building_cleanup import forget_builds
-from referee.sandbox.docker import debootstrap
-from referee.sandbox.docker.image_build import failure_in
+from referee.sandbox.docker.images import debootstrap
+from referee.sandbox.docker.images.build import failure_in
 from referee.sandbox.opening import open_sandbox
 from referee.wire.limits import Limits
 from tests.bots.submissions import looping_tar, source_of
@@ -106,7 +106,7 @@ async def test_a_build_on_a_crowded_core_outlasts_its_limit_in_wall_time(sandbox
         )
     monkeypatch.setattr(building, "BUILD_SECONDS", 10)
     monkeypatch.setattr(
-        "referee.sandbox.docker.image_build._ENGINE_SHARE", 0
+        "referee.sandbox.docker.images.build._ENGINE_SHARE", 0
     )  # too much, of so short a limit
     async with AsyncExitStack() as stack:
         for _ in range(4):

@@ -14,8 +14,8 @@ from contextlib import suppress
 import h2.connection
 import pytest
 
-from referee.bots.intake import read_submission
-from referee.bots.limits import MIB
+from referee.bots.files.intake import read_submission
+from referee.bots.files.limits import MIB
 from tests.ladders import SHORT_GAME, referee, write_ladder
 from tests.web.server.servers import BROKEN, PATIENT, add_teams, bot, eventually, serving, tokens_of
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from referee.ladder.file import load_ladder
-from referee.ladder.store.results import open_store
+from referee.store.results import open_store
 from referee.web.site.addresses import season_folder
 from referee.web.site.pages import Site
-from tests.ladder.contests import RARE_BUG, close_and_verify, digits_ladder, standings_of, write_game
+from tests.contests import RARE_BUG, close_and_verify, digits_ladder, standings_of, write_game
 from tests.ladders import SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.web.server.servers import BROKEN, PATIENT, add_teams, bot, eventually, season, serving
 

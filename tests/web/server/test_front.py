@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from referee.errors import InputError
-from referee.games.folder import GameFile
+from referee.games.loading.folder import GameFile
 from referee.ladder.file import load_ladder
-from referee.ladder.store.results import open_store
+from referee.store.results import open_store
 from referee.web.site.front import require_readable
 from referee.web.site.front_audits import published_audits
 from tests.ladders import SHORT_GAME, play, referee, write_ladder

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from referee.ladder.file import load_ladder
-from referee.ladder.store.results import open_store
+from referee.store.results import open_store
 from referee.web.site.addresses import slug
 from referee.web.site.pages import Site
 from tests.conftest import missing

@@ -11,7 +11,7 @@ import anyio
 import pytest
 
 from referee.ladder.file import load_ladder
-from referee.ladder.store.results import Store
+from referee.store.results import Store
 from referee.web.server import site_cache, team_data
 from referee.web.server.live_contest import open_contest
 from referee.web.site.pages import Site

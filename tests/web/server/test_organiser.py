@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from referee.ladder.activity import read_activity
 from referee.settings import to_json
+from referee.upkeep.activity import read_activity
 from tests.ladders import SHORT_GAME, children_of, command_of, referee, write_ladder
 from tests.web.server.servers import PATIENT, add_teams, bot, eventually, season, serving
 from tests.web.server.test_browser import MARKUP, SLOWLY

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from referee.ladder.file import load_ladder
-from referee.ladder.game_record import parse_record
 from referee.play.resimulation import resimulate
+from referee.season.game_record import parse_record
 from referee.text import printable
 from referee.web.site.addresses import slug
 from tests.web.site.ladders import MARKUP, REVERSED, contest, own_game, replays

@@ -11,8 +11,8 @@ import pytest
 
 from referee.errors import InputError
 from referee.ladder.file import load_ladder
-from referee.ladder.store.results import open_store
 from referee.shipped import house_bots
+from referee.store.results import open_store
 from referee.web.site import selection
 from referee.web.site.addresses import slug
 from referee.web.site.conduct import tally

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from referee.games import load
-from referee.games.registry import GameSpec, load_game
+from referee.games.loading.registry import GameSpec, load_game
 from referee.play.records import MoveNote
 from referee.shipped import NEW_GAME
 from referee.web.site.replay_page import standalone_page

@@ -15,23 +15,23 @@ from referee.admission.check import Step, check_bot
 from referee.admission.trial import try_starting
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, NoImage
-from referee.ladder.activity import Activity
-from referee.ladder.blame import FailsAlone, Postponed, persevere_with_entry
-from referee.ladder.deadlines import due_seasons, season_after, withheld_labels
 from referee.ladder.entrants import from_shelf
 from referee.ladder.file import Ladder
-from referee.ladder.freezing import POSTPONED, deciding_uploads
-from referee.ladder.plan import Entry
-from referee.ladder.store.database import explained
-from referee.ladder.store.teams import Upload, UploadState
-from referee.ladder.teams_checks import keep_check_games
-from referee.ladder.tournament import Options
 from referee.play.seat import Venue
 from referee.play.setup import Setup
+from referee.runners.blame import FailsAlone, Postponed, persevere_with_entry
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
 from referee.sandbox.programs import Programs
+from referee.season.plan import Entry
+from referee.store.database import explained
+from referee.store.teams import Upload, UploadState
 from referee.tasks import task_group
+from referee.teams.check_games import keep_check_games
+from referee.tournament.deadlines import due_seasons, season_after, withheld_labels
+from referee.tournament.driver import Options
+from referee.tournament.freezing import POSTPONED, deciding_uploads
+from referee.upkeep.activity import Activity
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 from referee.web.server.log import log
 

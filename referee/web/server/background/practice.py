@@ -5,17 +5,17 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 import trio
 
-from referee.ladder.brief import Brief, brief_from_file
 from referee.ladder.entrants import Field, find_bots, read_field
 from referee.ladder.file import Ladder
-from referee.ladder.owed import Owed, has_more_stages
-from referee.ladder.planner import Planner
-from referee.ladder.season_player import Progress, SeasonPlayer
-from referee.ladder.store.results import Store
-from referee.ladder.store.teams import Upload
 from referee.notices import Notify
 from referee.runners.interface import Runner
+from referee.season.progress import Owed, has_more_stages
+from referee.store.results import Store
+from referee.store.teams import Upload
 from referee.tasks import task_group
+from referee.tournament.brief import Brief, brief_from_file
+from referee.tournament.planner import Planner
+from referee.tournament.player import Progress, SeasonPlayer
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 
 HOUSE = ""  # pays for the matches with no upload in them; no team has this name

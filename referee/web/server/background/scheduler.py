@@ -15,18 +15,18 @@ import attrs
 import trio
 
 from referee.errors import RefereeError
-from referee.ladder.activity import Activity
-from referee.ladder.brief import Brief, find_season, resized, stored_brief
-from referee.ladder.cleaning import clean, freed_text
-from referee.ladder.deadlines import due_seasons
 from referee.ladder.file import Ladder
-from referee.ladder.freezing import ChecksPending, deciding_uploads, freeze_of, holding_up
-from referee.ladder.obstacles import awaited_teams, set_aside_obstacles
-from referee.ladder.owed import can_go_on, is_finished
-from referee.ladder.season import Season, require_usable
-from referee.ladder.store.database import explained, sole_writer
-from referee.ladder.tournament import Options, open_runner, play_season
 from referee.runners.interface import Runner
+from referee.season.season import Season, require_usable
+from referee.store.database import explained, sole_writer
+from referee.tournament.brief import Brief, find_season, resized, stored_brief
+from referee.tournament.deadlines import due_seasons
+from referee.tournament.driver import Options, open_runner, play_season
+from referee.tournament.freezing import ChecksPending, deciding_uploads, freeze_of, holding_up
+from referee.tournament.reading import can_go_on, is_finished
+from referee.upkeep.activity import Activity
+from referee.upkeep.cleaning import clean, freed_text
+from referee.upkeep.obstacles import awaited_teams, set_aside_obstacles
 from referee.web.server.background.practice import practice_brief, practise
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 from referee.web.server.log import log

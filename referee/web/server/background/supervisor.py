@@ -18,12 +18,12 @@ import orjson
 import trio
 
 from referee.errors import RefereeError
-from referee.ladder.activity import Activity, Role, is_silent, keep_beating, write_activity
 from referee.ladder.file import Ladder
 from referee.ladder.in_force import ladder_in_force
-from referee.ladder.tournament import Options
 from referee.settings import structure, to_json
 from referee.tasks import task_group
+from referee.tournament.driver import Options
+from referee.upkeep.activity import Activity, Role, is_silent, keep_beating, write_activity
 from referee.web.server.background.checker import Checker
 from referee.web.server.background.scheduler import Scheduler
 from referee.web.server.live_contest import open_contest

@@ -10,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from referee.errors import InputError
-from referee.games.registry import GameSpec, load_game
-from referee.ladder.game_record import GameRecord
+from referee.games.loading.registry import GameSpec, load_game
 from referee.play.records import Cause
 from referee.report.export import as_jsonl
 from referee.report.logs import log_paragraphs
+from referee.season.game_record import GameRecord
 from referee.text import printable, shortened
 from referee.web.server import team_data, team_games
 from referee.web.server.access import Access, is_api

@@ -5,10 +5,10 @@ from attrs import frozen
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from referee.ladder.activity import ROLES, Activity, read_activity
-from referee.ladder.status import Status, read_status
 from referee.report.status import status_facts
 from referee.settings import to_json
+from referee.upkeep.activity import ROLES, Activity, read_activity
+from referee.upkeep.status import Status, read_status
 from referee.web.server.access import Access
 from referee.web.server.answers import Answers
 

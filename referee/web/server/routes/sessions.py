@@ -8,9 +8,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from referee.ladder.store.teams import Teams
-from referee.ladder.store.teams_access import SESSION_SECONDS
-from referee.ladder.teams import SignUpRefused, sign_up
+from referee.store.teams import Teams
+from referee.store.teams_access import SESSION_SECONDS
+from referee.teams.roster import SignUpRefused, sign_up
 from referee.web.server.access import COOKIE, NOT_THE_ORGANISER, UNKNOWN_TOKEN, Access, unauthorised
 from referee.web.server.answers import Answers
 from referee.web.server.log import log

@@ -8,8 +8,8 @@ from attrs import frozen
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from referee.bots.limits import MIB
-from referee.ladder.deadlines import season_after
+from referee.bots.files.limits import MIB
+from referee.tournament.deadlines import season_after
 from referee.web.server import team_data
 from referee.web.server.access import Access
 from referee.web.server.advice import CheckFault, reproduce_check

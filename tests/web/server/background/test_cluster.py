@@ -1,8 +1,8 @@
 import pytest
 
-from tests.ladder.contests import close_and_verify, ladder_with
-from tests.ladder.test_status import status
+from tests.contests import close_and_verify, ladder_with
 from tests.runners.test_cluster import Processes, registered
+from tests.upkeep.test_status import status
 from tests.web.server.servers import add_teams, bot, eventually, season, serving
 
 

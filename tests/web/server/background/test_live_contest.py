@@ -6,7 +6,7 @@ import pytest
 
 from referee.ladder.file import load_ladder
 from referee.web.server.live_contest import open_contest
-from tests.ladder.contests import digits_ladder, run_as_printed, write_game
+from tests.contests import digits_ladder, run_as_printed, write_game
 from tests.ladders import play
 from tests.web.server.servers import season
 

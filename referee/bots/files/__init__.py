@@ -1,0 +1,1 @@
+"""A submission's files, read from a folder or an archive that may hold anything."""

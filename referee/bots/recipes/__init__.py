@@ -1,0 +1,1 @@
+"""From a bot's files to the commands that build and run it."""

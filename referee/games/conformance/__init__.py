@@ -1,0 +1,1 @@
+"""The tests of a game, which `test-game` runs."""

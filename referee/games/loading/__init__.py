@@ -1,0 +1,1 @@
+"""Finding a game's code, and running it as a guest."""

@@ -1,0 +1,17 @@
+"""How good each seat's deal was, in a match with fresh deals."""
+
+import struct
+
+from referee.games import Deal, Game
+from referee.play import keys
+
+
+def packed_luck(game: Game, match_key: bytes, deals: range) -> bytes:
+    """Laid out like a match's scores. Empty for a game that has no `luck`."""
+    figures: list[float] = []
+    for leg in range(game.players):
+        for deal in deals:
+            if (luck := game.luck(Deal(keys.deal_key(match_key, deal, leg, duplicate=False)))) is None:
+                return b""
+            figures += luck
+    return struct.pack(f"<{len(figures)}d", *figures)

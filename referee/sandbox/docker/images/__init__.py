@@ -1,0 +1,1 @@
+"""The images that bots are built on and into."""

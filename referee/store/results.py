@@ -1,0 +1,296 @@
+"""Seasons and their matches."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import attrs
+import orjson
+from attrs import frozen
+
+from referee.errors import InputError, RefereeError
+from referee.play.match import BotReport, MatchResult
+from referee.play.packing import GamePacker, unpack_games
+from referee.season.conditions import Conditions
+from referee.season.plan import Plan, Table
+from referee.season.results import Part
+from referee.season.season import Match, Ruling, Season, SetAside
+from referee.settings import restore, suggestion
+from referee.store.blobs import packed, unpacked
+from referee.store.builds import BuildRecords
+from referee.store.database import Damaged, open_database, timestamp, transaction
+from referee.store.results_schema import SCHEMA
+
+FILE_NAME = "results.sqlite"
+
+
+@frozen
+class _Seating:
+    table: Table
+    digests: tuple[str, ...]
+    attempt: int
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self.builds = BuildRecords(connection)
+        self._db = connection
+        self._folder = folder
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Reads within it see one moment, even while a run is writing."""
+        return transaction(self._db, write=False)
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Within it nobody else writes, and all is saved or nothing."""
+        return transaction(self._db)
+
+    def labels(self) -> list[str]:
+        """Oldest first."""
+        return [
+            row[0]
+            for row in self._db.execute("SELECT label FROM seasons WHERE label NOT NULL ORDER BY number")
+        ]
+
+    def labelled(self, label: str) -> Season | None:
+        return next(self._seasons("label = ?", label), None)
+
+    def open_ladders(self, seed_secret: bytes | None) -> Iterator[Season]:
+        """The seasons with no label and this seed, or no seed, the last played first."""
+        if seed_secret is None:
+            return self._seasons("label IS NULL AND NOT seeded")
+        return self._seasons("label IS NULL AND secret = ?", seed_secret)
+
+    def last_open_ladder(self) -> Season | None:
+        return next(self._seasons("label IS NULL"), None)
+
+    def seasons(self) -> Iterator[Season]:
+        """The last played first."""
+        return self._seasons("true")
+
+    def season(self, label: str | None = None) -> Season:
+        """What `--season` selects: a label, "" for the open ladder, or None for the one played last."""
+        found = self.seasons() if label is None else self._seasons("label IS ?", label or None)
+        if season := next(found, None):
+            return season
+        if label is not None and self.labels():
+            wanted = f"season called {label}" if label else "open ladder"
+            raise InputError(f"--season: there is no {wanted}. {suggestion(label, self.labels())}")
+        which = "seasons" if label else "results"
+        raise RefereeError(
+            f"There are no {which} in {self._folder}. Run `referee ladder` first, or give --data."
+        )
+
+    def reread(self, season: Season) -> Season:
+        return next(self._seasons("number = ?", season.number), season)
+
+    def revision(self, season: Season) -> tuple[int, int]:
+        """Changes with every ruling on the season."""
+        query = (
+            "SELECT (SELECT count(*) FROM rulings WHERE season = ?1), annulled FROM seasons WHERE number = ?1"
+        )
+        rulings, annulled = self._db.execute(query, (season.number,)).fetchone()
+        return rulings, annulled
+
+    def add_season(self, season: Season, seeded: bool) -> Season:
+        """Its record starts with the rulings that voided any earlier start."""
+        with transaction(self._db):
+            cursor = self._db.execute(
+                "INSERT INTO seasons (label, conditions, secret, seeded, plan, recency) VALUES (?, ?, ?, ?, ?, 0)",
+                (season.label, packed(season.conditions), season.secret, seeded, packed(season.plan)),
+            )
+            season = attrs.evolve(season, number=cursor.lastrowid or 0)
+            for ruling in self.annulments(season.label):
+                self.add_ruling(season, ruling)
+        return self.reread(season)
+
+    def annul(self, label: str, ruling: Ruling) -> None:
+        """Frees the label. The season's games stay in the file, but are never read again."""
+        with transaction(self._db):
+            self._db.execute(
+                "INSERT INTO annulments VALUES (?, ?, ?, ?)",
+                (label, ruling.subject, ruling.reason, ruling.time),
+            )
+            self._db.execute("UPDATE seasons SET label = NULL, annulled = 1 WHERE label = ?", (label,))
+
+    def annulments(self, label: str | None) -> list[Ruling]:
+        rows = self._db.execute(
+            "SELECT subject, reason, time FROM annulments WHERE label = ? ORDER BY rowid", (label,)
+        )
+        return [Ruling("unfreeze", *row) for row in rows]
+
+    def save_conditions(self, season: Season, conditions: Conditions) -> None:
+        self._db.execute(
+            "UPDATE seasons SET conditions = ? WHERE number = ?", (packed(conditions), season.number)
+        )
+
+    def save_plan(self, season: Season, plan: Plan) -> Season:
+        """Also makes it the last season played."""
+        with transaction(self._db):
+            if plan != season.plan:
+                self._db.execute(
+                    "UPDATE seasons SET plan = ? WHERE number = ?", (packed(plan), season.number)
+                )
+            self._db.execute(
+                "UPDATE seasons SET recency = (SELECT max(recency) + 1 FROM seasons) WHERE number = ?",
+                (season.number,),
+            )
+        return attrs.evolve(season, plan=plan)
+
+    def close_season(self, season: Season) -> None:
+        self._db.execute(
+            "UPDATE seasons SET closed = ? WHERE number = ? AND closed IS NULL", (timestamp(), season.number)
+        )
+
+    def add_ruling(self, season: Season, ruling: Ruling) -> None:
+        added = self._db.execute(
+            "INSERT INTO rulings SELECT number, ?, ?, ?, ? FROM seasons WHERE number = ? AND closed IS NULL",
+            (*attrs.astuple(ruling), season.number),
+        )
+        if not added.rowcount:
+            raise RefereeError(f"The season {season.label} is closed, and its record cannot change.")
+
+    def set_aside(self, season: Season, record: SetAside) -> None:
+        self._db.execute(
+            "INSERT OR REPLACE INTO set_aside VALUES (?, ?, ?)",
+            (season.number, record.match, packed(record)),
+        )
+
+    def take_up(self, season: Season, matches: Iterable[str]) -> None:
+        """These are no longer set aside."""
+        self._db.executemany(
+            "DELETE FROM set_aside WHERE season = ? AND match = ?",
+            [(season.number, match) for match in matches],
+        )
+
+    def save_part(self, season: Season, match: Match, deals: range, result: MatchResult) -> None:
+        """Whole or not at all."""
+        conduct = [(bot.forfeits, bot.abandoned_legs) for bot in result.bots]
+        seating = _Seating(match.table, match.digests, match.attempt)
+        with transaction(self._db):
+            part = self._db.execute(
+                "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    *(season.number, match.id, deals.start, len(deals), season.conditions.sandbox),
+                    *(result.seconds, result.metered, result.ranks, result.scores),
+                    orjson.dumps(conduct) if any(bot.forfeits for bot in result.bots) else None,
+                    result.pinned,
+                    result.luck,
+                ),
+            ).lastrowid
+            self._db.execute(
+                "INSERT INTO details VALUES (?, ?, ?, ?)",
+                (part, packed(seating), result.games, packed(result.bots)),
+            )
+            self.take_up(season, [match.id])
+
+    def parts(self, season: Season) -> dict[str, list[Part]]:
+        """By match, those that no longer count too."""
+        found: dict[str, list[Part]] = {}
+        for (
+            match,
+            number,
+            first,
+            deals,
+            seconds,
+            metered,
+            ranks,
+            scores,
+            conduct,
+            pinned,
+            luck,
+        ) in self._db.execute(
+            "SELECT match, number, first_deal, deals, seconds, metered, ranks, scores, conduct, pinned, luck"
+            " FROM parts WHERE season = ? ORDER BY match, first_deal",
+            (season.number,),
+        ):
+            conduct = orjson.loads(conduct) if conduct else ()
+            if (
+                not scores and season.plan.rank_by == "score"
+            ):  # format 1 kept them only where the margin counts
+                scores = self._repacked_scores(season, number)
+            part = Part(
+                number,
+                range(first, first + deals),
+                seconds,
+                bool(metered),
+                ranks,
+                scores,
+                conduct,
+                bool(pinned),
+                luck,
+            )
+            found.setdefault(match, []).append(part)
+        return found
+
+    def keep_unplayed(self, season: Season, match: Match) -> None:
+        """For a match that a ruling names though it has no games, so that an audit can still derive its id."""
+        seating = _Seating(match.table, match.digests, match.attempt)
+        self._db.execute("INSERT INTO unplayed VALUES (?, ?)", (season.number, packed(seating)))
+
+    def unplayed(self, season: Season) -> list[Match]:
+        rows = self._db.execute("SELECT seating FROM unplayed WHERE season = ?", (season.number,))
+        seatings = (unpacked(blob, _Seating) for (blob,) in rows)
+        return [season.match(seating.table, seating.digests, seating.attempt) for seating in seatings]
+
+    def match_of(self, season: Season, part: Part) -> Match:
+        seating = unpacked(self._detail("seating", part.number), _Seating)
+        return season.match(seating.table, seating.digests, seating.attempt)
+
+    def games(self, part: Part) -> bytes:
+        return self._detail("games", part.number)
+
+    def reports(self, part: Part) -> list[BotReport]:
+        """By the table's bots."""
+        return unpacked(self._detail("reports", part.number), list[BotReport])
+
+    def _repacked_scores(self, season: Season, part: int) -> bytes:
+        packer = GamePacker(season.conditions.margin)
+        for game in unpack_games(self._detail("games", part)):
+            packer.add(game)
+        return packer.finish()[2]
+
+    def _detail(self, column: str, part: int) -> bytes:
+        if row := self._db.execute(f"SELECT {column} FROM details WHERE part = ?", (part,)).fetchone():
+            return bytes(row[0])
+        raise Damaged("a match has lost its games")
+
+    def _seasons(self, where: str, *values: object) -> Iterator[Season]:
+        for number, label, conditions, secret, plan, closed in self._db.execute(
+            f"SELECT number, label, conditions, secret, plan, closed FROM seasons WHERE NOT annulled AND {where}"
+            " ORDER BY recency DESC, number DESC",
+            values,
+        ).fetchall():
+            rulings = self._db.execute(
+                "SELECT kind, subject, reason, time FROM rulings WHERE season = ? ORDER BY rowid", (number,)
+            )
+            set_aside = self._db.execute(
+                "SELECT record FROM set_aside WHERE season = ? ORDER BY rowid", (number,)
+            )
+            yield Season(
+                number,
+                label,
+                unpacked(conditions, Conditions),
+                secret,
+                _unpacked_plan(plan),
+                tuple(Ruling(*row) for row in rulings),
+                closed,
+                tuple(unpacked(record, SetAside) for (record,) in set_aside),
+            )
+
+
+@contextmanager
+def open_store(folder: Path, write: bool = False) -> Iterator[Store]:
+    with open_database(folder / FILE_NAME, SCHEMA, write) as connection:
+        yield Store(connection, folder)
+
+
+@lru_cache(16)
+def _unpacked_plan(blob: bytes) -> Plan:
+    """A plan can have a million tables, so they skip the checks of `restore`."""
+    data = orjson.loads(zlib.decompress(blob))
+    tables = tuple(Table(tuple(table["bots"]), table["meeting"]) for table in data.pop("tables"))
+    return attrs.evolve(restore(data, Plan), tables=tables)

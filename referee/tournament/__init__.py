@@ -1,0 +1,1 @@
+"""Running seasons: beginning them, playing them and ruling on them."""

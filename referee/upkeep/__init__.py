@@ -1,0 +1,1 @@
+"""Looking after a competition: its status, backups and disk."""

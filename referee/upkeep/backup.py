@@ -1,0 +1,107 @@
+"""A copy of a whole competition as of one moment, taken while others write to it."""
+
+import os
+import shlex
+import shutil
+import sqlite3
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from referee.errors import InputError, RefereeError
+from referee.files import drafting
+from referee.ladder.entrants import find_bots, find_versions
+from referee.ladder.file import Ladder
+from referee.settings import parse_toml
+from referee.store import results, results_schema, teams
+from referee.store.database import open_database, transaction
+
+
+def back_up(ladder: Ladder, out: Path) -> None:
+    """`out` becomes a results folder, whole or not at all, with a ladder file and all that it names."""
+    if out.exists():
+        raise InputError(f"{out} exists already. Choose a new folder.")
+    if not ladder.folder.is_dir():
+        raise InputError(f"There is nothing in {ladder.folder} to back up. Check the file, or give --data.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with drafting(out) as copy:
+            copy.mkdir(0o700)
+            _copy_databases(ladder.folder, copy)
+            # A source is shelved before any row names it, and never changes.
+            (copy / ladder.shelf.name).mkdir()
+            for archive in ladder.shelf.glob("*.tar.gz"):
+                shutil.copyfile(archive, copy / ladder.shelf.name / archive.name)
+            _copy_ladder(ladder, copy)
+    except OSError as error:
+        raise RefereeError(f"Cannot write {out}: {error.strerror or error}. Choose another folder.") from None
+
+
+def _copy_databases(folder: Path, copy: Path) -> None:
+    with ExitStack() as stack:
+        sources = {}
+        # With the teams held still, the two snapshots are of one moment.
+        with teams.open_teams(folder, write=True) as held, held.alone():
+            for name, schema in ((results.FILE_NAME, results_schema.SCHEMA), (teams.FILE_NAME, teams.SCHEMA)):
+                sources[name] = stack.enter_context(open_database(folder / name, schema, write=False))
+                stack.enter_context(transaction(sources[name], write=False))
+                sources[name].execute("SELECT count(*) FROM sqlite_schema").fetchall()
+        for name, source in sources.items():
+            try:
+                with closing(sqlite3.connect(copy / name)) as target:
+                    source.backup(target)
+            except sqlite3.OperationalError as error:
+                raise OSError(0, str(error)) from None
+
+
+def _copy_ladder(ladder: Ladder, copy: Path) -> None:
+    """Its ladder.toml names only what is in the copy, and takes the copy as its results folder."""
+    text = ladder.path.read_bytes()
+    (copy / "original.toml").write_bytes(text)
+    folder, numbers = ladder.path.parent, count(1)
+
+    def bring(path: Path) -> str:
+        """Each in a folder of its own, so that it keeps its name."""
+        place = Path("files", str(next(numbers)), path.name)
+        (copy / place).parent.mkdir(parents=True)
+        if path.is_dir():
+            shutil.copytree(path, copy / place, symlinks=True, ignore=partial(_not_to_copy, ladder))
+        elif path.is_file():
+            shutil.copyfile(path, copy / place)
+        return place.as_posix()
+
+    settings: dict[str, Any] = parse_toml(text) | {"name": ladder.name, "data": "."}
+    if ladder.setup.game_spec.digest:
+        settings["game"] = bring(Path(os.path.abspath(folder / ladder.file.game)))
+    bots = {
+        path: house
+        for path, house in find_bots(ladder, lambda _: None).items()
+        if path.is_dir() or path.is_file()
+    }
+    settings["house_bots"] = [bring(path) for path, house in bots.items() if house]
+    settings["bots"] = [bring(path) for path, house in bots.items() if not house]
+    for bot in find_versions(ladder):
+        if not bot.house:
+            settings["versions"][bot.name] = shlex.join([bring(bot.path), *bot.arguments])
+    for key in ("front_page", "logo"):
+        if name := settings.get("site", {}).get(key):
+            settings["site"][key] = bring(folder / name)
+    (copy / "ladder.toml").write_text(tomli_w.dumps(settings), "utf-8")
+
+
+def _not_to_copy(ladder: Ladder, folder: str, names: list[str]) -> list[str]:
+    """Devices and FIFOs, which no bot may hold, and the results, which are copied apart."""
+    paths = (Path(folder, name) for name in names)
+    return [
+        path.name
+        for path in paths
+        if not (
+            path.is_symlink()
+            or path.is_file()
+            or (path.is_dir() and path.resolve() != ladder.folder.resolve())
+        )
+    ]

@@ -1,0 +1,112 @@
+"""What holds a season up, each with the commands that would free it."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+
+from attrs import frozen
+
+from referee.ladder.file import Ladder
+from referee.season import terms
+from referee.season.season import Season
+from referee.store.database import is_locked
+from referee.store.results import Store
+from referee.store.teams import Teams, Upload
+from referee.text import counted
+from referee.tournament.freezing import deciding_uploads, holding_up
+from referee.tournament.reading import is_finished
+from referee.upkeep.activity import Activity
+
+
+@frozen
+class Obstacle:
+    season: str | None
+    problem: str
+    remedies: dict[str, str]  # by what it does, a command that works as it stands
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [self.problem, *(f"  {effect}: {command}" for effect, command in self.remedies.items())]
+        )
+
+
+def command(ladder: Ladder, name: str, *arguments: str) -> str:
+    """For the shell of whoever named the ladder file."""
+    data = [] if ladder.folder == ladder.default_folder else ["--data", str(ladder.folder)]
+    return shlex.join(["referee", *name.split(), str(ladder.path), *arguments, *data])
+
+
+def set_aside_obstacles(ladder: Ladder, season: Season) -> Iterator[Obstacle]:
+    """One for each different reason."""
+    which = "--season", season.label or ""
+    play = _play(ladder, season, season.label or "")
+    for reason in dict.fromkeys(one.reason for one in season.set_aside):
+        first, *others = (one for one in season.set_aside if one.reason == reason)
+        remedies = {
+            "Once the cause is mended, try again": f"{play} --recheck" if first.cause == "game" else play
+        }
+        if first.cause == "game" and season.label:
+            patch = command(ladder, "rule", "patch", *which, "--reason", "A bug in the game was fixed.")
+            remedies = {
+                "Once the game is fixed, patch the season": patch,
+                "Or try the same code again": f"{play} --recheck",
+            }
+        remedies["Or do without the match"] = command(
+            ladder, "rule", "void", first.match, *which, "--reason", "It could not be played."
+        )
+        more = f", with {counted(len(others), 'other')}" if others else ""
+        yield Obstacle(
+            season.label,
+            f"Match {first.match} of {', '.join(first.bots)} is set aside{more}. {reason}",
+            remedies,
+        )
+
+
+def awaited_teams(season: Season) -> list[str]:
+    awaited = {key: value for key, value in (season.committed_terms or {}).items() if value == terms.AWAITED}
+    return sorted(terms.bots_in(awaited) - {*season.disqualified})
+
+
+def season_obstacles(
+    ladder: Ladder, store: Store, teams: Teams, label: str, player: Activity | None
+) -> list[Obstacle]:
+    """For a season that is due or begun, and not finished. `player` is None if no server is running."""
+    season, freeze, listed = store.labelled(label), teams.frozen(label), ladder.listed(label)
+    found = list(set_aside_obstacles(ladder, season)) if season else []
+    if freeze and freeze.awaited:
+        names = {teams.renamed().get(team, team) for team in freeze.awaited}
+        awaited = deciding_uploads(teams, datetime.fromisoformat(freeze.deadline))
+        found += [_unchecked(ladder, label, upload, player) for upload in awaited if upload.team in names]
+    elif listed and not freeze:
+        found += [_unchecked(ladder, label, upload, player) for upload in holding_up(teams, listed.due)]
+        earlier = ladder.file.seasons[ladder.file.seasons.index(listed) - 1].label
+        if listed.best and not is_finished(store, store.labelled(earlier)):
+            found.append(
+                Obstacle(
+                    label,
+                    f"It takes the best of {earlier}, which is not played to its end.",
+                    {"Play that": _play(ladder, store.labelled(earlier), earlier)},
+                )
+            )
+    if found:
+        return found
+    if player and (told := player.obstacles.get(label)):
+        remedies = {"Or play it by hand, once the server is stopped": _play(ladder, season, label)}
+        return [Obstacle(label, told, {"If the host is at fault, test it": "referee doctor"} | remedies)]
+    if not (player or is_locked(ladder.folder)):
+        return [Obstacle(label, "Nothing is playing it.", {"Play it": _play(ladder, season, label)})]
+    return []
+
+
+def _unchecked(ladder: Ladder, label: str, upload: Upload, player: Activity | None) -> Obstacle:
+    reject = command(
+        ladder, "teams reject", upload.team, str(upload.version), "--reason", "Its check did not end."
+    )
+    remedies = {} if player else {"Run the checks": command(ladder, "serve")}
+    problem = f"It waits for the check of version {upload.version} of {upload.team}."
+    return Obstacle(label, problem, remedies | {"If that never ends, fail the upload": reject})
+
+
+def _play(ladder: Ladder, season: Season | None, label: str) -> str:
+    sandbox = ["--sandbox", season.conditions.sandbox] if season else []
+    return command(ladder, "ladder", "--season", label, *sandbox)

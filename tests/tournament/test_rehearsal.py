@@ -1,0 +1,88 @@
+"""What a dry run promises, on a runner whose costs are known."""
+
+import re
+from itertools import combinations
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from attrs import evolve
+
+from referee.errors import GameError
+from referee.play.match import MatchResult
+from referee.season.budget import advance
+from referee.season.plan import Table
+from referee.season.progress import still_owed
+from referee.season.standings import season_standings
+from referee.tournament.rehearsal import rehearse
+from tests.ladders import SHORT_GAME, referee, write_ladder
+from tests.rating.seasons import play_owed, season_of
+
+BOTS = tuple("abcdefgh")
+
+
+class KnownCosts:
+    slots = cores = 2
+
+    def __init__(self, match, deal):
+        self.match, self.deal, self.rng = match, deal, np.random.default_rng(1)
+
+    async def build(self, entrant):
+        pass
+
+    async def play_batch(self, fixtures, _):
+        if self.deal is None:
+            return [GameError("The game failed.")] * len(fixtures)
+        results, spent = [], 0
+        for fixture in fixtures:
+            seconds = self.match + self.deal * len(fixture.spec.deals)
+            scores = self.rng.gumbel(size=(fixture.games, 2)).tobytes()
+            results.append(MatchResult(b"", b"", scores, [], seconds, True) if spent < 30 else None)
+            spent += seconds
+        return results
+
+
+async def promised(season, runner):
+    said, owed = [], still_owed(list(season.matches()), {}, season.plan.deals)
+    await rehearse(season, owed, [SimpleNamespace(name=bot) for bot in BOTS], runner, said.append)
+    return "\n".join(said)
+
+
+def round_robin(**terms):
+    return season_of(BOTS, tables=tuple(Table(pair, 0) for pair in combinations(BOTS, 2)), deals=100, **terms)
+
+
+@pytest.mark.parametrize(
+    ("match", "deal", "time"), [(0.5, 0.01, "21 s"), (0, 5, "117 min"), (0, 20, "8 h"), (0, 60, "23 h")]
+)
+async def test_the_time_follows_from_the_costs_of_a_match_and_of_a_deal(match, deal, time):
+    assert f"Time: about {time} on 2 cores" in await promised(round_robin(), KnownCosts(match, deal))
+
+
+@pytest.mark.parametrize("rank_by", ["elo", "score"])
+async def test_the_precision_is_near_what_the_ladder_then_gives(rank_by):
+    season = round_robin(rank_by=rank_by)
+    margin = float(re.search(r"roughly ±(\S+)", await promised(season, KnownCosts(0.5, 0.01)))[1])
+    parts = play_owed(
+        season, {}, lambda bots, _, rng: rng.gumbel(size=2) + [BOTS.index(bot) / 5 for bot in bots]
+    )
+    rows = season_standings("", season, parts, None).rows
+    assert margin == pytest.approx(np.median([row.figure.high - row.figure.value for row in rows]), rel=0.2)
+
+
+@pytest.mark.parametrize("terms", [{"budget": 12_000}, {"budget_seconds": 600}])
+async def test_a_budget_counts_the_stages_to_come(terms):
+    season = season_of(BOTS, deals=5, places=1, **terms)
+    said = await promised(evolve(season, plan=advance(season, {}, 2)), KnownCosts(0.375, 0.125))
+    assert "about 10 min on 2 cores for 12,000 games" in said and "near the top" in said
+
+
+async def test_a_failing_game_is_reported_and_stops_nothing():
+    said = await promised(round_robin(), KnownCosts(0, None))
+    assert "The game failed." in said and "Precision" in said and "Time" not in said
+
+
+def test_a_dry_run_measures_real_bots(tmp_path):
+    file = write_ladder(tmp_path, ("random", "tips"), SHORT_GAME)
+    said = referee("ladder", file, "--dry-run", "--sandbox", "process").stderr
+    assert re.search(r"Time: about \d+ s on 1 core, .* 1 table.\nPrecision: .* Elo", said)
