@@ -12,7 +12,6 @@ from datetime import datetime
 
 import attrs
 
-from referee.admission.check import Step
 from referee.errors import InputError, RefereeError
 from referee.ladder.entrants import find_bots, read_field
 from referee.ladder.file import Ladder
@@ -22,14 +21,11 @@ from referee.season.plan import Entry, entry_of
 from referee.season.season import Season
 from referee.season.standings import season_standings
 from referee.store.results import Store
-from referee.store.teams import Freeze, Teams, Upload, open_teams
+from referee.store.teams import Freeze, Teams, open_teams
+from referee.teams.pending import deciding_uploads, holding_up
 from referee.text import counted
 from referee.tournament.deadlines import due_seasons
 from referee.tournament.reading import is_finished
-
-POSTPONED = Step(
-    "wait", True, "The server cannot finish this check now. Your bot is not blamed, and it is tried again."
-)
 
 
 class ChecksPending(RefereeError):
@@ -60,30 +56,6 @@ def freeze_of(
             teams.freeze(label, freeze, listed.hidden)
             notify(f"Season {label}: froze {counted(len(freeze.entries), 'entry', 'entries')}.")
         return freeze
-
-
-def deciding_uploads(teams: Teams, deadline: datetime) -> list[Upload]:
-    """The unchecked uploads that could still become an entry at this deadline."""
-    passed = teams.current(deadline)
-    return [
-        upload
-        for upload in teams.undecided()
-        if upload.received < deadline
-        and (upload.team not in passed or passed[upload.team].version < upload.version)
-    ]
-
-
-def holding_up(teams: Teams, deadline: datetime) -> list[Upload]:
-    """The unchecked uploads that the freeze waits for."""
-    newest = {upload.team: upload for upload in deciding_uploads(teams, deadline)}
-    return [
-        upload
-        for team, upload in newest.items()
-        if POSTPONED not in teams.steps(upload)
-        and not any(
-            later.version > upload.version and later.received < deadline for later in teams.uploads_of(team)
-        )
-    ]
 
 
 def best_of(store: Store, teams: Teams, season: Season, among: Collection[str], places: int) -> set[str]:

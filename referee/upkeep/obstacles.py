@@ -12,8 +12,8 @@ from referee.season.season import Season
 from referee.store.database import is_locked
 from referee.store.results import Store
 from referee.store.teams import Teams, Upload
+from referee.teams.pending import deciding_uploads, holding_up
 from referee.text import counted
-from referee.tournament.freezing import deciding_uploads, holding_up
 from referee.tournament.reading import is_finished
 from referee.upkeep.activity import Activity
 

@@ -28,9 +28,9 @@ from referee.store.database import explained
 from referee.store.teams import Upload, UploadState
 from referee.tasks import task_group
 from referee.teams.check_games import keep_check_games
+from referee.teams.pending import POSTPONED, deciding_uploads
 from referee.tournament.deadlines import due_seasons, season_after, withheld_labels
 from referee.tournament.driver import Options
-from referee.tournament.freezing import POSTPONED, deciding_uploads
 from referee.upkeep.activity import Activity
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 from referee.web.server.log import log

@@ -19,10 +19,11 @@ from referee.ladder.file import Ladder
 from referee.runners.interface import Runner
 from referee.season.season import Season, require_usable
 from referee.store.database import explained, sole_writer
+from referee.teams.pending import deciding_uploads, holding_up
 from referee.tournament.brief import Brief, find_season, resized, stored_brief
 from referee.tournament.deadlines import due_seasons
 from referee.tournament.driver import Options, open_runner, play_season
-from referee.tournament.freezing import ChecksPending, deciding_uploads, freeze_of, holding_up
+from referee.tournament.freezing import ChecksPending, freeze_of
 from referee.tournament.reading import can_go_on, is_finished
 from referee.upkeep.activity import Activity
 from referee.upkeep.cleaning import clean, freed_text
