@@ -53,7 +53,7 @@ class Runner(Protocol):
         on_progress: Callable[[int], None],
         hand_over: HandOver | None = None,
     ) -> Sequence[BatchOutcome]:
-        """An outcome for each fixture, and at least one is settled. `batches` chooses the fixtures.
+        """An outcome for each fixture, and at least one is settled. `fixtures` chooses the fixtures.
 
         A runner may give results to `hand_over` as they come. The outcomes of those matches mean nothing.
         """

@@ -19,8 +19,8 @@ import trio
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, NoImage, Rejected
 from referee.play.match import MatchResult, MatchSpec
-from referee.runners.batches import play_in_batches
 from referee.runners.blame import FailsAlone, Postponed, culprits, persevere_with_match
+from referee.runners.fixtures import play_fixtures
 from referee.runners.interface import Fixture
 from referee.season.progress import Owed, playable, still_owed
 from referee.season.results import Part
@@ -144,7 +144,7 @@ class SeasonPlayer:
 
         if fixtures:
             show(0)
-            await play_in_batches(self._runner, fixtures, settle, show)
+            await play_fixtures(self._runner, fixtures, settle, show)
 
     async def _settle(
         self, debt: Owed, fixture: Fixture, outcome: MatchResult | GameError | HostError

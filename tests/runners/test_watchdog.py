@@ -11,7 +11,7 @@ from referee.errors import GameError
 from referee.games.loading.registry import GameSpec
 from referee.play.match import MatchResult, MatchSpec
 from referee.runners import watchdog
-from referee.runners.batches import play_in_batches
+from referee.runners.fixtures import play_fixtures
 from referee.runners.interface import Fixture
 from referee.runners.local import local_runner
 from referee.sandbox import home
@@ -71,7 +71,7 @@ async def test_a_game_that_hangs_or_crashes_costs_one_match(trouble, sandbox_spe
                     assert api.containers(all=True, filters={"label": f"referee.home={home.home_id()}"}) == []
 
     async with local_runner(sandbox_spec, sandbox_spec.kind, bots, 1, print) as runner:
-        await play_in_batches(runner, fixtures_of(source, bots, 4), settle, lambda _: None)
+        await play_fixtures(runner, fixtures_of(source, bots, 4), settle, lambda _: None)
     (failed,) = (number for number, outcome in outcomes.items() if not isinstance(outcome, MatchResult))
     line = source.splitlines().index(f"            {code}") + 1
     assert len(outcomes) == 4 and failed > 0 and isinstance(outcomes[failed], GameError)

@@ -70,7 +70,7 @@ class Backlog:
         return self._in_order[0]
 
 
-async def play_in_batches(
+async def play_fixtures(
     runner: Runner,
     fixtures: Sequence[Fixture],
     settle: Settle,

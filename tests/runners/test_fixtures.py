@@ -8,7 +8,7 @@ import trio
 
 from referee.errors import GameError, HostError
 from referee.play.match import MatchResult
-from referee.runners.batches import Backlog, play_in_batches
+from referee.runners.fixtures import Backlog, play_fixtures
 from referee.runners.interface import Fixture
 from referee.sandbox.interface import MOST_KEPT
 
@@ -51,7 +51,7 @@ async def settled_by(runner, tables, **options):
     async def settle(number, outcome):
         outcomes.append((number, outcome))
 
-    await play_in_batches(runner, fixtures_of(tables), settle, progress.append, **options)
+    await play_fixtures(runner, fixtures_of(tables), settle, progress.append, **options)
     assert progress[-1] == 0 <= min(progress)
     return sorted(outcomes, key=lambda pair: pair[0])
 
@@ -99,5 +99,5 @@ async def test_an_interruption_keeps_the_matches_that_were_handed_over(autojump_
         settled.append(number)
 
     with trio.move_on_after(5.5):
-        await play_in_batches(Pretender(1, 1, hands_over=True), fixtures_of(round_robin(6)), settle, print)
+        await play_fixtures(Pretender(1, 1, hands_over=True), fixtures_of(round_robin(6)), settle, print)
     assert len(set(settled)) == 5
