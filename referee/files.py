@@ -2,6 +2,7 @@
 
 import codecs
 import fcntl
+import math
 import os
 import secrets
 import shutil
@@ -9,42 +10,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-# UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+from referee.errors import InputError
+
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HELD = ".held"
 
 
-class NotText(ValueError):
-    def __init__(self, line: int) -> None:
-        super().__init__(f"line {line} is not text")
-        self.line = line
+def as_text(data: bytes) -> str:
+    """Reads UTF-8, UTF-16 or Windows-1252. Raises InputError."""
+    from charset_normalizer import from_bytes  # slow to import, and a match process has no use for it
 
-
-def marked_encoding(start: bytes) -> str | None:
-    """The encoding that a file's byte-order mark names, given its first four bytes or more."""
-    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), None)
-
-
-def encoding_of(data: bytes, *unmarked: str) -> str:
-    """The marked encoding, or else the first of UTF-8 and `unmarked` that reads it all. Raises NotText."""
-    candidates = ["utf-8", *unmarked]
-    if marked := marked_encoding(data):
-        candidates = [marked]
-    elif data[:2].count(0) == 1:  # some exporters write UTF-16 with no mark
-        candidates = ["utf-16-le" if data[0] else "utf-16-be"]
-    for encoding in candidates:
-        try:
-            data.decode(encoding)
-            return encoding
-        except UnicodeDecodeError as error:
-            line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-    raise NotText(line)
+    encodings = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["utf_8", "utf_16", "cp1252"]
+    readings = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    # Our order decides, since the library's choice of the likeliest garbles short lists of names.
+    for reading in sorted(readings, key=lambda reading: encodings.index(reading.encoding)):
+        text = str(reading)
+        garbled = "\0" in text or text.startswith("ï»¿")  # which is UTF-8's mark, read as Windows-1252
+        # Almost any bytes pass for UTF-16 with no mark, but only the right reading has lines.
+        if not garbled and ("\n" in text or not reading.encoding.endswith(("_le", "_be"))):
+            return text
+    raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
 
 
 @contextmanager

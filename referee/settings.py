@@ -6,7 +6,9 @@ goes through `restore`, which passes over one, so that a stored format can gain 
 
 import difflib
 import json
+import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cache
@@ -19,7 +21,7 @@ import cattrs.cols
 import orjson
 
 from referee.errors import InputError
-from referee.files import NotText, encoding_of
+from referee.files import as_text
 from referee.text import shortened
 
 T = TypeVar("T")
@@ -27,17 +29,24 @@ Validator = Callable[[Any, "attrs.Attribute[Any]", Any], None]
 
 
 def parse_toml(data: bytes) -> dict[str, Any]:
-    try:
-        text = data.decode(encoding_of(data))
-    except NotText as error:
-        raise InputError(f"line {error.line} is not UTF-8. Save the file as UTF-8.") from None
+    text = re.sub(r"\r\n?", "\n", as_text(data))
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"not valid TOML: {error}. Write each setting as key = value, with text in straight quotes"
-            " and / in paths."
-        ) from None
+        raise InputError(f"not valid TOML: {error}. {_toml_remedy(text, str(error))}") from None
+
+
+def _toml_remedy(text: str, complaint: str) -> str:
+    """Names a character that a word processor or a web page put there, since it looks like the right one."""
+    if place := re.search(r"at line (\d+), column (\d+)\)$", complaint):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii() and not found.isalnum():
+            name = unicodedata.name(found, "character").lower()
+            return (
+                f"There is a {name} (U+{ord(found):04X}) there."
+                " Delete it, or type a plain space, quote or minus in its place."
+            )
+    return "Write each setting as key = value, with text in straight quotes and / in paths."
 
 
 def structure(data: object, shape: type[T], table: str = "") -> T:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from referee.errors import InputError
-from referee.files import marked_encoding
+from referee.files import UTF_16_MARKS
 
 # More than the actions of any one game, or the files of any game's folder, can come to.
 MOST_LINE_BYTES = 128 << 20
@@ -38,8 +38,8 @@ def too_long(what: str) -> InputError:
 def _bounded_lines(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         start, most = file.peek(4), MOST_LINE_BYTES + 1
-        if (encoding := marked_encoding(start)) in ("utf-16", "utf-32"):  # from PowerShell's >
-            yield from map(str.encode, iter(partial(io.TextIOWrapper(file, encoding).readline, most), ""))
+        if start.startswith(UTF_16_MARKS):  # from PowerShell's >
+            yield from map(str.encode, iter(partial(io.TextIOWrapper(file, "utf-16").readline, most), ""))
         else:
             plain = gzip.GzipFile(fileobj=file) if start[:2] == b"\x1f\x8b" else file
             yield from iter(partial(plain.readline, most), b"")

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from referee.errors import InputError
-from referee.files import NotText, encoding_of
+from referee.files import as_text
 from referee.text import printable, shortened
 
 _SEPARATORS = ",;\t|"
@@ -67,10 +67,7 @@ def read_team_list(data: bytes, column: str | None = None) -> TeamList:
 def _text(data: bytes) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError("This is a workbook. Save the sheet of teams as CSV, and give that file.")
-    try:
-        return data.decode(encoding_of(data, "cp1252")).replace("\ufeff", "")
-    except NotText as error:
-        raise InputError(f"Line {error.line} of the list is not text. Save it as CSV in UTF-8.") from None
+    return as_text(data).replace("\ufeff", "")
 
 
 def _rows(text: str, separator: str) -> list[Row]:

@@ -26,7 +26,7 @@ from referee.bots.files.listing import (
 from referee.bots.files.reader import read_capped
 from referee.bots.files.source import Source, folders_of
 from referee.errors import Rejected
-from referee.files import marked_encoding
+from referee.files import UTF_16_MARKS
 from referee.text import printable, shortened
 
 MAX_FOLDERS = 20_000
@@ -268,6 +268,6 @@ def _is_code(path: str, content: bytes) -> bool:
 def _plain_text(content: bytes) -> bytes:
     """No byte-order mark and no CRLF. A script with a binary payload stays as it is."""
     text = content.removeprefix(codecs.BOM_UTF8)
-    if marked_encoding(content) == "utf-16":
+    if content.startswith(UTF_16_MARKS):
         text = content.decode("utf-16", errors="replace").encode()
     return content if b"\0" in text else text.replace(b"\r\n", b"\n")

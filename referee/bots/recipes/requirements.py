@@ -9,8 +9,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from referee.bots.files.source import Source
-from referee.errors import InputError
-from referee.files import NotText, encoding_of
+from referee.errors import InputError, Rejected
+from referee.files import as_text
 from referee.settings import parse_toml
 from referee.text import shortened
 
@@ -65,11 +65,10 @@ def _listed(source: Source, path: str, seen: set[str]) -> Iterator[tuple[str, st
     if path not in source.files or path in seen or len(seen) > 20:
         return
     seen.add(path)
-    data = source.files[path]
     try:
-        text = data.decode(encoding_of(data))
-    except NotText:  # names are ASCII, so only a remark is harmed
-        text = data.decode(errors="replace")
+        text = as_text(source.files[path])
+    except InputError as problem:
+        raise Rejected(f"{path}: {problem}") from None
     for raw in re.sub(r"\\\r?\n", " ", text).splitlines():
         line = " ".join(
             word for word in re.split(r"(?:^|\s)#", raw)[0].split() if not word.startswith("--hash=")

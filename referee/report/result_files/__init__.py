@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from referee.errors import InputError
-from referee.files import NotText, encoding_of
+from referee.errors import InputError, blaming
+from referee.files import as_text
 from referee.notices import Notify
 from referee.rating.outcomes import Outcomes
 from referee.report.result_files.cells import BadLine, quoted
@@ -37,7 +37,8 @@ def read_results(path: Path, named: Columns, notify: Notify) -> Outcomes:
             f"{where} is over {MOST_MIB} MiB. Leave out the moves or other columns, or rate a part of it."
         )
     try:
-        lines = partial(_lines, data, _encoding(data))
+        with blaming(path):
+            lines = partial(_lines, as_text(data).encode(), "utf-8")
         del data
         if not is_pgn(lines()):
             rows = read_sheet(lines, named, notify)
@@ -51,15 +52,6 @@ def read_results(path: Path, named: Columns, notify: Notify) -> Outcomes:
         raise InputError(f"{where}, {error}") from None
     _warn_of_lookalikes(outcomes.bots, notify)
     return outcomes
-
-
-def _encoding(data: bytes) -> str:
-    try:
-        return encoding_of(data, "cp1252")
-    except NotText as error:
-        raise BadLine(
-            error.line, "this is not text in UTF-8, UTF-16 or Windows-1252. Save the file as CSV in UTF-8."
-        ) from None
 
 
 def _lines(data: bytes, encoding: str) -> Iterator[str]:

@@ -20,7 +20,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from referee.errors import InputError, blaming
-from referee.files import NotText, encoding_of
+from referee.files import as_text
 from referee.ladder.file import Ladder
 from referee.ladder.web_settings import Announcement
 from referee.tournament.deadlines import season_after
@@ -133,12 +133,8 @@ def _embedded(path: Path, key: str) -> str:
 
 def _text(path: Path) -> str:
     data = _read(path, "site.front_page")
-    try:
-        return data.decode(encoding_of(data))
-    except NotText as error:
-        raise InputError(
-            f"site.front_page: line {error.line} of {path} is not UTF-8. Save it as UTF-8."
-        ) from None
+    with blaming(path):
+        return as_text(data)
 
 
 def _read(path: Path, key: str) -> bytes:

@@ -12,7 +12,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from referee.files import NotText, encoding_of
+from referee.errors import blaming
+from referee.files import as_text
 from referee.games import Game
 from referee.games.loading.folder import is_private, list_folder
 
@@ -95,8 +96,5 @@ def _plain(address: str) -> str:
 
 
 def _text(file: Path) -> str:
-    data = file.read_bytes()
-    try:
-        return data.decode(encoding_of(data, "cp1252"))
-    except NotText:
-        return data.decode(errors="replace")
+    with blaming(file):
+        return as_text(file.read_bytes())
