@@ -1,6 +1,7 @@
-"""Makes untrusted text harmless in a terminal."""
+"""Makes untrusted text harmless in a terminal, and in a command to be pasted there."""
 
 import json
+import shlex
 
 
 def printable(text: str) -> str:
@@ -13,6 +14,19 @@ def printable(text: str) -> str:
 def printable_lines(text: str) -> str:
     """Like `printable`, but keeps line breaks and turns tabs into spaces."""
     return "\n".join(printable(line.removesuffix("\r").expandtabs(4)) for line in text.split("\n"))
+
+
+def command_line(name: str, /, *arguments: object, **options: object) -> str:
+    """A `referee` command that works as printed, even where a name or a path starts with a hyphen.
+
+    `dry_run=True` gives --dry-run and `from_=url` gives --from URL. An option that is None or False is left out.
+    """
+    words, flags = [str(argument) for argument in arguments], []
+    for key, value in options.items():
+        if value is not None and value is not False:
+            flags += [f"--{key.rstrip('_').replace('_', '-')}", *([] if value is True else [str(value)])]
+    rest = [*flags, "--", *words] if any(word.startswith("-") for word in words) else [*words, *flags]
+    return shlex.join(["referee", *name.split(), *rest])
 
 
 def decoded(data: bytes) -> str:
