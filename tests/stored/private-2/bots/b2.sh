@@ -1,0 +1,9 @@
+#!/bin/bash
+echo '2' >&2
+
+while read -r line; do
+    [[ $line =~ \"id\":([0-9]+) ]] || continue
+    id=${BASH_REMATCH[1]} action=
+    [[ $line =~ \"legal\":\[(\"[^\"]*\") ]] && action=",\"action\":\"2\""
+    echo "{\"id\":$id$action}"
+done
