@@ -58,7 +58,7 @@ _ROWS = (
         title="Python",
         extensions=(".py",),
         interpreters=("python", "python3"),
-        packages=("python3", "python3-numpy"),
+        packages=("python3", "python3-numpy", "libgomp1"),  # wheels such as LightGBM's count on OpenMP
         build="python3 -m compileall -q -f --invalidation-mode unchecked-hash {imported}",
         run=("python3", "-u", "{python_main}"),
         flush="print(reply, flush=True)",

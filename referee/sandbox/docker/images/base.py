@@ -131,7 +131,7 @@ class Images:
         if warm_up:  # It only saves time, and may fail with an organiser's own list of packages.
             script = f"({warm_up}) || true"
             dockerfile += f"RUN {json.dumps(['sh', '-c', script])}\n"
-        key = hashlib.sha256(repr((dockerfile, sorted(packages))).encode()).hexdigest()[:16]
+        key = hashlib.sha256(repr((parent["Id"], tuple(sorted(packages)), warm_up)).encode()).hexdigest()[:32]
         tag = f"referee/language:{key}"
         log = Log()
         async with (
