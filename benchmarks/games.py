@@ -17,13 +17,14 @@ from playwright.sync_api import sync_playwright
 from referee.bots.files.source import Source
 from referee.bots.recipes.recipe import recipe_for
 from referee.games import Deal, Game, State, load
-from referee.games.loading.registry import GameSpec
+from referee.games.loading.registry import GameSpec, game_spec_for, load_game
 from referee.play.match import MatchSpec, play_match
 from referee.play.seat import Venue
 from referee.play.umpire import Umpire
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import SandboxSpec
 from referee.season.game_record import GameRecord
+from referee.web.site.look import look_of
 from referee.web.site.replay_page import standalone_page
 from referee.wire.limits import Limits
 
@@ -142,9 +143,10 @@ def _copy_microseconds(copies: int = 50_000) -> float:
 
 
 def main() -> int:
-    game = load(_FIREFLIES, rules={"turns": _TURNS})
+    spec = game_spec_for(str(_FIREFLIES), 2, {"turns": _TURNS}, Path())
+    game = load_game(spec)
     record, views = _warden_against_itself(game)
-    html = standalone_page(game, record).html
+    html = standalone_page(game, look_of(game, spec), record).html
     print(
         f"Fireflies: {_TURNS} turns, with {sum(len(view['fireflies']) for view in views) / len(views):.0f} units a side"
     )

@@ -22,8 +22,9 @@ class Fireflies(Game):
                 raise ValueError(f"rules.{key}: is {self.rules[key]}. Use a number from {low} to {high}.")
         if self.rules["width"] % 2 or self.rules["height"] % 2:
             raise ValueError("the width and the height must be even, so that every seat gets the same ground")
-        # An organiser may keep a final's maps here. Contestants' copies lack them, and play generated ones.
-        drawn = [Meadow(file.read_text().split()) for file in sorted(self.folder.glob("private/maps/*.txt"))]
+        # Only a season whose `private` key names maps has any here. All other games play generated ones.
+        maps = sorted(self.folder.glob("private/**/maps/*.txt"))
+        drawn = [Meadow(file.read_text().split()) for file in maps]
         self.drawn = [meadow for meadow in drawn if len(meadow.nests) == players]
 
     def start(self, deal):

@@ -97,8 +97,11 @@ def replay(
             else:
                 common.notify(f"Taking game {printable(first[0].id)}.")
                 found = Found(first[0], {}) if seat is None else source.find(parse_game_id(first[0].id))
-    with source.playing(found.record) as game:
-        _show(game, found, page, seat)
+    with source.playing(found.record) as (game, spec):
+        if page is None:
+            _show(game, found, seat)
+        else:
+            _write_page(game, spec, found.record, page)
 
 
 class _RecordedGames:
@@ -114,41 +117,42 @@ class _RecordedGames:
         from referee.store.records import season_records
 
         self._spec_of: Callable[[GameRecord], GameSpec]
-        self._loaded: dict[str, tuple[Game, bool]] = {}
+        self._today: GameSpec | None = None
+        self._loaded: dict[str, tuple[Game, GameSpec]] = {}
         if file.suffix.lower() == ".toml" or data or label is not None:
             if game_path:
                 raise InputError("--game is for exports: a ladder's results hold their game. Leave it out.")
-            _, store, season = stack.enter_context(common.reading_season(file, data, label))
+            ladder, store, season = stack.enter_context(common.reading_season(file, data, label))
             self.records, self.find = (
                 partial(season_records, store, season),
                 partial(find.find_stored, store, season),
             )
-            self._spec_of = lambda _: season.conditions.game
+            self._spec_of, self._today = lambda _: season.conditions.game, ladder.setup.game_spec
         else:
             self.records, self.find = partial(find.exported_records, file), partial(find.find_exported, file)
             self._spec_of = partial(find.exported_spec, given=game_path)
 
     @contextmanager
-    def playing(self, record: "GameRecord") -> "Iterator[Game]":
-        """The record's game. Explains a record that does not follow from it."""
+    def playing(self, record: "GameRecord") -> "Iterator[tuple[Game, GameSpec]]":
+        """The record's game, and the files to show it with. Explains a record that does not follow from it."""
         from referee.play.resimulation import Mismatch
         from referee.replay.find import game_of
 
         key = repr((record.game, record.game_version, record.game_digest, len(record.bots), record.rules))
         if key not in self._loaded:
             spec = self._spec_of(record)
-            self._loaded[key] = game_of(record, spec), spec.digest == record.game_digest
+            self._loaded[key] = game_of(record, spec), spec
             if spec.digest != record.game_digest:
                 common.notify(
                     "This was played with other private/ files than yours. What depends on them will differ."
                 )
-        game, exact = self._loaded[key]
+        game, spec = self._loaded[key]
         try:
-            yield game
+            yield game, spec.mended(self._today) if self._today else spec
         except Mismatch as error:
             cause = (
                 "The record is damaged or was edited."
-                if exact
+                if spec.digest == record.game_digest
                 else "It needs the organiser's private/ files."
             )
             raise InputError(f"Game {printable(record.id)} cannot be replayed: {error}. {cause}") from None
@@ -170,19 +174,17 @@ def _print_moves(source: _RecordedGames, records: "Iterator[GameRecord]", bot: s
     from referee.settings import to_json
 
     for record in records:
-        with source.playing(record) as game:
+        with source.playing(record) as (game, _):
             # A whole game at a time, so that none of a damaged one is printed.
             rows = [escaped_json(to_json(row)) + "\n" for row in move_rows(game, record, bot)]
         click.echo("".join(rows), nl=False)
 
 
-def _show(game: "Game", found: "Found", page: Path | None, seat: str | None) -> None:
+def _show(game: "Game", found: "Found", seat: str | None) -> None:
     from referee.replay.narration import narrate
     from referee.replay.seat_input import seat_input, seat_named
 
-    if page is not None:
-        _write_page(game, found.record, page)
-    elif seat is None:
+    if seat is None:
         click.echo(narrate(game, found.record))
     else:
         lines = seat_input(game, found, seat_named(found.record, seat))
@@ -192,13 +194,14 @@ def _show(game: "Game", found: "Found", page: Path | None, seat: str | None) -> 
             sys.stdout.buffer.writelines(lines)
 
 
-def _write_page(game: "Game", record: "GameRecord", page: Path) -> None:
+def _write_page(game: "Game", spec: "GameSpec", record: "GameRecord", page: Path) -> None:
     from referee.files import drafting
+    from referee.web.site.look import look_of
     from referee.web.site.replay_page import standalone_page
 
     if page.suffix.lower() not in (".html", ".htm"):  # a slip must not overwrite the games themselves
         raise InputError(f"--html: give a file whose name ends in .html, not {page}.")
-    html = standalone_page(game, record, _MOST_PAGE_BYTES).html
+    html = standalone_page(game, look_of(game, spec), record, _MOST_PAGE_BYTES).html
     try:
         with drafting(page) as draft:
             draft.write_bytes(html)

@@ -102,10 +102,8 @@ def close(file: Path, data: Path | None, label: str | None, out: Path | None, un
     out = out or file.with_name(f"{file.stem}-{season.label}.audit.jsonl")
     close_season(ladder, season.label, out, unfinished)
     common.notify(f"The season {season.label} is closed. Publish {out}; `referee verify` checks it.")
-    if season.conditions.game.has_private:
-        common.notify(
-            "It holds the game's private/ files, so wait until no later season needs them to be secret."
-        )
+    if season.conditions.game.private_files:
+        common.notify("It holds this season's private files. Keep it back if another is to use them too.")
 
 
 @click.command()

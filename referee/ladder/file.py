@@ -7,14 +7,14 @@ import attrs
 from attrs import field, frozen
 
 from referee.bots.files.limits import SubmissionLimits
-from referee.bots.recipes.languages import LanguageSettings, with_settings
+from referee.bots.recipes.languages import LanguageSettings
 from referee.errors import InputError, blaming
-from referee.games.loading.registry import game_spec_for
 from referee.ladder.listed_seasons import ListedSeason, require_in_order
+from referee.ladder.setups import make_setups
 from referee.ladder.web_settings import ServerSettings, SiteSettings
-from referee.play.setup import Setup, set_up
+from referee.play.setup import Setup
 from referee.rating import METHOD
-from referee.sandbox.spec import DockerSettings, SandboxSpec
+from referee.sandbox.spec import DockerSettings
 from referee.season.plan import Anchor, Plan, parse_budget, valid_budget
 from referee.settings import Invalid, between, parse_toml, structure
 from referee.text import printable
@@ -134,34 +134,9 @@ def load_ladder(path: Path, data: Path | None = None, content: bytes | None = No
                 f"{error.strerror}. Give the path of a ladder file; `referee init` writes one."
             ) from None
         file = structure(parse_toml(content), LadderFile)
-        game = game_spec_for(file.game, file.players, file.rules, path.parent)
-        setup = set_up(
-            game,
-            file.limits,
-            SandboxSpec(
-                "docker", file.docker, with_settings(file.languages), file.dependencies, file.submissions
-            ),
-            file.duplicate,
-        )
-        own = {season.label: _season_setup(file, number, setup) for number, season in enumerate(file.seasons)}
+        setup, own = make_setups(file, path.parent)
     return Ladder(path, data or _default_folder(path, file), file, setup, own)
 
 
 def _default_folder(path: Path, file: LadderFile) -> Path:
     return path.parent / (file.data or f"{path.stem}.results")
-
-
-def _season_setup(file: LadderFile, number: int, general: Setup) -> Setup:
-    season = file.seasons[number]
-    if season.duplicate is not None:
-        general = attrs.evolve(general, duplicate=season.duplicate)
-    if not (season.players or season.rules or season.limits):
-        return general
-    try:
-        limits = structure(attrs.asdict(file.limits) | season.limits, Limits, "limits")
-        game = attrs.evolve(
-            general.game_spec, players=season.players or file.players, rules=file.rules | season.rules
-        )
-        return set_up(game, limits, general.sandbox, general.duplicate)
-    except InputError as error:
-        raise InputError(f"seasons[{number}]: {error}") from None

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from referee import shipped
 from referee.games import Game
-from referee.games.loading.folder import unpacked
+from referee.games.loading.folder import GameFiles, unpacked
 from referee.games.loading.registry import GameSpec, load_game, require_rankable
 from referee.notices import Notify
 from referee.sandbox.spec import SandboxSpec
@@ -20,6 +20,12 @@ class Setup:
     limits: Limits
     sandbox: SandboxSpec
     duplicate: bool = False  # whether the legs of a ladder's match share their deals
+    # With any private ones, such as a house bot's, which `game_spec` lacks since it is stored and sent about.
+    extras: GameFiles = field(default=(), repr=False, eq=False)
+
+    def published(self) -> "Setup":
+        """As contestants have it."""
+        return set_up(self.game_spec.published(), self.limits, self.sandbox, self.duplicate)
 
     def house_bots(self) -> dict[str, Path]:
         """By name: the shipped ones, and those in the game's folder, which come first."""
@@ -28,9 +34,7 @@ class Setup:
 
     def own_bots(self, part: str) -> dict[str, Path]:
         """What the game's folder has under `kits` or `house_bots`, by name."""
-        if not self.game_spec.files:
-            return {}
-        found = sorted(unpacked(self.game_spec.files).glob(f"{part}/*"))
+        found = sorted(unpacked(self.extras).glob(f"{part}/*")) if self.extras else ()
         return {path.name: path for path in found if path.is_dir()}
 
     def announce(self, notify: Notify) -> None:
@@ -43,4 +47,5 @@ class Setup:
 def set_up(game: GameSpec, limits: Limits, sandbox: SandboxSpec, duplicate: bool = False) -> Setup:
     """Loads the game. Raises InputError for a wrong name, table size or rule."""
     loaded = load_game(game)
-    return Setup(loaded, evolve(game, rules=loaded.rules), limits, sandbox, duplicate)
+    spec = evolve(game, rules=loaded.rules, extras=game.published().extras)
+    return Setup(loaded, spec, limits, sandbox, duplicate, game.extras)

@@ -144,13 +144,17 @@ def exported_spec(record: GameRecord, given: Path | None) -> GameSpec:
             " and if you trust it, give its path, or that of settings.toml, with --game."
         )
     if is_ladder:
-        spec = load_ladder(given).setup.game_spec
+        ladder = load_ladder(given)
+        specs = [setup.game_spec for setup in (ladder.setup, *ladder.season_setups.values())]
     elif given.suffix == ".py" or given.is_dir():
         place = given.resolve()
-        spec = game_spec_for(f"./{place.name}", players, {}, place.parent)
+        specs = [game_spec_for(f"./{place.name}", players, {}, place.parent)]
     else:
         raise InputError(f"--game: {given} is no .py file, game folder or ladder file. Check the path.")
-    if (spec.digest or "").partition("+")[0] != record.game_digest.partition("+")[0]:
+    # The digest in a season of format 2 covers the extras too.
+    specs += [attrs.evolve(spec, files=spec.files + spec.extras, extras=()) for spec in specs]
+    known = {spec.digest: spec for spec in (*specs, *(spec.published() for spec in specs))}
+    if not (spec := known.get(record.game_digest) or known.get(record.game_digest.partition("+")[0])):
         raise InputError(
             f"--game: {given} is not the file or folder that this game was played with, whose digest is"
             f" {_quoted(record.game_digest)}. Get that version from the organiser, and change nothing in it."

@@ -66,7 +66,7 @@ class Conditions:
 
     def _aspects(self) -> dict[str, object]:
         return {
-            "game": (self.game.name, self.game_version, self.game_digest),
+            "game": (self.game.name, self.game_version, self.game.sorted_out().digest),
             "number of players": self.game.players,
             "rules": orjson.dumps(self.game.rules, option=orjson.OPT_SORT_KEYS),
             "limits": self.limits,

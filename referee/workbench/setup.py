@@ -34,7 +34,7 @@ def load_setup(file: Path | None, players: int | None = None) -> Setup:
     if file is None:
         return set_up(GameSpec("savanna", players or 2), Limits(), SandboxSpec("docker"))
     given = load_ladder(file).setup
-    game = attrs.evolve(given.game_spec, players=players or given.game.players)
+    game = attrs.evolve(given.game_spec, players=players or given.game.players, extras=given.extras)
     return set_up(game, given.limits, given.sandbox)
 
 

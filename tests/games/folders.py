@@ -5,9 +5,11 @@ import runpy
 import shutil
 from pathlib import Path
 
+from referee.games.loading.registry import game_spec_for, load_game
 from referee.play.umpire import Umpire
 from referee.season.game_record import GameRecord
 from referee.shipped import NEW_GAME
+from referee.web.site.look import look_of
 from referee.wire.limits import Limits
 
 ROOT = Path(__file__).parents[2]
@@ -25,6 +27,12 @@ def write_files(folder, files):
 def copy_of(model, folder, files=None):
     shutil.copytree(model, folder, ignore=shutil.ignore_patterns("__pycache__"))
     return write_files(folder, files or {})
+
+
+def with_look(name, players=2, rules=None):
+    spec = game_spec_for(str(name), players, rules or {}, Path())
+    game = load_game(spec)
+    return game, look_of(game, spec)
 
 
 def hills(old="", new=""):

@@ -42,7 +42,11 @@ def test_both_kits_and_a_house_bot_play_a_ladder_in_docker(tmp_path, engine):
 
 def test_a_worker_that_cannot_read_the_folder_plays_the_same_games(tmp_path):
     file = contest(
-        tmp_path, files={"private/maps/a.txt": MAP}, house_bots=["drifter", "forager"], seed="cluster"
+        tmp_path,
+        files={"private/maps/a.txt": MAP, "private/final/maps/b.txt": MAP},
+        house_bots=["drifter", "forager"],
+        seed="cluster",
+        private=["private/maps"],
     )
     play(file, "--data", tmp_path / "local")
     (tmp_path / "machine/tmp").mkdir(parents=True)
@@ -57,7 +61,7 @@ def test_a_worker_that_cannot_read_the_folder_plays_the_same_games(tmp_path):
         finished(run)
     finally:
         processes.stop()
-    assert list((tmp_path / "machine/tmp").glob("referee-game-*/game/private/maps/a.txt"))
+    assert {file.name for file in (tmp_path / "machine/tmp").rglob("*.txt")} == {"a.txt"}
     (tmp_path / "away").rename(tmp_path / "fireflies")
     assert games(file) == games(file, "--data", tmp_path / "local") != []
 
@@ -85,7 +89,7 @@ def crawl(server, cookie):
 def test_a_contest_runs_through_the_server_to_an_audit_and_keeps_its_private_files(tmp_path):
     files = {"private/notes.txt": SECRET, "private/plan.svg": SECRET, "private/maps/a.txt": MAP}
     files["rules.md"] = (FIREFLIES / "rules.md").read_text() + "![A slip](private/plan.svg)"
-    settings = {"files": files, "house_bots": ["forager"]}
+    settings = {"files": files, "house_bots": ["forager"], "private": ["private/*"]}
     later = season("Final", 7200)
     file = contest(tmp_path, season("Heats") + later, **settings)
     with serving(file) as server:

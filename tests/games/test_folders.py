@@ -22,9 +22,9 @@ from referee.games.savanna import Savanna
 from referee.play.umpire import Umpire
 from referee.settings import restore, to_json
 from referee.shipped import NEW_GAME
-from referee.web.site.look import look_of
+from referee.web.site.look import Look
 from referee.web.site.replay_page import standalone_page
-from tests.games.folders import PATIENT, ROOT, copy_of, hills, recorded, write_files
+from tests.games.folders import PATIENT, ROOT, copy_of, hills, recorded, with_look, write_files
 from tests.ladders import children_of, command_of, play, referee, write_ladder
 from tests.workbench.bots import refusal
 
@@ -63,14 +63,14 @@ def test_two_versions_in_one_process_keep_their_own_modules_and_need_no_disk(tmp
     assert "tools" not in sys.modules
 
 
-def test_the_digest_and_the_stamp_follow_every_file_but_litter(tmp_path):
+def test_the_digest_and_the_stamp_follow_every_file_that_plays(tmp_path):
     place = modular(tmp_path / "game")
     seen = [(spec_of(place).digest, game_stamp("game", tmp_path))]
     write_files(
         place, {".git/HEAD": "x", "__pycache__/game.pyc": "x", "game.py~": "x", "maps/.DS_Store": "x"}
     )
     assert (spec_of(place).digest, game_stamp("game", tmp_path)) == seen[0]
-    for path in ("rules.md", "maps/a.bin", "private/final.txt"):
+    for path in ("notes.md", "maps/a.bin", "private/final.txt"):
         write_files(place, {path: "new"})
         digest, stamp = spec_of(place).digest, game_stamp("game", tmp_path)
         assert all(digest != old_digest and stamp != old_stamp for old_digest, old_stamp in seen)
@@ -145,10 +145,11 @@ def test_the_copy_of_a_killed_process_is_cleared_away_and_a_live_one_is_not(tmp_
 def test_savanna_uses_only_the_public_interface_and_a_copy_of_it_plays_the_same(tmp_path):
     for file in Savanna.folder.glob("*.py"):
         assert set(re.findall(r"(?:from|import) (referee\S*)", file.read_text())) <= {"referee.games"}
-    built_in, copied = load("savanna", 3), load(copy_of(Savanna.folder, tmp_path / "mine"), 3)
+    built_in, look = with_look("savanna", 3)
+    copied, copied_look = with_look(copy_of(Savanna.folder, tmp_path / "mine"), 3)
     assert type(copied) is not Savanna
     assert recorded(copied) == recorded(built_in)
-    assert look_of(copied) == look_of(built_in)
+    assert copied_look == look and look.has_viewer
 
 
 def test_the_site_gets_only_the_public_pictures_that_are_named(tmp_path):
@@ -163,12 +164,11 @@ def test_the_site_gets_only_the_public_pictures_that_are_named(tmp_path):
             ["art/a b.png", "c.svg", "unused.png", "private/map.png", "art/Private/d.png"], "picture"
         ),
     }
-    game = load(copy_of(NEW_GAME, tmp_path / "game", files))
-    look = look_of(game)
+    game, look = with_look(copy_of(NEW_GAME, tmp_path / "game", files))
     assert look.files.keys() == {"viewer.js", "viewer.css", "art/a b.png", "c.svg"}
     for html in ("<h2>Café</h2>", "&lt;script&gt;", f'src="{look.folder}art/a%20b.png"'):
         assert html in look.rules
-    assert look.embedded("viewer.css").encode() in standalone_page(game, recorded(game)).html
+    assert look.embedded("viewer.css").encode() in standalone_page(game, look, recorded(game)).html
 
 
 def test_test_game_fails_a_game_that_needs_its_private_files_or_has_a_bad_board(tmp_path, monkeypatch):
@@ -200,7 +200,7 @@ def test_the_guides_engine_plays_and_never_outlives_its_game(tmp_path):
     assert len(engines()) == 1
     umpire.close()
     assert engines() == []
-    standalone_page(game, recorded(game))
+    standalone_page(game, Look(), recorded(game))
     assert engines() == []
 
     referee("new", "python", tmp_path / "kit")
@@ -233,6 +233,8 @@ def test_an_organiser_and_then_a_contestant_follow_the_guides(tmp_path):
     assert (home / "worst.html").exists()
 
     (home / "hills/rules.md").write_text("My notes")
+    run(guide("console").splitlines()[-1:], home)
+    (home / "hills/board.py").write_text("")
     assert "is not the file or folder" in refusal(
         "replay", home / "games.jsonl", "--moves", "--game", home / "hills"
     )

@@ -14,6 +14,7 @@ from referee.play.packing import GamePacker, unpack_games
 from referee.play.records import Cause, Forfeit
 from referee.play.resimulation import Mismatch, resimulate
 from referee.play.umpire import Umpire
+from referee.web.site.look import Look
 from referee.web.site.replay_page import standalone_page
 from referee.wire import messages
 from referee.wire.limits import Limits
@@ -153,7 +154,7 @@ def test_an_older_game_may_use_the_new_names_for_its_own_ends(old, new):
 
     game = load(changed(old, new), players=3)
     assert recorded(game, forfeiting).actions == recorded(load(AUCTION, players=3), forfeiting).actions
-    assert standalone_page(game, recorded(game)).html
+    assert standalone_page(game, Look(), recorded(game)).html
     assert game.start(Deal.from_seed(1)).to_act() == [0, 1, 2]
 
 

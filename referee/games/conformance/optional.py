@@ -38,7 +38,7 @@ def optional_tests(subject: Subject) -> dict[str, Callable[[Subject], None]]:
         "default() is an accepted action": ("default" in has, _default_is_accepted),
         "board() is JSON": ("board" in has and hasattr(subject.game, "folder"), _board_is_json),
         "a copy plays on by itself": ("copy" in has, _copies_are_separate),
-        "it plays without private/, as contestants get it": (subject.spec.has_private, _plays_in_public),
+        "it plays without private/, as contestants get it": (subject.spec.private_files, _plays_in_public),
     }
     return {claim: test for claim, (applies, test) in tests.items() if applies}
 

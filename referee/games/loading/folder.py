@@ -1,6 +1,7 @@
 """A game that is a folder: its files as plain data, which is stored with a season and sent to workers.
 
-A game only ever runs from an unpacked copy of that data, so what is stored is what was played.
+A game only ever runs from an unpacked copy of that data, so what is stored is what was played. The copy lacks
+the folder's *extras*, which are for people and bots. So they can be edited, and it is still the same game.
 """
 
 import atexit
@@ -23,6 +24,7 @@ from referee.settings import Invalid
 from referee.text import printable
 
 MAIN = "game.py"
+EXTRAS = ("rules.md", "viewer.js", "viewer.css", "pictures", "kits", "house_bots")
 MOST_FILES = 2000
 MOST_MIB = 32
 _LITTER = {"__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini"}
@@ -58,6 +60,10 @@ class GameFile:
     @property
     def private(self) -> bool:
         return is_private(self.path)
+
+    @property
+    def extra(self) -> bool:
+        return self.path.partition("/")[0] in EXTRAS
 
     @property
     def mode(self) -> int:

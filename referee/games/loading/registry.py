@@ -13,7 +13,7 @@ from referee.errors import InputError
 from referee.extras import require_extra
 from referee.games.interface import Game
 from referee.games.loading import plugins
-from referee.games.loading.folder import MAIN, GameFile, folder_digest, list_folder, read_folder
+from referee.games.loading.folder import MAIN, GameFiles, folder_digest, list_folder, read_folder
 from referee.games.savanna import Savanna
 from referee.settings import suggestion
 
@@ -33,7 +33,9 @@ class GameSpec:
     players: int
     rules: dict[str, Any] = field(factory=dict)
     source: str | None = None  # the text of a game that is one file
-    files: tuple[GameFile, ...] = field(default=(), repr=False)  # of a game that is a folder
+    # Of a game that is a folder. A season of format 2 has its extras among its `files`, and in its digest.
+    files: GameFiles = field(default=(), repr=False)
+    extras: GameFiles = field(default=(), repr=False, eq=False)
 
     @property
     def digest(self) -> str | None:
@@ -43,12 +45,26 @@ class GameSpec:
         return folder_digest(self.files) if self.files else None
 
     @property
-    def has_private(self) -> bool:
-        return any(file.private for file in self.files)
+    def private_files(self) -> GameFiles:
+        return tuple(file for file in self.files if file.private)
 
     def published(self) -> "GameSpec":
         """As contestants get it."""
-        return evolve(self, files=tuple(file for file in self.files if not file.private))
+        return evolve(self, files=_public(self.files), extras=_public(self.extras))
+
+    def sorted_out(self) -> "GameSpec":
+        """With only what plays in `files`."""
+        extras = self.extras + tuple(file for file in self.files if file.extra)
+        return evolve(self, files=tuple(file for file in self.files if not file.extra), extras=extras)
+
+    def mended(self, today: "GameSpec") -> "GameSpec":
+        """With today's extras, unless the game that contestants get has changed since. For display only."""
+        own = self.sorted_out()
+        return evolve(own, extras=today.extras) if _public(own.files) == _public(today.files) else own
+
+
+def _public(files: GameFiles) -> GameFiles:
+    return tuple(file for file in files if not file.private)
 
 
 def load_game(spec: GameSpec) -> Game:
@@ -115,7 +131,7 @@ def game_spec_for(name: str, players: int, rules: dict[str, Any], folder: Path) 
             f"game: all of {path.resolve()} would be published, with the ladder file and the bots that are in it."
             f" Move {MAIN} and the game's other files into a folder of their own."
         )
-    return GameSpec(Path(os.path.abspath(path)).name, players, rules, files=read_folder(path))
+    return GameSpec(Path(os.path.abspath(path)).name, players, rules, files=read_folder(path)).sorted_out()
 
 
 def game_paths(name: str, folder: Path) -> list[Path]:

@@ -48,7 +48,7 @@ def contestant_files(ladder: Ladder) -> dict[str, bytes]:
         path: _settings(ladder, ladder.setup_of(label)) for label, path in season_settings(ladder).items()
     }
     if spec.files:
-        files[GAME_FOLDER] = _archive(spec.name, spec.files, settings)
+        files[GAME_FOLDER] = _archive(spec.name, spec.files + spec.extras, settings)
     elif spec.source is not None:
         files[GAME_FILE] = spec.source.encode()
     return files | {SETTINGS: settings}

@@ -15,7 +15,8 @@ from markupsafe import Markup
 from referee.errors import blaming
 from referee.files import as_text
 from referee.games import Game
-from referee.games.loading.folder import is_private, list_folder
+from referee.games.loading.folder import is_private, list_folder, unpacked
+from referee.games.loading.registry import GameSpec
 
 SCRIPT, STYLE, RULES = "viewer.js", "viewer.css", "rules.md"
 _TYPES = {
@@ -58,8 +59,10 @@ def data_url(name: str, content: bytes) -> str:
     return f"data:{_TYPES[Path(name).suffix.lower()]};base64,{base64.b64encode(content).decode()}"
 
 
-def look_of(game: Game) -> Look:
-    folder = getattr(game, "folder", None)
+def look_of(game: Game, spec: GameSpec) -> Look:
+    """A game that is built in or installed may name a folder of its own."""
+    public = spec.published()
+    folder = unpacked(public.files + public.extras) if spec.files else getattr(game, "folder", None)
     return _read_look(folder) if isinstance(folder, Path) and folder.is_dir() else Look()
 
 

@@ -45,6 +45,7 @@ class Site:
         self._ladder = ladder
         self._store = store
         self._live = live
+        self._look = look_of(ladder.setup.game, ladder.setup.game_spec)
         self._audits = published_audits(ladder, seasons)
         self._files = _assets() | contestant_files(ladder)
         self._history = oldest_first(ladder, store, seasons, live)
@@ -85,10 +86,10 @@ class Site:
     @cached_property
     def _game_files(self) -> dict[str, bytes]:
         """The viewers and pictures of today's game, and of each season's own."""
-        looks = [look_of(self._ladder.setup.game)]
+        looks = [self._look]
         for public in self._history:
             with suppress(RefereeError):  # then it has no replays either
-                looks.append(look_of(public.game))
+                looks.append(public.look)
         return {look.folder + path: content for look in looks for path, content in look.files.items()}
 
     def _of_season(self, season: SeasonPages, folder: str, path: str) -> bytes | None:
@@ -120,7 +121,7 @@ class Site:
             "game_file": game_download(self._ladder),
             "downloads": downloads(self._ladder),
             "kits": list(self._ladder.setup.own_bots("kits")),
-            "rules_page": look_of(self._ladder.setup.game).rules,
+            "rules_page": self._look.rules,
         }
 
     def _html(self, path: str, page: Page, **more: object) -> bytes:

@@ -21,6 +21,7 @@ from referee.season.season import Match, Season
 from referee.season.standings import Standings, season_standings, with_changes
 from referee.store.results import Store
 from referee.web.site.addresses import season_folder, slug
+from referee.web.site.look import Look, look_of
 
 
 @frozen
@@ -64,6 +65,10 @@ class PublicSeason:
     @cached_property
     def game(self) -> Game:
         return load_game(self.season.conditions.game)
+
+    @cached_property
+    def look(self) -> Look:
+        return look_of(self.game, self.season.conditions.game.mended(self._ladder.setup.game_spec))
 
     @cached_property
     def standings(self) -> Standings:

@@ -10,7 +10,7 @@ from attrs import frozen
 from referee.games import Game
 from referee.season.game_record import GameRecord
 from referee.web.site.frames import viewer_data
-from referee.web.site.look import SCRIPT, STYLE, data_url, look_of
+from referee.web.site.look import SCRIPT, STYLE, Look, data_url
 from referee.web.site.templating import template_environment
 
 # Of the frames. A page can pass it by its last frames, but never reaches three times as much.
@@ -25,16 +25,15 @@ class ViewerPage:
     policy: str  # the Content-Security-Policy under which it works
 
 
-def replay_variables(game: Game, record: GameRecord) -> dict[str, Any]:
+def replay_variables(game: Game, look: Look, record: GameRecord) -> dict[str, Any]:
     """For replay.html. `files` are paths from the top of the site. Raises Mismatch or GameError."""
-    look = look_of(game)
     own = [look.folder + name for name in (STYLE, SCRIPT) if name in look.files]
     return {"data": viewer_data(game, record, look.has_viewer, MOST_BYTES), "files": [*_OURS, *own]}
 
 
-def standalone_page(game: Game, record: GameRecord, most_bytes: int = MOST_BYTES) -> ViewerPage:
+def standalone_page(game: Game, look: Look, record: GameRecord, most_bytes: int = MOST_BYTES) -> ViewerPage:
     """Raises Mismatch or GameError."""
-    look, nonce, package = look_of(game), secrets.token_hex(16), files("referee.web.site")
+    nonce, package = secrets.token_hex(16), files("referee.web.site")
     addresses = [data_url(path, (package / path).read_bytes()) for path in ("assets/site.css", *_OURS)]
     addresses += [look.embedded(name) for name in (STYLE, SCRIPT) if name in look.files]
     policy = (

@@ -120,5 +120,5 @@ class SeasonPages:
             RefereeError
         ):  # an old season's game may have changed or gone, and its result still stands
             if self.public.game.version == record.game_version:
-                viewer = replay_variables(self.public.game, record)
+                viewer = replay_variables(self.public.game, self.public.look, record)
         return "replay.html", {"record": record, "section": "replays.html"} | viewer

@@ -114,7 +114,7 @@ def test_only_a_closed_season_has_its_audit_on_the_site(tmp_path):
     linking = [path for path in (tmp_path / "site").rglob("*.html") if 'audit.jsonl"' in path.read_text()]
     assert audit.with_name("index.html") in linking and all(audit.parent in path.parents for path in linking)
 
-    # With a private folder in the game, it waits for the last listed season.
+    # With private files that the season does not name, as in format 2, it waits for the last listed season.
     ladder = load_ladder(write_ladder(tmp_path, [], season("One") + season("Two", 7200)))
     with open_store(ladder.folder) as store:
         one, two = store.season("One"), store.season("Two")

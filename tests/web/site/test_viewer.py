@@ -7,12 +7,12 @@ import attrs
 import pytest
 from playwright.sync_api import expect
 
-from referee.games import load
 from referee.games.loading.registry import GameSpec, load_game
 from referee.play.records import MoveNote
 from referee.shipped import NEW_GAME
+from referee.web.site.look import Look
 from referee.web.site.replay_page import standalone_page
-from tests.games.folders import FIREFLIES, copy_of, fireflies_player, recorded
+from tests.games.folders import FIREFLIES, copy_of, fireflies_player, recorded, with_look
 from tests.web.site.ladders import MARKUP
 from tests.web.site.replay_pages import unpacked_text
 
@@ -97,8 +97,8 @@ LIGHT = """() => {
 
 @pytest.fixture
 def show(page, tmp_path):
-    def opened(game, record, place=""):
-        (tmp_path / "game.html").write_bytes(html := standalone_page(game, record).html)
+    def opened(game, look, record, place=""):
+        (tmp_path / "game.html").write_bytes(html := standalone_page(game, look, record).html)
         page.goto((tmp_path / "game.html").as_uri() + place)
         expect(page.locator("#viewer")).to_be_visible()
         return html
@@ -112,7 +112,7 @@ def long_game(**rules):
 
 def test_a_page_is_bounded_and_says_what_it_leaves_out():
     game = long_game(steps=300, noise=True)
-    html = standalone_page(game, recorded(game), most_bytes=200_000).html
+    html = standalone_page(game, Look(), recorded(game), most_bytes=200_000).html
     assert len(html) < 300_000
     text = unpacked_text(html.decode())
     assert "too large for one page, so it skips from step" in text and '"over":[true]' in text
@@ -121,7 +121,7 @@ def test_a_page_is_bounded_and_says_what_it_leaves_out():
 @pytest.mark.slow
 def test_a_long_game_with_large_views_is_whole_and_small(page, show):
     game = long_game()
-    assert len(show(game, recorded(game), "#round=2500&seat=1")) < 200_000
+    assert len(show(game, Look(), recorded(game), "#round=2500&seat=1")) < 200_000
     expect(page.locator("#board pre")).to_have_text(f"step 2500 {'x' * 20_000}")
     page.keyboard.press("Shift+ArrowRight")
     expect(page.locator("#legend b")).to_have_text(["2,510", "0"])
@@ -130,17 +130,17 @@ def test_a_long_game_with_large_views_is_whole_and_small(page, show):
 @pytest.mark.slow
 def test_the_viewer_gets_exactly_the_boards_that_the_game_gave(page, show, tmp_path):
     script = "referee.viewer({ draw(_, __, show) { window.boards = show.frames.map((one) => one.board); } });"
-    game = load(copy_of(NEW_GAME, tmp_path / "game", {"game.py": SHIFTING, "viewer.js": script}))
-    show(game, recorded(game))
+    game, look = with_look(copy_of(NEW_GAME, tmp_path / "game", {"game.py": SHIFTING, "viewer.js": script}))
+    show(game, look, recorded(game))
     assert json.loads(page.evaluate("JSON.stringify(boards)")) == game.boards
 
 
 @pytest.mark.slow
 def test_fireflies_is_drawn_whole_with_its_fog_and_its_scores_on_a_phone(page, show):
-    game = load(FIREFLIES, rules={"turns": 400})
+    game, look = with_look(FIREFLIES, rules={"turns": 400})
     record = recorded(game, fireflies_player("forager", "forager"), names=[MARKUP, "b" * 200])
     page.set_viewport_size({"width": 360, "height": 740})
-    assert len(show(game, record, "#round=3")) < 1_000_000
+    assert len(show(game, look, record, "#round=3")) < 1_000_000
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert min(page.evaluate(LIGHT)) > 20
     page.keyboard.press("v")
@@ -159,9 +159,9 @@ def test_fireflies_is_drawn_whole_with_its_fog_and_its_scores_on_a_phone(page, s
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["savanna", NEW_GAME])
 def test_a_note_is_shown_as_text_at_the_position_that_it_is_about(name, page, show):
-    game = load(name)
+    game, look = with_look(name)
     record = recorded(game)
-    show(game, attrs.evolve(record, notes=[MoveNote(2, 1, 12.5, 1100, MARKUP, "<b>log\u202e")]))
+    show(game, look, attrs.evolve(record, notes=[MoveNote(2, 1, 12.5, 1100, MARKUP, "<b>log\u202e")]))
     expect(page.locator("#notes")).to_be_empty()
     page.evaluate("location.hash = '#round=1'")
     expect(page.locator("#notes p")).to_have_text(

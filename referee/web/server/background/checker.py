@@ -156,9 +156,13 @@ class Checker:
 
 
 def _setup_for(ladder: Ladder, upload: Upload) -> Setup:
-    """That of the season which it is for, unless a fault's message would show a hidden season's own rules."""
+    """That of the season which it is for, unless a fault's message would show a hidden season's own rules.
+
+    It has no private files, since the team is sent the games of a failed check.
+    """
     season = season_after(ladder, upload.received)
-    return ladder.setup_of(season.label if season and season.label not in withheld_labels(ladder) else None)
+    label = season.label if season and season.label not in withheld_labels(ladder) else None
+    return ladder.setup_of(label).published()
 
 
 def _named(upload: Upload) -> str:

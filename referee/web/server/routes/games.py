@@ -23,6 +23,7 @@ from referee.web.server.answers import Answers, found, number
 from referee.web.server.site_cache import SiteCache
 from referee.web.server.team_data import OwnSeason
 from referee.web.server.team_games import FAULTS, RESULTS, GameFilter
+from referee.web.site.look import look_of
 from referee.web.site.replay_page import ViewerPage, standalone_page
 
 _PARAGRAPHS_A_PAGE = 40
@@ -88,8 +89,8 @@ class GameRoutes:
 
     async def check_replay_page(self, request: Request) -> Response:
         record = team_data.last_game(await self._check_games(request))
-        spec = evolve(self._access.ladder().setup.game_spec, players=len(record.bots), rules=record.rules)
-        return await self._viewer(spec, record)
+        spec = self._access.ladder().setup.game_spec.published()
+        return await self._viewer(evolve(spec, players=len(record.bots), rules=record.rules), record)
 
     async def export(self, request: Request) -> Response:
         own, wanted = await self._season(request), _filter(request)
@@ -130,11 +131,13 @@ class GameRoutes:
         )
 
     async def _viewer(self, spec: GameSpec, record: GameRecord) -> Response:
+        today = self._access.ladder().setup.game_spec
+
         def draw() -> ViewerPage | None:
             with suppress(InputError):
                 game = load_game(spec)
                 if (spec.digest, game.version) == (record.game_digest, record.game_version):
-                    return standalone_page(game, record)
+                    return standalone_page(game, look_of(game, spec.mended(today)), record)
             return None
 
         page = found(
