@@ -87,19 +87,25 @@ def play_by_umpire(bots: Array, key: bytes, whims: Array) -> list[int]:
     return list(umpire.result().ranks)
 
 
+def _styled_places(bots: Array, number: int, animal: Array, food: Array, hands: Array, whims: Array) -> Array:
+    return _card_places(bots, animal, food, hands.shape[2], whims)
+
+
 def play_in_bulk(bots: Array, animals: Array, food: Array, whims: Array) -> Array:
     """The ranks [games, seats] of many games."""
-    merits = _merits(bots, animals, food, whims)
+    merits = merits_in_bulk(bots, animals, food, whims)
     ranks: Array = 1 + (merits[:, None, :] > merits[:, :, None]).sum(axis=2)
     return ranks
 
 
 def score_in_bulk(bots: Array, animals: Array, food: Array, whims: Array) -> Array:
-    return _merits(bots, animals, food, whims) // 32**3
+    return merits_in_bulk(bots, animals, food, whims) // 32**3
 
 
-def _merits(bots: Array, animals: Array, food: Array, whims: Array) -> Array:
-    """Each seat's score, with its tie-breaks in the lower digits."""
+def merits_in_bulk(
+    bots: Array, animals: Array, food: Array, whims: Array, bid: Callable[..., Array] = _styled_places
+) -> Array:
+    """Each seat's score, with its tie-breaks in the lower digits. `bid` gives each seat's place in its hand."""
     count, players = bots.shape
     games = np.arange(count)
     living, dead = np.zeros((count, players, 3), np.int8), np.zeros((count, players), np.int8)
@@ -108,7 +114,7 @@ def _merits(bots: Array, animals: Array, food: Array, whims: Array) -> Array:
         for turn in range(size):
             number, cards = start + turn, size - turn
             animal, card = animals[:, -1 - number], food[:, shuffle, -1 - turn]
-            places = _card_places(bots, animal[:, None], card[:, None], cards, whims[number, :, :-1])[
+            places = bid(bots, number, animal[:, None], card[:, None], hands, whims[number, :, :-1])[
                 ..., None
             ]
             bids = np.take_along_axis(hands, places, 2)[..., 0].astype(np.int16)
