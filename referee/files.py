@@ -1,7 +1,6 @@
 """Reading text as people save it, writing a file whole or not at all, and marking a folder as in use."""
 
 import codecs
-import fcntl
 import math
 import os
 import secrets
@@ -9,6 +8,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from referee.errors import InputError
 
@@ -46,6 +47,14 @@ def drafting(target: Path) -> Iterator[Path]:
         raise
 
 
+@contextmanager
+def drafting_at_length(target: Path) -> Iterator[Path]:
+    """Like `drafting`, for work that may well be killed: the next such draft in that folder removes what it left."""
+    with scratch_folder(target.parent, ".referee-draft-") as folder:
+        yield folder / "draft"
+        os.replace(folder / "draft", target)
+
+
 def sync(path: Path) -> None:
     """Returns once a file's content, or a folder's list of names, is on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
@@ -56,33 +65,29 @@ def sync(path: Path) -> None:
 
 
 @contextmanager
-def holding(folder: Path) -> Iterator[None]:
-    """Marks a folder as in use, until the block or the process ends.
-
-    On NFS other machines see only the lock on the file, and an earlier referee sees only that on the folder.
-    """
-    with locked(folder / _HELD, os.O_RDWR | os.O_CREAT), locked(folder, os.O_RDONLY):
-        yield
-
-
-def is_held(folder: Path) -> bool:
+def scratch_folder(parent: Path, prefix: str = "") -> Iterator[Path]:
+    """A new private folder, held until the block or the process ends. Removes those of processes that died."""
+    for other in parent.glob(prefix + "[0-9a-f]" * 12):
+        with suppress(OSError):
+            begun = any(path.name != _HELD for path in other.iterdir())  # or its maker has yet to lock it
+            if begun and other.lstat().st_uid == os.getuid() and not is_held(other):
+                shutil.rmtree(other, ignore_errors=True)
+    folder = parent / f"{prefix}{secrets.token_hex(6)}"
+    folder.mkdir(0o700)
     try:
-        for path in (folder / _HELD, folder):
-            with (
-                suppress(FileNotFoundError, NotADirectoryError),
-                locked(path, os.O_RDONLY, fcntl.LOCK_SH | fcntl.LOCK_NB),
-            ):
-                pass
-    except BlockingIOError:
-        return True
-    return False
-
-
-@contextmanager
-def locked(path: Path, access: int, how: int = fcntl.LOCK_EX) -> Iterator[None]:
-    fd = os.open(path, access | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
-    try:
-        fcntl.flock(fd, how)
-        yield
+        with FileLock(folder / _HELD, thread_local=False):
+            (folder / ".begun").touch()
+            yield folder
     finally:
-        os.close(fd)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def is_held(folder: Path, lock: str = _HELD) -> bool:
+    """Whether anyone has the lock of this name in the folder. Asking takes it for an instant."""
+    try:
+        if (folder / lock).exists():
+            with FileLock(folder / lock, blocking=False):
+                pass
+    except OSError as error:
+        return isinstance(error, Timeout)
+    return False

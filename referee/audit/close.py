@@ -4,7 +4,7 @@ from pathlib import Path
 
 from referee.audit.file import audit_lines
 from referee.errors import InputError, RefereeError
-from referee.files import drafting
+from referee.files import drafting_at_length
 from referee.ladder.file import Ladder
 from referee.store.database import sole_writer
 from referee.store.results import open_store
@@ -21,7 +21,7 @@ def close_season(ladder: Ladder, label: str, out: Path, even_unfinished: bool) -
             raise RefereeError(f"The season {label} is unfinished. Play the rest, or give --unfinished.")
         try:
             # The file is opened first, so that a wrong path leaves the season open.
-            with drafting(out) as draft, draft.open("wb") as audit:
+            with drafting_at_length(out) as draft, draft.open("wb") as audit:
                 store.close_season(season)
                 audit.writelines(audit_lines(ladder, store, store.season(label)))
         except OSError as error:

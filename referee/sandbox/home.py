@@ -1,18 +1,16 @@
 """This user's cache folder, and the leases by which a live run is told from a dead one."""
 
-import fcntl
 import os
 import secrets
-import shutil
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager
 from pathlib import Path
-from typing import TextIO
 
 import trio
+from filelock import FileLock, Timeout
 
 from referee.errors import RefereeError
-from referee.files import holding, is_held, locked
+from referee.files import is_held, scratch_folder
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
@@ -32,7 +30,7 @@ def cache_folder(name: str) -> Path:
 def home_id() -> str:
     """Marks the containers whose leases are in this cache folder, since an engine can have other users."""
     file = cache_folder("locks") / "id"
-    with _alone():
+    with FileLock(file.with_name("runs")):
         if not file.exists() or not file.stat().st_size:
             file.write_text(secrets.token_hex(8))
         return file.read_text()
@@ -46,20 +44,9 @@ def machine_id() -> str:
         return os.uname().nodename
 
 
-@contextmanager
-def lease() -> Iterator[Path]:
+def lease() -> AbstractContextManager[Path]:
     """A private scratch folder, held for as long as this process lives. Clears away dead runs' folders."""
-    runs = cache_folder("runs")
-    folder = runs / secrets.token_hex(6)
-    with ExitStack() as held:
-        with _alone():
-            for other in runs.iterdir():
-                if not is_live(other.name):
-                    shutil.rmtree(other, ignore_errors=True)
-            folder.mkdir(0o700)
-            held.callback(shutil.rmtree, folder, ignore_errors=True)
-            held.enter_context(holding(folder))
-        yield folder
+    return scratch_folder(cache_folder("runs"))
 
 
 def is_live(run: str) -> bool:
@@ -70,25 +57,14 @@ def is_live(run: str) -> bool:
 async def exclusively(name: str) -> AsyncIterator[None]:
     """Keeps two tasks or processes from making the same slow thing at once."""
     path = cache_folder("locks") / name
-    while True:
-        with path.open("w") as file:
-            if _holds(file, path):
-                try:
-                    yield
-                finally:
-                    path.unlink(missing_ok=True)
-                return
-        await trio.sleep(0.1)
-
-
-def _holds(file: TextIO, path: Path) -> bool:
-    """Tries to lock the file. Its last holder removes it, so it counts only if it still has its name."""
+    lock = FileLock(path, blocking=False)
+    while not lock.is_locked:
+        try:
+            lock.acquire()
+        except Timeout:
+            await trio.sleep(0.1)
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return os.path.samestat(os.fstat(file.fileno()), path.stat())
-    except (BlockingIOError, FileNotFoundError):
-        return False
-
-
-def _alone() -> AbstractContextManager[None]:
-    return locked(cache_folder("locks") / "runs", os.O_RDWR | os.O_CREAT)
+        yield
+    finally:
+        path.unlink(missing_ok=True)  # FileLock passes over a file that has lost its name
+        lock.release()

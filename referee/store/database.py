@@ -1,20 +1,18 @@
 """Opens a versioned SQLite file, and turns its failures into advice."""
 
-import fcntl
 import os
 import sqlite3
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TextIO
 
 from attrs import frozen
+from filelock import FileLock, Timeout
 
 from referee.errors import InputError, RefereeError
-from referee.files import drafting
+from referee.files import drafting, is_held
 
 
 @frozen
@@ -28,12 +26,18 @@ class Damaged(sqlite3.DatabaseError):
     """The file's content is broken, though SQLite raised no error itself."""
 
 
+_OLDEST_SQLITE = (3, 26)
 _checked: set[Path] = set()  # the files that this process has found sound
 
 
 @contextmanager
 def open_database(path: Path, schema: Schema, write: bool) -> Iterator[sqlite3.Connection]:
     """Reading changes and creates nothing: a missing file reads as empty, and an older one is upgraded in a copy."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise RefereeError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and referee needs 3.26 or later."
+            " Install referee with another Python, such as one from `uv python install`."
+        )
     with _explaining(path), closing((_for_writing if write else _for_reading)(path, schema)) as connection:
         yield connection
 
@@ -45,8 +49,7 @@ def _for_writing(path: Path, schema: Schema) -> sqlite3.Connection:
     with _closed_on_error(_connect(path.absolute().as_uri())) as connection:
         _version(connection, path, schema)
         if path not in _checked:
-            if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise Damaged(verdict.splitlines()[-1])
+            require_sound(connection, path)
             _make_private(path)
             _checked.add(path)
         connection.execute("PRAGMA journal_mode = WAL")
@@ -72,6 +75,15 @@ def _for_reading(path: Path, schema: Schema) -> sqlite3.Connection:
         return copy
 
 
+def require_sound(connection: sqlite3.Connection, path: Path) -> None:
+    """Reads the whole file. Raises Damaged."""
+    if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        raise Damaged(verdict.splitlines()[-1])
+    # SQLite takes the missing end of a page for zeros.
+    if _exists(path) and path.stat().st_size % connection.execute("PRAGMA page_size").fetchone()[0]:
+        raise Damaged("the file is cut short")
+
+
 def _exists(path: Path) -> bool:
     try:
         size = path.stat().st_size
@@ -89,8 +101,7 @@ def _exists(path: Path) -> bool:
 def _create(path: Path, schema: Schema) -> None:
     """Whole or not at all, so that an empty file is always a loss and never a new start."""
     try:
-        with _lock_file(path.with_name(".creating")) as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(path.with_name(".creating")):
             if not _exists(path):
                 with drafting(path) as draft, closing(_connect(draft.absolute().as_uri())) as connection:
                     draft.chmod(0o600)
@@ -133,42 +144,24 @@ def transaction(connection: sqlite3.Connection, write: bool = True) -> Iterator[
 def sole_writer(folder: Path) -> Iterator[None]:
     """Held by whoever plays or closes a season. The lock goes with its process, however that ends."""
     make_folder(folder)
-    with _lock_file(folder / "lock") as lock:
-        # `is_locked` holds it for an instant, and that must not turn a writer away.
-        if not _take(lock):
-            time.sleep(0.05)
-        if not _take(lock):
-            raise RefereeError(
-                f"Another run is writing to {folder}. Wait for it to end, or choose another folder with --data."
-            )
-        yield
-
-
-def _take(lock: TextIO) -> bool:
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        # `is_locked` holds it for an instant, and that must not turn a writer away.
+        held = FileLock(folder / "lock", thread_local=False).acquire(timeout=0.5, poll_interval=0.01)
+    except Timeout:
+        raise RefereeError(
+            f"Another run is writing to {folder}. Wait for it to end, or choose another folder with --data."
+        ) from None
+    except OSError as error:
+        raise RefereeError(
+            f"Cannot write in {folder}: {error.strerror}. Choose another with --data."
+        ) from None
+    with held:
+        yield
 
 
 def is_locked(folder: Path) -> bool:
     """Whether anyone holds `sole_writer` on this folder just now."""
-    try:
-        with (folder / "lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
-
-
-def _lock_file(path: Path) -> TextIO:
-    try:
-        return path.open("a")
-    except OSError as error:
-        raise RefereeError(
-            f"Cannot write in {path.parent}: {error.strerror}. Choose another with --data."
-        ) from None
+    return is_held(folder, "lock")
 
 
 def make_folder(folder: Path) -> None:
@@ -191,7 +184,7 @@ def _connect(uri: str) -> sqlite3.Connection:
 
 def _version(connection: sqlite3.Connection, path: Path, schema: Schema) -> int:
     owner, version, tables = connection.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if tables and owner != schema.application_id:
         raise RefereeError(f"{path} is some other program's database. Choose another folder with --data.")

@@ -49,7 +49,7 @@ def _copy_databases(folder: Path, copy: Path) -> None:
             for name, schema in ((results.FILE_NAME, results_schema.SCHEMA), (teams.FILE_NAME, teams.SCHEMA)):
                 sources[name] = stack.enter_context(open_database(folder / name, schema, write=False))
                 stack.enter_context(transaction(sources[name], write=False))
-                sources[name].execute("SELECT count(*) FROM sqlite_schema").fetchall()
+                sources[name].execute("SELECT count(*) FROM sqlite_master").fetchall()
         for name, source in sources.items():
             try:
                 with closing(sqlite3.connect(copy / name)) as target:

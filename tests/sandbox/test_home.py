@@ -1,4 +1,4 @@
-"""A cache folder that several runs, releases and machines share."""
+"""A cache folder that several runs and machines share."""
 
 import fcntl
 import os
@@ -47,17 +47,6 @@ def test_a_run_clears_away_dead_runs_and_spares_another_machines(nfs):
             assert set(ours.parent.iterdir()) == {theirs, ours}
             assert home.is_live(theirs.name)
     assert list(theirs.parent.iterdir()) == []
-
-
-def test_runs_of_the_first_release_and_of_this_one_spare_each_other():
-    (earlier := home.cache_folder("runs") / "earlier").mkdir()
-    fcntl.flock(lock := os.open(earlier, os.O_RDONLY), fcntl.LOCK_EX)
-    with home.lease() as ours:
-        assert earlier.exists()
-        with pytest.raises(BlockingIOError):
-            fcntl.flock(look := os.open(ours, os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
-    os.close(lock)
-    os.close(look)
 
 
 async def test_each_machine_has_cores_of_its_own(nfs, monkeypatch, tmp_path, autojump_clock):

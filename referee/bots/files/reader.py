@@ -11,6 +11,7 @@ import atexit
 import math
 import os
 import pickle
+import resource
 import signal
 import subprocess
 import sys
@@ -33,14 +34,11 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from referee.bots.files.reader
 _REMEDY = "Send fewer and simpler files."
 
 _idle: list["subprocess.Popen[bytes]"] = []
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_idle.clear)  # or two processes would share one child's pipes
+os.register_at_fork(after_in_child=_idle.clear)  # or two processes would share one child's pipes
 
 
 def read_capped(size_mb: int, read: Callable[..., T], *arguments: object) -> T:
     """`read(*arguments)`, with caps that suit `size_mb` of files. Raises what it raises, or HostError."""
-    if sys.platform == "win32":  # which has no such caps, and where people only pack their own bots
-        return read(*arguments)
     seconds, memory_mb = READING_SECONDS * (1 + size_mb // 128), _SPARE_MB + _COPIES * size_mb
     job = pickle.dumps((read, arguments))
     child = _free_child()
@@ -115,8 +113,6 @@ def serve() -> None:
 
 
 def _cap(seconds: int, memory_mb: int) -> None:
-    import resource
-
     for kind, most in (
         (resource.RLIMIT_CORE, 0),
         (resource.RLIMIT_CPU, math.ceil(time.process_time()) + seconds),

@@ -7,8 +7,6 @@ the folder's *extras*, which are for people and bots. So they can be edited, and
 import atexit
 import base64
 import hashlib
-import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -19,7 +17,7 @@ from typing import Any
 from attrs import field, frozen
 
 from referee.errors import HostError, InputError
-from referee.files import holding, is_held
+from referee.files import scratch_folder
 from referee.settings import Invalid
 from referee.text import printable
 
@@ -147,11 +145,8 @@ def as_written(file_name: str) -> str | None:
 def unpacked(files: GameFiles) -> Path:
     """A copy that only this user can read, for as long as this process lives."""
     try:
-        _remove_abandoned()
-        holder = Path(tempfile.mkdtemp(prefix=_UNPACKED))
-        atexit.register(shutil.rmtree, holder, ignore_errors=True)
         atexit.register((held := ExitStack()).close)
-        held.enter_context(holding(holder))
+        holder = held.enter_context(scratch_folder(Path(tempfile.gettempdir()), _UNPACKED))
         for file in files:
             path = holder / "game" / file.path
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -160,11 +155,3 @@ def unpacked(files: GameFiles) -> Path:
     except OSError as error:
         raise HostError(f"Cannot unpack the game: {error}. Set TMPDIR to a folder with room.") from None
     return holder / "game"
-
-
-def _remove_abandoned() -> None:
-    """The copies of processes that were killed. A copy is locked before its `game` is made."""
-    for copy in Path(tempfile.gettempdir()).glob(f"{_UNPACKED}*/game"):
-        with suppress(OSError):
-            if copy.parent.lstat().st_uid == os.getuid() and not is_held(copy.parent):
-                shutil.rmtree(copy.parent)

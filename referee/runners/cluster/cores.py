@@ -4,12 +4,12 @@ While a core is in use its file names the work. So a file that names work but is
 that a worker died there.
 """
 
-import fcntl
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from typing import BinaryIO
 
 import trio
+from filelock import lock_descriptor
 
 from referee.sandbox import home
 
@@ -57,9 +57,7 @@ def _take(cores: Sequence[int], work: set[bytes], held: ExitStack) -> tuple[int 
         with ExitStack() as looking:
             file = looking.enter_context((folder / str(core)).open("a+b", buffering=0))
             file.seek(0)
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not lock_descriptor(file.fileno(), blocking=False):
                 if work.intersection(file.read().split()):
                     return None
                 continue
@@ -71,6 +69,6 @@ def _take(cores: Sequence[int], work: set[bytes], held: ExitStack) -> tuple[int 
     if free is None:
         return None
     file = held.enter_context((folder / str(free)).open("ab", buffering=0))
-    fcntl.flock(file, fcntl.LOCK_EX)
+    lock_descriptor(file.fileno())
     file.write(b" ".join(work))
     return free, file
