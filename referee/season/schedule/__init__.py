@@ -13,7 +13,6 @@ from referee.games.chance import derive
 from referee.rating.outcomes import Ints
 from referee.season.schedule.arrange import NumberedTable, seated, spread
 from referee.season.schedule.cover import cover
-from referee.season.schedule.improve import improved
 from referee.text import counted
 
 MOST_COMBINATIONS = 100_000
@@ -45,7 +44,7 @@ def plan_tables(
         if players == 2:
             return [(names[first], names[second]) for first, second in _rounds_of_pairs(need)]
         games = np.bincount([bot for table in old for bot in table], minlength=len(names))
-        tables = improved(cover(need, games, sides, players), need, games, sides)
+        tables = cover(need, games, sides, players)
     return [tuple(names[bot] for bot in table) for table in seated(spread(tables), old, len(names))]
 
 

@@ -1,4 +1,4 @@
-"""A first set of tables that gives every pair its meetings, built greedily."""
+"""Tables that give every pair its meetings, built greedily."""
 
 from collections.abc import Sequence
 
