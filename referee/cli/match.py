@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 )
 @click.option("--no-clock", is_flag=True, help="Wait for every reply, however long it takes: for a debugger.")
 @common.sandbox_option
+@common.jobs_option
 def match(
     bots: tuple[str, ...],
     style: str,
@@ -50,6 +51,7 @@ def match(
     traffic: Path | None,
     no_clock: bool,
     sandbox: "SandboxKind | None",
+    jobs: int | None,
 ) -> None:
     """Play a quick match, with one BOT for each seat.
 
@@ -61,11 +63,13 @@ def match(
     import attrs
 
     from referee.cli.progress import ProgressBar
+    from referee.runners.local import local_runner
     from referee.workbench.match import Friendly, play_friendly
     from referee.workbench.match_report import match_data, match_text
     from referee.workbench.saving import replay_advice, require_replaceable, save_games
     from referee.workbench.setup import entering, friendly_key, load_setup_seating, open_venue, ranks_by_score
     from referee.workbench.traffic import Traffic
+    from referee.workbench.watched import WatchedRunner
 
     if len(bots) < 2:
         raise InputError("A match needs two bots or more. Add an opponent, such as the house bot random.")
@@ -75,17 +79,16 @@ def match(
         require_replaceable(save)
 
     async def run() -> Friendly:
-        with (
-            entering(bots, setup) as entrants,
-            closing(
-                Traffic([bot.name for bot in entrants], common.notify, stderr, traffic, no_clock)
-            ) as taps,
-        ):
-            async with open_venue(setup, entrants, sandbox, common.notify) as venue:
-                venue = attrs.evolve(venue, clocked=not no_clock)
-                return await play_friendly(
-                    setup, entrants, venue, friendly_key(seed), range(deals), ProgressBar(), taps.attach
-                )
+        key, notify = friendly_key(seed), common.notify
+        with entering(bots, setup) as entrants:
+            if not (stderr or traffic or no_clock or jobs == 1):
+                async with local_runner(setup.sandbox, sandbox, entrants, jobs, notify) as runner:
+                    return await play_friendly(setup, entrants, runner, key, deals, ProgressBar())
+            with closing(Traffic([bot.name for bot in entrants], notify, stderr, traffic, no_clock)) as taps:
+                async with open_venue(setup, entrants, sandbox, notify) as venue:
+                    cores = jobs or len(await venue.sandbox.cores())
+                    watched = WatchedRunner(attrs.evolve(venue, clocked=not no_clock), cores, taps.attach)
+                    return await play_friendly(setup, entrants, watched, key, deals, ProgressBar())
 
     friendly = common.run_until_signal(run)
     if save:

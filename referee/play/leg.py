@@ -71,7 +71,7 @@ async def play_leg(
             absent = []
             if empty := [number for number, seat in enumerate(seats) if not seat.alive]:
                 # On one core, starting together gains only where there is waiting, and otherwise costs more.
-                ready = venue.reuse and all(venue.reuse.is_ready_for(programs[number]) for number in empty)
+                ready = all(venue.sandbox.is_ready_for(programs[number]) for number in empty)
                 starts = await gather(partial(bring_to_table, deal), empty, 1 if ready else len(empty))
                 absent = list(filter(None, starts))
             umpire = Umpire(venue.game, keys.deal_key(match_key, deal, leg, duplicate), absent)

@@ -13,7 +13,7 @@ from referee.play.records import Forfeit, Played
 from referee.play.rotation import seating
 from referee.play.seat import Venue
 from referee.play.tally import ForfeitTally
-from referee.sandbox.interface import Reuse, Running
+from referee.sandbox.interface import Running
 from referee.sandbox.log import Log
 from referee.sandbox.spec import Program
 from referee.wire.limits import Limits
@@ -27,6 +27,14 @@ class MatchSpec:
     deals: range
     notes: bool = False  # whether to keep each move's note, time and stderr
     duplicate: bool = True  # whether the legs share their deals
+    trusted: bool = (
+        False  # that no bot will try to carry a deal to another leg, as in a contestant's own games
+    )
+    legs: range | None = None  # only these, where cores share the match
+
+    def travelling_light(self) -> "MatchSpec":
+        """Without the game's code and files, for a process that has them already."""
+        return evolve(self, game=GameSpec(self.game.name, self.game.players))
 
 
 @frozen
@@ -57,85 +65,59 @@ class MatchResult:
     luck: bytes = b""  # see `luck`
 
 
-class MatchInPlay:
-    """Play each of its `legs` in order, then take the `result`.
-
-    `on_start` and the reports number the bots as `programs` does.
-    """
-
-    def __init__(
-        self,
-        spec: MatchSpec,
-        programs: Sequence[Program],
-        venue: Venue,
-        on_game: Callable[[], None] | None = None,
-        on_start: Callable[[int, Running], None] | None = None,
-    ) -> None:
-        self.spec = spec
-        self.legs = len(programs)
-        self._programs = programs
-        self._venue = evolve(venue, notes=spec.notes)
-        self._on_game = on_game
-        self._on_start = on_start
-        self._packer = GamePacker(venue.game.worst_score is not None)
-        self._tally = ForfeitTally(len(programs))
-        self._faults: list[list[FaultReport]] = [[] for _ in programs]
-        self._logs = [Log() for _ in programs]
-        self._latest_logs: dict[int, Log] = {}
-        self._seconds = 0.0
-        self._metered = False
-        self._pinned = True
-
-    async def play_leg(self, leg: int, reuse: Reuse | None = None) -> None:
-        began, order = time.monotonic(), seating(self.legs, leg)
-
-        def started(seat: int, running: Running) -> None:
-            # A bot that exits at once leaves nothing to meter.
-            self._metered |= running.meter is not None and running.meter.sees_waiting
-            self._pinned &= running.pinned
-            self._keep_log(order[seat])
-            self._latest_logs[order[seat]] = running.pipes.log
-            if self._on_start:
-                self._on_start(order[seat], running)
-
-        def faulted(deal: int, forfeit: Forfeit, explanation: str) -> None:
-            move = forfeit.move if forfeit.asked else None
-            self._faults[order[forfeit.seat]].append(FaultReport(leg, deal, move, explanation))
-
-        def finished(game: Played) -> None:
-            self._packer.add(game)
-            self._tally.add(leg, game)
-            if self._on_game:
-                self._on_game()
-
-        venue, programs = evolve(self._venue, reuse=reuse), [self._programs[bot] for bot in order]
-        listeners = Listeners(started, faulted, finished)
-        await play_leg(venue, programs, self.spec.key, leg, self.spec.deals, self.spec.duplicate, listeners)
-        self._seconds += time.monotonic() - began
-
-    def result(self) -> MatchResult:
-        reports = []
-        for bot in range(self.legs):
-            self._keep_log(bot)
-            reports.append(BotReport(*self._tally.of(bot), self._faults[bot], self._logs[bot].text()))
-        luck = b"" if self.spec.duplicate else packed_luck(self._venue.game, self.spec.key, self.spec.deals)
-        return MatchResult(*self._packer.finish(), reports, self._seconds, self._metered, self._pinned, luck)
-
-    def _keep_log(self, bot: int) -> None:
-        if (ended := self._latest_logs.pop(bot, None)) and (text := ended.text()):
-            self._logs[bot].add(f"{text}\n".encode())
-
-
 async def play_match(
     spec: MatchSpec,
     programs: Sequence[Program],
     venue: Venue,
-    on_game: Callable[[], None] | None = None,
-    on_start: Callable[[int, Running], None] | None = None,
+    on_game: Callable[[], None] = lambda: None,
+    on_start: Callable[[int, Running], None] = lambda *_: None,
 ) -> MatchResult:
-    """One match, in this process."""
-    match = MatchInPlay(spec, programs, venue, on_game, on_start)
-    # One after another: legs share their deals, so two that were alive together could tell each other.
-    for leg in range(match.legs):
-        await match.play_leg(leg)
-    return match.result()
+    """In this process. `on_start` and the reports number the bots as `programs` does."""
+    began, venue = time.monotonic(), evolve(venue, notes=spec.notes)
+    packer, conduct = GamePacker(venue.game.worst_score is not None), [_Conduct() for _ in programs]
+    tally, metered, pinned = ForfeitTally(len(programs)), False, True
+
+    async def play(leg: int, order: Sequence[int]) -> None:
+        def started(seat: int, running: Running) -> None:
+            nonlocal metered, pinned
+            metered |= running.meter is not None  # a bot that exits at once leaves nothing to meter
+            pinned &= running.pinned
+            conduct[order[seat]].follow(running.pipes.log)
+            on_start(order[seat], running)
+
+        def faulted(deal: int, forfeit: Forfeit, explanation: str) -> None:
+            move = forfeit.move if forfeit.asked else None
+            conduct[order[forfeit.seat]].faults.append(FaultReport(leg, deal, move, explanation))
+
+        def finished(game: Played) -> None:
+            packer.add(game)
+            tally.add(leg, game)
+            on_game()
+
+        seated, listeners = [programs[bot] for bot in order], Listeners(started, faulted, finished)
+        await play_leg(venue, seated, spec.key, leg, spec.deals, spec.duplicate, listeners)
+
+    # One after another: two legs that shared their deals and were alive together could tell each other.
+    for leg in spec.legs or range(len(programs)):
+        await play(leg, seating(len(programs), leg))
+    reports = [BotReport(*tally.of(bot), one.faults, one.log()) for bot, one in enumerate(conduct)]
+    luck = b"" if spec.duplicate else packed_luck(venue.game, spec.key, spec.deals)
+    return MatchResult(*packer.finish(), reports, time.monotonic() - began, metered, pinned, luck)
+
+
+class _Conduct:
+    """One bot's faults, and the stderr of all its processes."""
+
+    def __init__(self) -> None:
+        self.faults: list[FaultReport] = []
+        self._whole, self._latest = Log(), Log()
+
+    def follow(self, log: Log) -> None:
+        """Its earlier process has ended."""
+        if text := self._latest.text():
+            self._whole.add(f"{text}\n".encode())
+        self._latest = log
+
+    def log(self) -> str:
+        self.follow(Log())
+        return self._whole.text()

@@ -23,7 +23,7 @@ from referee.play.clock import Clock, OutOfTime, OutputEnded
 from referee.play.records import Cause
 from referee.play.umpire import Umpire
 from referee.play.witness import Witness
-from referee.sandbox.interface import Reuse, Running, Sandbox
+from referee.sandbox.interface import Running, Sandbox
 from referee.sandbox.spec import Program
 from referee.wire import messages
 from referee.wire.limits import Limits
@@ -47,7 +47,6 @@ class Venue:
     core: int
     clocked: bool = True
     notes: bool = False
-    reuse: Reuse | None = None  # starts the bots, if they may share containers with other matches
 
 
 class Faulted(Exception):
@@ -163,7 +162,7 @@ class Seat:
 
     async def _keep_running(self, task_status: trio.TaskStatus[Running]) -> None:
         venue = self._venue
-        async with (venue.reuse or venue.sandbox).launch(self._program, venue.limits, venue.core) as running:
+        async with venue.sandbox.launch(self._program, venue.limits, venue.core) as running:
             task_status.started(running)
             await self._dismissed.wait()
         self._gone.set()

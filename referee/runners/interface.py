@@ -7,7 +7,7 @@ import trio
 from attrs import frozen
 
 from referee.bots.entrant import Entrant
-from referee.errors import GameError, HostError, RefereeError
+from referee.errors import HostError, RefereeError
 from referee.games.loading.registry import GameSpec
 from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
@@ -17,9 +17,6 @@ from referee.wire.limits import Limits
 T = TypeVar("T")
 
 RETRY_DELAYS = (1.0, 3.0, 10.0)  # long enough in all for an engine to restart
-
-BatchOutcome = MatchResult | GameError | HostError | None  # None: not played, so offer it again
-HandOver = Callable[[int, MatchResult], None]  # with the match's place in its batch
 
 
 @frozen
@@ -39,7 +36,7 @@ class Runner(Protocol):
 
     kind: SandboxKind
     slots: int  # how many calls to keep in flight
-    cores: int  # how many batches are played at once
+    cores: int  # how many matches are played at once
 
     async def build(self, entrant: Entrant) -> Program:
         """Raises Rejected if the bot is to blame."""
@@ -47,26 +44,10 @@ class Runner(Protocol):
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
         """Builds it and starts it once. Raises Rejected if the bot is to blame."""
 
-    async def play_batch(
-        self,
-        fixtures: Sequence[Fixture],
-        on_progress: Callable[[int], None],
-        hand_over: HandOver | None = None,
-    ) -> Sequence[BatchOutcome]:
-        """An outcome for each fixture, and at least one is settled. `fixtures` chooses the fixtures.
-
-        A runner may give results to `hand_over` as they come. The outcomes of those matches mean nothing.
-        """
-
     async def play(
         self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
     ) -> MatchResult:
-        """One match alone. Raises GameError if the game fails or hangs."""
-        (outcome,) = await self.play_batch([Fixture(spec, entrants)], on_progress)
-        assert outcome is not None
-        if isinstance(outcome, RefereeError):
-            raise outcome
-        return outcome
+        """One whole match, on the core that came free last. Raises GameError if the game fails or hangs."""
 
 
 async def retrying(attempt: Callable[[], Awaitable[T]], what: str, notify: Notify) -> T:

@@ -1,5 +1,6 @@
-"""The runner for this machine: one batch at a time on each core."""
+"""The runner for this machine: one match at a time on each core."""
 
+import random
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
@@ -8,7 +9,8 @@ import trio
 from referee.bots.entrant import Entrant
 from referee.games.loading.registry import GameSpec
 from referee.notices import Notify
-from referee.runners.interface import BatchOutcome, Fixture, HandOver, Runner
+from referee.play.match import MatchResult, MatchSpec
+from referee.runners.interface import Runner
 from referee.runners.pool import MatchPool, open_pool
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
@@ -31,20 +33,15 @@ class LocalRunner(Runner):
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
         # The trial's process can load while the engine is busy with the build.
         self._pool.start_one_early(self._cores)
-        program = await self.build(entrant)
+        await self.build(entrant)
         async with self._free_core() as core:
-            await self._pool.try_out(core, game, limits, program)
+            await self._pool.try_out(core, game, limits, entrant)
 
-    async def play_batch(
-        self,
-        fixtures: Sequence[Fixture],
-        on_progress: Callable[[int], None],
-        hand_over: HandOver | None = None,
-    ) -> Sequence[BatchOutcome]:
-        tables = [[await self.build(entrant) for entrant in fixture.entrants] for fixture in fixtures]
+    async def play(
+        self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
+    ) -> MatchResult:
         async with self._free_core() as core:
-            specs = [fixture.spec for fixture in fixtures]
-            return await self._pool.play(core, specs, tables, on_progress, hand_over)
+            return await self._pool.play(core, spec, entrants, on_progress)
 
     @asynccontextmanager
     async def _free_core(self) -> AsyncIterator[int]:
@@ -69,6 +66,7 @@ async def local_runner(
         spec, asked, [entrant.recipe for entrant in entrants], trusted, notify
     ) as sandbox:
         cores = await sandbox.cores()
+        random.shuffle(cores)  # so that two commands which each need few are unlikely to share one
         if jobs and jobs > len(cores):
             notify(f"--jobs {jobs} is more than the {len(cores)} cores, so tables will share cores.")
         async with open_pool(sandbox) as pool:

@@ -1,4 +1,4 @@
-"""A process that owns one core and plays one batch at a time, and the handle by which it is driven.
+"""A process that owns one core and plays one match at a time, and the handle by which it is driven.
 
 It runs in a session of its own, so only its parent hears Ctrl-C. When its socket ends, because the
 parent closed it or died, it removes its containers and exits. One that hangs is killed: see `watchdog`.
@@ -16,13 +16,13 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 import trio
-from attrs import evolve, frozen
+from attrs import frozen
 
 from referee.admission.trial import try_starting
 from referee.errors import GameError, HostBusy, HostError, RefereeError, Rejected
+from referee.games import Game
 from referee.games.loading.registry import GameSpec, load_game
-from referee.play.batch import play_batch
-from referee.play.match import MatchInPlay, MatchResult, MatchSpec
+from referee.play.match import MatchResult, MatchSpec, play_match
 from referee.play.seat import Venue
 from referee.runners import watchdog
 from referee.runners.channel import PickleChannel
@@ -34,25 +34,23 @@ from referee.wire.limits import Limits
 
 _NEWS_INTERVAL = 0.5
 _CLEAN_UP_SECONDS = 4
-_SPARE_SECONDS = 60  # how long the containers of trials wait for a batch
+_IDLE_SECONDS = 60  # how long the kept containers wait for another order
 # A process that hangs after its parent was killed has nobody else to end it.
 _ORPHAN_SECONDS = 20 * watchdog.GAME_SECONDS
 
 
 @frozen
-class BatchOrder:
-    """Answered as by `play_batch`. All its matches have the same game and limits."""
+class MatchOrder:
+    """Answered with its result, or with GameError."""
 
-    specs: Sequence[MatchSpec]
-    tables: Sequence[Sequence[Program]]
-    hands_over: bool  # whether each result comes as News
+    spec: MatchSpec
+    programs: Sequence[Program]
 
 
 @frozen
 class TrialOrder:
-    """Answered with None, or with Rejected. The trial's container has met no deal, so the next batch may use it."""
+    """Answered with None, or with Rejected."""
 
-    game: GameSpec
     limits: Limits
     program: Program
 
@@ -61,17 +59,8 @@ class TrialOrder:
 class VersionOrder:
     """Answered with the version of the game that this machine has."""
 
-    game: GameSpec
 
-
-Order = BatchOrder | TrialOrder | VersionOrder
-
-
-@frozen
-class News:
-    match: int = 0  # the one that is being played, by its place in the batch
-    games: int = 0
-    result: MatchResult | None = None
+Order = MatchOrder | TrialOrder | VersionOrder
 
 
 @frozen
@@ -103,8 +92,9 @@ class MatchProcess:
         self._channel = PickleChannel(ours)
         self._watchdog = watchdog.Watchdog(self._process.pid, pulse)
         self._unsent: SandboxSpec | None = sandbox
+        self._game: GameSpec | None = None  # sent only when it changes, since it may be many megabytes
 
-    async def do(self, order: Order, on_news: Callable[[News], None]) -> Any:
+    async def do(self, game: GameSpec, order: Order, on_progress: Callable[[int], None]) -> Any:
         """The answer. After any exception, stop this process."""
         ending: _Done | RefereeError | None = None
         died = False
@@ -115,9 +105,10 @@ class MatchProcess:
                 if self._unsent:
                     sandbox, self._unsent = self._unsent, None
                     await self._channel.send(sandbox)
-                await self._channel.send(order)
-                while isinstance(message := await self._channel.receive(), News):
-                    on_news(message)
+                await self._channel.send((None if game == self._game else game, order))
+                self._game = game
+                while isinstance(message := await self._channel.receive(), int):
+                    on_progress(message)
                 ending = message
             except EOFError:
                 died = True
@@ -129,7 +120,7 @@ class MatchProcess:
             tasks.cancel_scope.cancel()
         if isinstance(ending, _Done):
             return ending.answer
-        raise ending or await self._post_mortem(order, died)
+        raise ending or await self._post_mortem(game, died)
 
     async def stop(self) -> None:
         self._channel.close()
@@ -142,7 +133,7 @@ class MatchProcess:
         self._process.wait()
         self._watchdog.close()
 
-    async def _post_mortem(self, order: Order, died: bool) -> RefereeError:
+    async def _post_mortem(self, game: GameSpec, died: bool) -> RefereeError:
         place, seconds = await self._watchdog.place_in_game(), watchdog.GAME_SECONDS
         self._kill()
         if place is None and died:
@@ -151,7 +142,6 @@ class MatchProcess:
             return HostBusy(
                 f"A match process stood still for {seconds} s. The machine or its disk may be overloaded."
             )
-        game = order.specs[0].game if isinstance(order, BatchOrder) else order.game
         failure = "crashed its process" if died else f"took over {seconds} s for one step, and was stopped"
         return (GameError if died else watchdog.GameHung)(
             f"The game {game.name} {failure} in {place}. No bot is blamed. Fix the game; `referee test-game` helps."
@@ -204,76 +194,68 @@ async def _serve(connection: socket.socket, core: int) -> None:
 class _TableHost:
     """The process's own side: carries out one order after another on its core."""
 
+    _game: Game
+
     def __init__(self, sandbox: Sandbox, core: int, channel: PickleChannel) -> None:
         self._sandbox = sandbox
         self._core = core
         self._channel = channel
-        self._reuse = sandbox.reuse()
-        self._match = self._games = 0
+        self._games = 0
+        self._dealt: dict[bytes, int] = {}  # by a match's key, the first deal that no kept container has met
 
-    async def serve(self, orders: trio.MemoryReceiveChannel[Order]) -> None:
-        try:
-            while True:
-                order = await self._next(orders)
-                self._match = self._games = 0
-                signal.alarm(_ORPHAN_SECONDS)
-                finished = trio.Event()
-                async with task_group() as tasks:
-                    tasks.start_soon(self._keep_reporting, finished)
-                    try:
-                        answer = await self._do(order)
-                    except RefereeError as error:  # not raised here, which could cut a report in two
-                        answer = error
-                    finished.set()
-                signal.alarm(0)
-                if isinstance(answer, RefereeError) and not isinstance(answer, Rejected):
-                    raise answer
-                await self._channel.send(_Done(answer))
-        finally:
-            with suppress(HostError):  # the parent sweeps
-                await self._reuse.clear()
+    async def serve(self, orders: trio.MemoryReceiveChannel[tuple[GameSpec | None, Order]]) -> None:
+        while True:
+            with trio.move_on_after(_IDLE_SECONDS) as patience:
+                new_game, order = await orders.receive()
+            if patience.cancelled_caught:
+                with suppress(HostError):  # the run's sweep will get them
+                    await self._sandbox.forget()
+                continue
+            self._games = 0
+            signal.alarm(_ORPHAN_SECONDS)
+            finished = trio.Event()
+            async with task_group() as tasks:
+                tasks.start_soon(self._keep_reporting, finished)
+                ending: _Done | RefereeError
+                try:
+                    ending = _Done(await self._do(new_game, order))
+                except RefereeError as error:  # not raised here, which could cut a report in two
+                    ending = error
+                finished.set()
+            signal.alarm(0)
+            if isinstance(ending, RefereeError):
+                raise ending
+            await self._channel.send(ending)
 
-    async def _next(self, orders: trio.MemoryReceiveChannel[Order]) -> Order:
-        with trio.move_on_after(_SPARE_SECONDS):
-            return await orders.receive()
-        with suppress(HostError):  # they have met no deal, and the run's sweep will get them
-            await self._reuse.clear()
-        return await orders.receive()
-
-    async def _do(self, order: Order) -> object:
+    async def _do(self, new_game: GameSpec | None, order: Order) -> object:
+        if new_game:
+            await self._sandbox.forget()  # the last one may have had private files
+            self._game = load_game(new_game)
         if isinstance(order, VersionOrder):
-            return load_game(order.game).version
-        if isinstance(order, TrialOrder):
-            self._reuse.keeping = True
-            await try_starting(
-                order.program, evolve(self._venue(order.game, order.limits), reuse=self._reuse)
-            )
-            return None
-        venue = self._venue(order.specs[0].game, order.specs[0].limits)
-        matches = [
-            MatchInPlay(spec, programs, venue, self._count_game)
-            for spec, programs in zip(order.specs, order.tables, strict=True)
-        ]
-        return await play_batch(
-            matches, self._reuse, self._turn_to, self._hand_over if order.hands_over else None
-        )
+            return self._game.version
+        try:
+            if isinstance(order, TrialOrder):
+                return await try_starting(order.program, self._venue(order.limits))
+            return await self._play(order.spec, order.programs)
+        except (Rejected, GameError) as error:  # these cost the containers of one table, and no others
+            return error
 
-    def _venue(self, game: GameSpec, limits: Limits) -> Venue:
-        return Venue(load_game(game), limits, self._sandbox, self._core)
+    async def _play(self, spec: MatchSpec, programs: Sequence[Program]) -> MatchResult:
+        if not spec.trusted and spec.deals.start < self._dealt.get(spec.key, 0):
+            await self._sandbox.forget()  # its result was lost or set aside, and it is played again
+            self._dealt.clear()
+        self._dealt[spec.key] = spec.deals.stop
+        return await play_match(spec, programs, self._venue(spec.limits), self._count_game)
+
+    def _venue(self, limits: Limits) -> Venue:
+        return Venue(self._game, limits, self._sandbox, self._core)
 
     def _count_game(self) -> None:
         self._games += 1
-
-    async def _turn_to(self, match: int) -> None:
-        self._match = match
-        await self._channel.send(News(match, self._games))
-
-    async def _hand_over(self, match: int, result: MatchResult) -> None:
-        await self._channel.send(News(match, self._games, result))
 
     async def _keep_reporting(self, finished: trio.Event) -> None:
         while True:
             with trio.move_on_after(_NEWS_INTERVAL):
                 return await finished.wait()
             signal.alarm(_ORPHAN_SECONDS)
-            await self._channel.send(News(self._match, self._games))
+            await self._channel.send(self._games)

@@ -1,7 +1,7 @@
 """A machine's match processes and built bots, for the local runner and for a cluster's worker alike.
 
 A process is kept for the next order on its core, and is never used again after a failure. The bots of a
-failed batch have seen deals that will be played again, so nothing starts until they are swept away.
+failed match have seen deals that will be played again, so nothing starts until they are swept away.
 """
 
 from collections import defaultdict
@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import trio
+from attrs import evolve
 
 from referee.bots.entrant import Entrant
-from referee.errors import GameError, HostError, Rejected
+from referee.errors import HostError, RefereeError
 from referee.games.loading.registry import GameSpec
-from referee.play.match import MatchSpec
-from referee.runners.interface import BatchOutcome, HandOver
-from referee.runners.match_process import BatchOrder, MatchProcess, News, Order, TrialOrder, VersionOrder
+from referee.play.match import MatchResult, MatchSpec
+from referee.runners.match_process import MatchOrder, MatchProcess, Order, TrialOrder, VersionOrder
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.programs import Programs
 from referee.sandbox.spec import Program
@@ -35,7 +35,7 @@ class MatchPool:
 
     async def build(self, entrant: Entrant) -> Program:
         """Raises Rejected if the bot is to blame."""
-        return await self._programs.build(entrant)
+        return evolve(await self._programs.build(entrant), kept_for=entrant.name)
 
     def start_one_early(self, cores: Sequence[int]) -> None:
         """Starts a process for the first of these cores that has never had one."""
@@ -43,44 +43,32 @@ class MatchPool:
             self._idle[core].append(self._start(core))
 
     async def play(
-        self,
-        core: int,
-        specs: Sequence[MatchSpec],
-        tables: Sequence[Sequence[Program]],
-        on_progress: Callable[[int], None],
-        hand_over: HandOver | None = None,
-    ) -> list[BatchOutcome]:
-        """A failure that ends the batch is the outcome of the match that was being played."""
-        latest = News()
+        self, core: int, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
+    ) -> MatchResult:
+        programs = []
+        for entrant in entrants:
+            program = await self.build(entrant)
+            # A determined bot can hide data from the tidying, and so could carry a deal to its next leg.
+            tempted = spec.duplicate and not (spec.trusted or entrant.house)
+            programs.append(evolve(program, kept_for=None) if tempted else program)
+        order = MatchOrder(spec.travelling_light(), programs)
+        result: MatchResult = await self._have_done(core, spec.game, order, on_progress)
+        return result
 
-        def hear(news: News) -> None:
-            nonlocal latest
-            if news.games != latest.games:
-                on_progress(news.games)
-            if hand_over and news.result:
-                hand_over(news.match, news.result)
-            latest = news
-
-        try:
-            return list(await self._have_done(core, BatchOrder(specs, tables, hand_over is not None), hear))
-        except (GameError, HostError) as error:
-            return [error if number == latest.match else None for number in range(len(specs))]
-
-    async def try_out(self, core: int, game: GameSpec, limits: Limits, program: Program) -> None:
+    async def try_out(self, core: int, game: GameSpec, limits: Limits, entrant: Entrant) -> None:
         """Raises Rejected unless it answers hello."""
-        if isinstance(answer := await self._have_done(core, TrialOrder(game, limits, program)), Rejected):
-            raise answer
+        await self._have_done(core, game, TrialOrder(limits, await self.build(entrant)))
 
     async def version_of(self, core: int, game: GameSpec) -> str:
-        return str(await self._have_done(core, VersionOrder(game)))
+        return str(await self._have_done(core, game, VersionOrder()))
 
     async def _have_done(
-        self, core: int, order: Order, on_news: Callable[[News], None] = lambda _: None
+        self, core: int, game: GameSpec, order: Order, on_progress: Callable[[int], None] = lambda _: None
     ) -> Any:
         await self._sweep_after_failures()
         process = self._idle[core].pop() if self._idle[core] else self._start(core)
         try:
-            result = await process.do(order, on_news)
+            answer = await process.do(game, order, on_progress)
         except BaseException:
             await process.stop()
             self._failures += 1
@@ -90,13 +78,15 @@ class MatchPool:
                 await self._sweep_after_failures()
             raise
         self._idle[core].append(process)
-        return result
+        if isinstance(answer, RefereeError):
+            raise answer
+        return answer
 
     async def close(self) -> None:
         idle = [process for processes in self._idle.values() for process in processes]
         with trio.CancelScope(shield=True), suppress(HostError):  # the engine is down; the next run sweeps
             await gather(MatchProcess.stop, idle, len(idle))
-            await self._sweep_after_failures()
+            await self._sandbox.sweep()  # also after a process that was too slow to remove all its containers
 
     def _start(self, core: int) -> MatchProcess:
         self._used_cores.add(core)

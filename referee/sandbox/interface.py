@@ -14,7 +14,7 @@ from referee.sandbox.pipes import Pipes
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
 
-MOST_KEPT = 16  # idle containers on one core
+MOST_KEPT = 26  # idle containers on one core
 
 
 @frozen
@@ -78,33 +78,18 @@ class Sandbox(ABC):
 
     @abstractmethod
     def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
-        """Nothing of the bot, no process and no file, outlives the context."""
+        """A fresh process with no files. No process of the bot outlives the context.
 
-    def reuse(self) -> "Reuse":
-        return Reuse(self)
-
-
-class Reuse:
-    """Launches bots, and may keep what each ran in for that bot's next launch, until `clear`.
-
-    Every launch is a fresh process with no files. But a determined bot can hide data in what is kept, so
-    whoever launches must never show it a deal twice. This class keeps nothing: a plain process is cheap.
-    """
-
-    setting_up = 0.0  # adds up the seconds spent on what a bot needs only once before `clear`
-
-    def __init__(self, sandbox: Sandbox) -> None:
-        self.keeping = True  # False when no launch will follow before `clear`
-        self._sandbox = sandbox
-
-    def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
-        return self._sandbox.launch(program, limits, core)
+        With `program.kept_for`, what it ran in may be kept for its next launch. A determined bot can hide data
+        there, so whoever launches must never show an untrusted bot a deal twice.
+        """
 
     def is_ready_for(self, program: Program) -> bool:
         """Whether a launch would only start a process in what is kept, with no wait for an engine."""
         return False
 
-    async def clear(self) -> None:
+    @abstractmethod
+    async def forget(self) -> None:
         """Returns once nothing is left of what was kept, even if cancelled."""
 
 

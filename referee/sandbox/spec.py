@@ -44,3 +44,4 @@ class Program:
     fifos: bool = False
     built_on: str = ""  # the id of its language's image
     pins: Pins | None = None  # the packages that it was given, if it declared any
+    kept_for: str | None = None  # the one entry that may use its container again; None if it serves once

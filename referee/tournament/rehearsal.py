@@ -1,7 +1,6 @@
-"""What `--dry-run` promises: a time, from a short measurement, and a precision, from the size of the plan.
+"""What `--dry-run` promises: a time and a precision, both from a short measurement.
 
-The measurement plays a few of the bots on throwaway deals, on every core at once, as a run would.
-Nothing of it is saved.
+It plays a few of the bots on throwaway deals, on every core at once, as a run would. Nothing of it is saved.
 """
 
 import math
@@ -18,12 +17,12 @@ from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, NoImage, Rejected
 from referee.games.chance import KEY_BYTES
 from referee.notices import Notify
-from referee.play.batch import BATCH_SECONDS
 from referee.play.match import MatchResult, MatchSpec
+from referee.play.packing import RANK_TYPE, SCORE_TYPE
 from referee.play.rotation import by_place
 from referee.rating.fit import ELO_PER_STRENGTH
-from referee.runners.interface import Fixture, Runner
-from referee.sandbox.interface import MOST_KEPT
+from referee.rating.outcomes import Floats
+from referee.runners.interface import Runner
 from referee.season.budget import has_budget
 from referee.season.game_arrays import settled_scores
 from referee.season.progress import Owed
@@ -34,19 +33,17 @@ from referee.text import counted, duration, printable
 _SECONDS = 8  # after which no further table is begun
 _MOST_TABLES = 8
 _SHORT_DEALS = 10
-# Fitted to ladders of Savanna: the variance of a typical game, and the Elo by which one table of many seats misleads.
-_GAME_VARIANCE = 0.22
-_TABLE_ELO = 21
+_EVEN_GAME = 0.25  # the variance of its result
 
 
 @frozen
 class _Pace:
     """In seconds, at one table."""
 
-    container: float  # to start and remove one
+    container: float  # to start one
     match: float  # apart from its deals
     deal: float  # in all its rotations
-    score_variances: list[float]  # of each bot's mean score in a deal
+    sample: MatchResult  # the longest match
 
 
 async def rehearse(
@@ -61,25 +58,25 @@ async def rehearse(
     matches, later = len(plan.tables), 0
     if plan.budget is not None:
         later = max(plan.budget // (plan.deals * players) - matches, 0)
-    if paces:
-        start, deal = fmean(pace.match for pace in paces), fmean(pace.deal for pace in paces)
-        if plan.budget_seconds is not None:
-            later = max(int(plan.budget_seconds * runner.cores / (start + deal * plan.deals)) - matches, 0)
-        playing = (len(owed) + later) * start + (
-            sum(len(debt.deals) for debt in owed) + later * plan.deals
-        ) * deal
-        stages = 1 + math.log(1 + later / matches, 1.2)
-        cores = min(runner.cores, len(owed) + later)
-        batches = min(len(owed) + later, cores * stages + playing * (1 - 1 / players) // BATCH_SECONDS)
-        bots = min(len(plan.entries), MOST_KEPT, players * (len(owed) + later) / batches)
-        seconds = (playing + batches * bots * players * fmean(pace.container for pace in paces)) / cores
-        whole = f" for {counted((matches + later) * plan.deals * players, 'game')}, unless the places settle sooner"
-        notify(
-            f"Time: about {duration(seconds)} on {counted(cores, 'core')}{whole if later else ''}, apart from builds."
-            f" That is measured at {counted(len(paces), 'table')}."
-        )
-    if paces or plan.budget_seconds is None:
-        notify(_precision(season, matches + later, [one for pace in paces for one in pace.score_variances]))
+    if not paces:
+        return
+    start, deal = fmean(pace.match for pace in paces), fmean(pace.deal for pace in paces)
+    if plan.budget_seconds is not None:
+        later = max(int(plan.budget_seconds * runner.cores / (start + deal * plan.deals)) - matches, 0)
+    playing = (len(owed) + later) * start + (
+        sum(len(debt.deals) for debt in owed) + later * plan.deals
+    ) * deal
+    cores = min(runner.cores, len(owed) + later)
+    containers = min(len(plan.entries) * cores, players * (len(owed) + later))
+    seconds = (playing + containers * fmean(pace.container for pace in paces)) / cores
+    whole = (
+        f" for {counted((matches + later) * plan.deals * players, 'game')}, unless the places settle sooner"
+    )
+    notify(
+        f"Time: about {duration(seconds)} on {counted(cores, 'core')}{whole if later else ''}, apart from builds."
+        f" That is measured at {counted(len(paces), 'table')}."
+    )
+    notify(_precision(season, matches + later, [pace.sample for pace in paces]))
 
 
 async def _measure(
@@ -112,54 +109,78 @@ async def _measure(
 
 
 async def _pace_of(season: Season, table: Sequence[Entrant], runner: Runner) -> _Pace:
-    """The first match of a batch starts the containers and the last removes them. The others show the rest."""
-    conditions, players, wanted = season.conditions, len(table), season.plan.deals
+    """The first match starts the containers. The others show the rest."""
+    conditions = season.conditions
 
-    async def play(*lengths: int) -> list[MatchResult]:
-        specs = [
-            MatchSpec(conditions.game, conditions.limits, secrets.token_bytes(KEY_BYTES), range(n))
-            for n in lengths
-        ]
-        outcomes = await runner.play_batch([Fixture(spec, table) for spec in specs], lambda _: None)
-        if error := next((outcome for outcome in outcomes if isinstance(outcome, Exception)), None):
-            raise error
-        return [outcome for outcome in outcomes if isinstance(outcome, MatchResult)]
+    async def play(deals: int) -> MatchResult:
+        key = secrets.token_bytes(KEY_BYTES)
+        spec = MatchSpec(
+            conditions.game, conditions.limits, key, range(deals), duplicate=conditions.duplicate
+        )
+        return await runner.play(spec, table, lambda _: None)
 
-    deals = min(max(wanted, 2), _SHORT_DEALS)
-    first, *others = await play(1, 1, 1, deals, 1)
-    if len(others) < 3:  # the batch had no time for more, so starting these bots costs little
-        return _Pace(0, 0, fmean(result.seconds for result in others or [first]), [])
-    warm, longest = fmean(result.seconds for result in others[:2]), others[2]
-    removal = others[3].seconds - warm if others[3:] else 0
+    if (cold := await play(1)).seconds > _SECONDS:  # beside that, starting these bots costs little
+        return _Pace(0, 0, cold.seconds, cold)
+    warm = (await play(1)).seconds
+    deals = max(min(_SHORT_DEALS, int(2 * _SECONDS / warm)), 2)
+    longest = await play(deals)
     deal = max(longest.seconds - warm, 0) / (deals - 1)
     # Ten quick deals are lost in the noise of starting the bots.
-    if (more := min(wanted, int(2 / max(deal, 0.002)))) > 4 * deals:
-        deals, longest = more, (await play(1, more, 1))[:2][-1]
-        deal = max(longest.seconds - warm, 0) / (deals - 1)
-    scores = by_place(settled_scores(longest.scores), players).mean(axis=0)
-    container = max(first.seconds - warm + removal, 0) / players**2
-    return _Pace(container, max(warm - deal, 1e-3), deal, np.var(scores, axis=0, ddof=1).tolist())
+    if (more := min(season.plan.deals, int(2 / max(deal, 0.002)))) > 4 * deals:
+        longest = await play(more)
+        deal = max(longest.seconds - warm, 0) / (more - 1)
+    return _Pace(max(cold.seconds - warm, 0) / len(table), max(warm - deal, 1e-3), deal, longest)
 
 
-def _precision(season: Season, matches: int, score_variances: Sequence[float]) -> str:
+def _precision(season: Season, matches: int, samples: Sequence[MatchResult]) -> str:
     plan, players = season.plan, season.conditions.game.players
-    bots = len(plan.entries)
-    by_score = plan.rank_by == "score" and any(score_variances)
+    bots, by_score = len(plan.entries), plan.rank_by == "score"
+    if (scatter := _scatter(samples, players, by_score, season.conditions.margin)) is None:
+        return "Precision: these bots are too slow for a short trial to show it."
 
     def margin(tables: float) -> float:
         """The half-width of the interval of a bot that sits at so many."""
-        if by_score:
-            return 2 * math.sqrt(fmean(score_variances) / (tables * plan.deals))
-        games = plan.deals * (1 if season.conditions.margin else players)
-        # The pairs of one game move together, so they say less than as many games of two would.
-        information = games * _GAME_VARIANCE * 3 * (players - 1) / (players + 1)
-        return 2 * math.sqrt((ELO_PER_STRENGTH**2 / information + (players > 2) * _TABLE_ELO**2) / tables)
+        return 2 * scatter / math.sqrt(tables * plan.deals)
 
     def text(value: float) -> str:
         return f"±{float(f'{value:.2g}'):g} {'points' if by_score else 'Elo'}"
 
     if not has_budget(plan) or (contenders := 1.5 * (plan.places or bots) + 2) >= bots:
-        return f"Precision: 95% intervals of roughly {text(margin(matches * players / bots))}."
-    rest = margin(matches * (players - 0.75) / bots)
-    top = math.hypot(margin(matches * (0.75 / contenders + (players - 0.75) / bots)), rest / 2)
-    return f"Precision: 95% intervals of roughly {text(min(top, rest))} near the top, and {text(rest)} further down."
+        widths = text(margin(matches * players / bots))
+    else:
+        rest = margin(matches * (players - 0.75) / bots)
+        top = math.hypot(margin(matches * (0.75 / contenders + (players - 0.75) / bots)), rest / 2)
+        widths = f"{text(min(top, rest))} near the top, and {text(rest)} further down"
+    company = " They are wider if it matters who shares a table." if players > 2 else ""
+    return f"Precision: 95% intervals of roughly {widths}.{company}"
+
+
+def _scatter(samples: Sequence[MatchResult], players: int, by_score: bool, margin: bool) -> float | None:
+    """The standard error that one deal, in all its legs, leaves in a bot's mean score or Elo."""
+    results, lucks, slopes = [], [], []
+    for sample in samples:
+        scores = by_place(settled_scores(sample.scores), players)
+        ranks = by_place(np.frombuffer(sample.ranks, RANK_TYPE), players)
+        merits = scores.sum(axis=0, keepdims=True).round(9) if margin else -ranks.astype(float)
+        wins = (1 + np.sign(merits[..., None] - merits[..., None, :])).mean(axis=0) / 2  # by deal and pair
+        results.append(scores.mean(axis=0) if by_score else (wins.sum(axis=2) - 0.5) / (players - 1))
+        luck = by_place(np.frombuffer(sample.luck, SCORE_TYPE), players) if sample.luck else 0 * scores
+        lucks.append(luck.mean(axis=0) - luck.mean(axis=(0, 2))[:, None])
+        chances = wins.mean(axis=0)[~np.eye(players, dtype=bool)]
+        slopes += [float(np.mean(chances * (1 - chances)))] * (len(wins) - 1)
+    if not slopes:
+        return None
+    unexplained, luck = _centred(results), _centred(lucks)
+    if luck.any():
+        unexplained -= luck * (luck @ unexplained) / (luck @ luck)
+    squares = float(unexplained @ unexplained) / players
+    if by_score:
+        return math.sqrt(squares / len(slopes))
+    # One even deal is added, since tables that one bot always wins show nothing of the others.
+    variance = (squares + _EVEN_GAME / players) / (len(slopes) + 1)
+    return ELO_PER_STRENGTH * math.sqrt(variance) / fmean([*slopes, _EVEN_GAME])
+
+
+def _centred(tables: Sequence[Floats]) -> Floats:
+    """Each is by deal and place."""
+    return np.concatenate([(table - table.mean(axis=0)).ravel() for table in tables])

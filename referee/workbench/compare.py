@@ -17,9 +17,9 @@ from referee.rating.sequential import Decision, ScoreVerdict, Verdict, judge, ju
 from referee.runners.interface import Runner
 from referee.season.conditions import conditions_of
 from referee.season.game_arrays import settled_scores
-from referee.tasks import gather, task_group
+from referee.tasks import task_group
 from referee.workbench.match import Friendly, match_between
-from referee.workbench.setup import naming_failure
+from referee.workbench.setup import prepare_all
 
 NEW, OLD = 0, 1  # their places among the entrants; the field comes after them
 _MOST_BATCH_DEALS = 400
@@ -169,13 +169,7 @@ async def compare(
     if question.most_games < games_per_deal:
         raise InputError(f"--max-games: one deal takes {games_per_deal} games here. Allow at least that.")
 
-    async def prepare(entrant: Entrant) -> None:
-        with naming_failure(entrant, setup):
-            await (
-                runner.build(entrant) if entrant.house else runner.try_out(entrant, setup.game_spec, limits)
-            )
-
-    await gather(prepare, entrants, runner.slots + 1)
+    await prepare_all(entrants, setup, runner)
     waiting = batches(question.most_games // games_per_deal, 50 if field_size or question.by_score else 20)
     finished: dict[int, list[Friendly]] = {}  # by first deal
     evidence = _Evidence(question, tables, [entrant.name for entrant in entrants], save)
@@ -183,14 +177,12 @@ async def compare(
 
     async def play(table: Lineup, deals: range) -> Friendly:
         seated = [entrants[bot] for bot in table]
-        result = await runner.play(
-            MatchSpec(setup.game_spec, limits, key, deals, notes=save), seated, lambda _: None
-        )
+        spec = MatchSpec(setup.game_spec, limits, key, deals, notes=save, trusted=True)
+        result = await runner.play(spec, seated, lambda _: None)
         return Friendly(conditions, match_between(seated, key), deals, result)
 
     async def play_batches() -> None:
         for deals in waiting:
-            # One after another: bots that share deals are never alive together.
             finished[deals.start] = [await play(table, deals) for table in tables]
             # In the order of the deals. Batches that end early, as with forfeits, are no fair sample.
             while evidence.deals in finished and not tasks.cancel_scope.cancel_called:

@@ -1,7 +1,10 @@
 """Games outside any ladder: a quick match, and a game with a person at the table."""
 
+import math
+import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from itertools import chain, pairwise
 
 from attrs import evolve, frozen
 
@@ -10,17 +13,20 @@ from referee.errors import Rejected
 from referee.games.chance import derive
 from referee.play import keys
 from referee.play.game import Player, play_game
-from referee.play.match import MatchInPlay, MatchResult, MatchSpec
+from referee.play.match import BotReport, MatchResult, MatchSpec
 from referee.play.seat import Faulted, Seat, Venue
 from referee.play.setup import Setup
 from referee.play.umpire import Umpire
-from referee.sandbox.interface import Running
+from referee.runners.interface import Runner
+from referee.sandbox.programs import Programs
 from referee.season.conditions import Conditions, conditions_of
 from referee.season.game_record import GameRecord, match_records
 from referee.season.plan import Table, entry_of
 from referee.season.season import Match
 from referee.tasks import gather, task_group
-from referee.workbench.setup import build_all, naming_failure
+from referee.workbench.setup import naming_failure, prepare_all
+
+_LEAST_DEALS = 20  # in a stretch, since each one starts its bots afresh
 
 
 @frozen
@@ -29,8 +35,11 @@ class Friendly:
     match: Match
     deals: range
     result: MatchResult
+    stretches: Sequence["Friendly"] = ()  # if its deals were shared out, which shows in the bots' seeds
 
     def records(self) -> Iterator[GameRecord]:
+        if self.stretches:
+            return chain.from_iterable(stretch.records() for stretch in self.stretches)
         return match_records(self.conditions, self.match, self.deals, self.result.games)
 
 
@@ -39,45 +48,79 @@ def match_between(entrants: Sequence[Entrant], key: bytes) -> Match:
     return Match(derive(key, "id", *names, *digests)[:8].hex(), Table(names, 0), digests, 0, key)
 
 
+def stretches_of(deals: int, players: int, cores: int) -> list[range]:
+    """Each leg has a core. Its deals are cut only to fill the cores that are left over."""
+    count = max(min(math.ceil(cores / players), deals // _LEAST_DEALS), 1)
+    return [range(*ends) for ends in pairwise(deals * number // count for number in range(count + 1))]
+
+
 async def play_friendly(
     setup: Setup,
     entrants: Sequence[Entrant],
-    venue: Venue,
+    runner: Runner,
     key: bytes,
-    deals: range,
+    deals: int,
     on_progress: Callable[[int, int], None],
-    on_start: Callable[[int, Running], None],
 ) -> Friendly:
-    match, games, total = match_between(entrants, key), count(1), len(deals) * len(entrants)
-    spec = MatchSpec(setup.game_spec, venue.limits, key, deals, notes=True)
-    reuse = venue.sandbox.reuse()  # a trial start meets no deal, so its container can serve the first leg
-    try:
-        # Without a clock someone is debugging, and a trial start would trip their breakpoints.
-        programs = await build_all(entrants, setup, evolve(venue, reuse=reuse), trial=venue.clocked)
-        playing = MatchInPlay(spec, programs, venue, lambda: on_progress(next(games), total), on_start)
-        on_progress(0, total)
-        reuse.keeping = False
-        await playing.play_leg(0, reuse)
-    finally:
-        await reuse.clear()
-    for leg in range(1, playing.legs):
-        await playing.play_leg(leg)
-    result = playing.result()
-    return Friendly(conditions_of(setup, venue.sandbox.spec.kind), match, deals, result)
+    await prepare_all(entrants, setup, runner)
+    players, played = len(entrants), Counter[tuple[int, range]]()
+    stretches, total = stretches_of(deals, players, runner.cores), deals * players
+
+    async def play(piece: tuple[int, range]) -> MatchResult:
+        def count(games: int) -> None:
+            played[piece] = games
+            on_progress(played.total(), total)
+
+        leg, stretch = piece
+        spec = MatchSpec(
+            setup.game_spec, setup.limits, key, stretch, notes=True, trusted=True, legs=range(leg, leg + 1)
+        )
+        result = await runner.play(spec, entrants, count)
+        count(len(stretch))
+        return result
+
+    on_progress(0, total)
+    pieces = await gather(play, [(leg, each) for leg in range(players) for each in stretches], runner.slots)
+    whole = Friendly(
+        conditions_of(setup, runner.kind), match_between(entrants, key), range(deals), _joined(pieces)
+    )
+    if len(stretches) == 1:
+        return whole
+    parts = [
+        evolve(whole, deals=stretch, result=_joined(pieces[number :: len(stretches)]))
+        for number, stretch in enumerate(stretches)
+    ]
+    return evolve(whole, stretches=parts)
+
+
+def _joined(pieces: Sequence[MatchResult]) -> MatchResult:
+    packer = zlib.compressobj(1)
+    games = b"".join([*(packer.compress(zlib.decompress(piece.games)) for piece in pieces), packer.flush()])
+    bots = [
+        BotReport(
+            dict(sum((Counter(report.forfeits) for report in reports), Counter())),
+            sum(report.abandoned_legs for report in reports),
+            [fault for report in reports for fault in report.faults],
+            "\n".join(report.log for report in reports),
+        )
+        for reports in zip(*(piece.bots for piece in pieces), strict=True)
+    ]
+    ranks, scores = b"".join(piece.ranks for piece in pieces), b"".join(piece.scores for piece in pieces)
+    return evolve(pieces[0], games=games, ranks=ranks, scores=scores, bots=bots)
 
 
 async def play_with_guest(
     setup: Setup, entrants: Sequence[Entrant], venue: Venue, key: bytes, guest: Player, guest_seat: int
 ) -> dict[int, str]:
     """Explanations of faults by seat. They quote a bot's hand, so they must wait for the end."""
-    programs = await build_all(entrants, setup, venue, trial=False)
+    builder, seats = Programs(venue.sandbox), list[Seat]()
     faults: dict[int, str] = {}
     async with task_group() as tasks:
-        seats = [Seat(venue, program, tasks) for program in programs]
-        for place, (entrant, seat) in enumerate(zip(entrants, seats, strict=True)):
+        for place, entrant in enumerate(entrants):
             with naming_failure(entrant, setup):
+                seats.append(Seat(venue, await builder.build(entrant), tasks))
                 try:
-                    await seat.start(keys.bot_seed(key, 0, place, 0))
+                    await seats[-1].start(keys.bot_seed(key, 0, place, 0))
                 except Faulted as fault:
                     raise Rejected(f"It did not answer hello: {fault}") from None
         await play_game(

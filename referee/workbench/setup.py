@@ -9,7 +9,6 @@ from pathlib import Path
 
 import attrs
 
-from referee.admission.trial import try_starting
 from referee.bots.entrant import Entrant, take_in
 from referee.bots.files.intake import bot_name
 from referee.errors import InputError, Rejected
@@ -21,10 +20,11 @@ from referee.notices import Notify
 from referee.play.diagnosis import build_advice
 from referee.play.seat import Venue
 from referee.play.setup import Setup, set_up
+from referee.runners.interface import Runner
 from referee.sandbox import home
 from referee.sandbox.opening import choose_sandbox
-from referee.sandbox.programs import Programs
-from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
+from referee.sandbox.spec import SandboxKind, SandboxSpec
+from referee.tasks import gather
 from referee.text import printable
 from referee.wire.limits import Limits
 
@@ -128,14 +128,14 @@ async def open_venue(
         yield Venue(setup.game, setup.limits, sandbox, core)
 
 
-async def build_all(entrants: Sequence[Entrant], setup: Setup, venue: Venue, trial: bool) -> list[Program]:
-    """With `trial`, a bot that cannot start says so once, and does not forfeit game after game."""
-    builder = Programs(venue.sandbox)
-    programs: list[Program] = []
-    for entrant in entrants:
+async def prepare_all(entrants: Sequence[Entrant], setup: Setup, runner: Runner) -> None:
+    """With a trial start, so that a bot that cannot start says so once, and does not forfeit game after game."""
+
+    async def prepare(entrant: Entrant) -> None:
         with naming_failure(entrant, setup):
-            program = await builder.build(entrant)
-            if trial and not entrant.house and program not in programs:
-                await try_starting(program, venue)
-        programs.append(program)
-    return programs
+            if entrant.house:
+                await runner.build(entrant)
+            else:
+                await runner.try_out(entrant, setup.game_spec, setup.limits)
+
+    await gather(prepare, entrants, runner.slots + 1)

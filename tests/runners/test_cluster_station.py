@@ -26,7 +26,7 @@ DIE_ON_A_CORE = """
 import os, trio
 from referee.runners.cluster.cores import claim_core
 async def main():
-    async with claim_core([0], ["match"], None):
+    async with claim_core([0], "match", None):
         os._exit(0)
 trio.run(main)
 """
@@ -41,7 +41,7 @@ async def seatings(*work):
     """The core of each ten-second piece of work, and the round in which it began."""
 
     async def do(name):
-        async with claim_core([0, 1], name.split(), None) as core:
+        async with claim_core([0, 1], name, None) as core:
             began = trio.current_time() // 10
             await trio.sleep(10)
             return began, core
@@ -55,7 +55,7 @@ async def test_work_gets_a_core_of_its_own_or_waits_for_one(autojump_clock):
 
 
 async def test_two_attempts_at_one_match_never_overlap(autojump_clock):
-    assert [began for began, _ in await seatings("a b", "c a")] == [0, 1]
+    assert [began for began, _ in await seatings("a", "a")] == [0, 1]
 
 
 async def test_a_dead_workers_bots_are_waited_for_and_swept_up_first(autojump_clock):
@@ -66,7 +66,7 @@ async def test_a_dead_workers_bots_are_waited_for_and_swept_up_first(autojump_cl
         swept_at.append(trio.current_time())
 
     for _ in range(2):
-        async with claim_core([1], ["match"], sweep):
+        async with claim_core([1], "match", sweep):
             assert swept_at == [CLEAN_UP_SECONDS]
 
 
@@ -93,7 +93,7 @@ async def test_an_engine_that_ignores_limits_runs_only_house_bots(tmp_path):
     assert await do(Build(), house=False) == Unfit("No limits.")
 
 
-@pytest.mark.parametrize("file", ["runners/match_process.py", "play/batch.py", "sandbox/docker/keeper.py"])
+@pytest.mark.parametrize("file", ["runners/match_process.py", "play/leg.py", "sandbox/docker/sandbox.py"])
 def test_the_version_changes_with_any_code_that_decides_a_match(file, tmp_path):
     ignored = shutil.ignore_patterns("__pycache__", "web")
     copy = shutil.copytree(Path(referee.__file__).parent, tmp_path / "referee", ignore=ignored)

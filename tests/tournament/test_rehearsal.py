@@ -10,6 +10,7 @@ from attrs import evolve
 
 from referee.errors import GameError
 from referee.play.match import MatchResult
+from referee.play.packing import RANK_TYPE
 from referee.season.budget import advance
 from referee.season.plan import Table
 from referee.season.progress import still_owed
@@ -24,22 +25,22 @@ BOTS = tuple("abcdefgh")
 class KnownCosts:
     slots = cores = 2
 
-    def __init__(self, match, deal):
+    def __init__(self, match, deal, luck=0, luck_is_known=False):
         self.match, self.deal, self.rng = match, deal, np.random.default_rng(1)
+        self.luck, self.luck_is_known = luck, luck_is_known
 
     async def build(self, entrant):
         pass
 
-    async def play_batch(self, fixtures, _):
+    async def play(self, spec, entrants, _):
         if self.deal is None:
-            return [GameError("The game failed.")] * len(fixtures)
-        results, spent = [], 0
-        for fixture in fixtures:
-            seconds = self.match + self.deal * len(fixture.spec.deals)
-            scores = self.rng.gumbel(size=(fixture.games, 2)).tobytes()
-            results.append(MatchResult(b"", b"", scores, [], seconds, True) if spent < 30 else None)
-            spent += seconds
-        return results
+            raise GameError("The game failed.")
+        seconds = self.match + self.deal * len(spec.deals)
+        luck = self.rng.normal(size=(2 * len(spec.deals), 2))
+        scores = self.rng.gumbel(size=luck.shape) + self.luck * luck
+        ranks = (1 + (-scores).argsort().argsort()).astype(RANK_TYPE).tobytes()
+        known = luck.tobytes() if self.luck_is_known else b""
+        return MatchResult(b"", ranks, scores.tobytes(), [], seconds, True, luck=known)
 
 
 async def promised(season, runner):
@@ -70,6 +71,24 @@ async def test_the_precision_is_near_what_the_ladder_then_gives(rank_by):
     assert margin == pytest.approx(np.median([row.figure.high - row.figure.value for row in rows]), rel=0.2)
 
 
+async def test_the_precision_follows_the_games_own_scatter_less_the_luck_that_is_allowed_for():
+    async def margin(**luck):
+        said = await promised(round_robin(rank_by="score"), KnownCosts(0.5, 0.01, **luck))
+        return float(re.search(r"roughly ±(\S+)", said)[1])
+
+    calm, lucky, allowed_for = (
+        await margin(),
+        await margin(luck=10),
+        await margin(luck=10, luck_is_known=True),
+    )
+    assert lucky == pytest.approx(calm * (1 + 100 / (np.pi**2 / 6)) ** 0.5, rel=0.15)
+    assert allowed_for < 0.75 * lucky
+
+
+async def test_one_deal_at_each_table_promises_no_precision():
+    assert "too slow for a short trial" in await promised(round_robin(), KnownCosts(0, 60))
+
+
 @pytest.mark.parametrize("terms", [{"budget": 12_000}, {"budget_seconds": 600}])
 async def test_a_budget_counts_the_stages_to_come(terms):
     season = season_of(BOTS, deals=5, places=1, **terms)
@@ -79,7 +98,7 @@ async def test_a_budget_counts_the_stages_to_come(terms):
 
 async def test_a_failing_game_is_reported_and_stops_nothing():
     said = await promised(round_robin(), KnownCosts(0, None))
-    assert "The game failed." in said and "Precision" in said and "Time" not in said
+    assert "The game failed." in said and "Precision" not in said and "Time" not in said
 
 
 def test_a_dry_run_measures_real_bots(tmp_path):

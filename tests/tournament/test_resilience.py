@@ -164,12 +164,7 @@ async def test_an_error_that_persists_stops_the_run_with_advice(autojump_clock):
 def test_a_ladder_killed_at_twenty_moments_reaches_the_uninterrupted_result(tmp_path):
     file = write_ladder(tmp_path, ["random", "tips", "hasty", "gentle"], SHORT_GAME, seed="s", deals=10)
     options, rng = ("--sandbox", "process", "--data"), random.Random(3)
-    # These matches would all end together in a batch, so most runs are held to one match for each.
-    (tmp_path / "sitecustomize.py").write_text(
-        "import referee.play.batch as batch; batch.BATCH_SECONDS = 1e-9"
-    )
-    one_by_one = os.environ | {"PYTHONPATH": str(tmp_path)}
-    with started(file, *options, tmp_path / "whole", env=one_by_one) as run:
+    with started(file, *options, tmp_path / "whole") as run:
         wait_until((tmp_path / "whole").exists)
         began = time.monotonic()
         expected = json.loads(run.communicate()[0])
@@ -177,7 +172,7 @@ def test_a_ladder_killed_at_twenty_moments_reaches_the_uninterrupted_result(tmp_
     games, resumed = exported(file, "--data", tmp_path / "whole"), []
     for moment in range(20):
         folder = tmp_path / str(moment)
-        with started(file, *options, folder, env=one_by_one if moment % 3 else None) as run:
+        with started(file, *options, folder) as run:
             wait_until(folder.exists)
             time.sleep(lasts * ((moment + rng.random()) / 20) ** 0.6)
             kill_all(run) if moment % 2 else run.kill()

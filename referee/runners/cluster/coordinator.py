@@ -12,6 +12,7 @@ from referee.bots.entrant import Entrant
 from referee.errors import HostBusy, HostError, RefereeError
 from referee.games.loading.registry import GameSpec, load_game
 from referee.notices import Notify
+from referee.play.match import MatchResult, MatchSpec
 from referee.runners.cluster import remote
 from referee.runners.cluster.dask_client import DaskClient, open_client
 from referee.runners.cluster.jobs import (
@@ -20,6 +21,7 @@ from referee.runners.cluster.jobs import (
     Bot,
     Build,
     Job,
+    JobGame,
     Missing,
     Outcome,
     Play,
@@ -28,25 +30,23 @@ from referee.runners.cluster.jobs import (
     Work,
 )
 from referee.runners.cluster.workers import Workers
-from referee.runners.interface import BatchOutcome, Fixture, HandOver, Runner
+from referee.runners.interface import Runner
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.tasks import gather, task_group
 from referee.wire.limits import Limits
 
-_CALLS_PER_CORE = 2
 _FAREWELL_SECONDS = 10
 
 
 class ClusterRunner(Runner):
-    """Takes more calls than there are cores, so that a worker that joins has work at once.
+    """Only one task for each core is ever with Dask, so a match goes to the worker that came free last.
 
-    Only one task for each core is ever with Dask. Each call returns one result, however often Dask
-    ran its task, and only the caller saves it.
+    Each call returns one result, however often Dask ran its task, and only the caller saves it.
     """
 
     def __init__(self, client: DaskClient, workers: Workers, admission: Job, jobs: int | None) -> None:
         self.kind = admission.sandbox.kind
-        self.slots = self.cores = 1  # `cores` is how many batches are played at once just now
+        self.slots = self.cores = 1  # they follow the workers
         self._jobs = jobs
         self._client = client
         self._workers = workers
@@ -54,7 +54,7 @@ class ClusterRunner(Runner):
         self._in_flight = trio.CapacityLimiter(self.cores)
         self._listeners: dict[str, Callable[[int], None]] = {}
         self._sending: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)
-        self._game: tuple[GameSpec, str] | None = None
+        self._game: JobGame | None = None
         self._sent_at: dict[tuple[str, str], float] = {}
 
     async def build(self, entrant: Entrant) -> Program:
@@ -63,28 +63,18 @@ class ClusterRunner(Runner):
         return program
 
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
-        await self._have_done(Trial(game, self._version_of(game), limits), [entrant])
+        await self._have_done(Trial(limits), [entrant], game)
 
-    async def play_batch(
-        self,
-        fixtures: Sequence[Fixture],
-        on_progress: Callable[[int], None],
-        hand_over: HandOver | None = None,
-    ) -> Sequence[BatchOutcome]:
-        """A task gives its results only when it ends, so none is handed over."""
-        entrants = list(dict.fromkeys(entrant for fixture in fixtures for entrant in fixture.entrants))
-        specs = tuple(fixture.spec for fixture in fixtures)
-        tables = tuple(tuple(map(entrants.index, fixture.entrants)) for fixture in fixtures)
-        outcomes = await self._have_done(
-            Play(specs, tables, self._version_of(specs[0].game)), entrants, on_progress
-        )
-        assert isinstance(outcomes, list)
-        return outcomes
+    async def play(
+        self, spec: MatchSpec, entrants: Sequence[Entrant], on_progress: Callable[[int], None]
+    ) -> MatchResult:
+        result = await self._have_done(Play(spec.travelling_light()), entrants, spec.game, on_progress)
+        assert isinstance(result, MatchResult)
+        return result
 
     def fit_workers(self) -> None:
         cores = max(1, sum(self._workers.cores.values()))
-        self.slots = self._jobs or _CALLS_PER_CORE * cores
-        self._in_flight.total_tokens = self.cores = min(self.slots, cores)
+        self._in_flight.total_tokens = self.slots = self.cores = min(self._jobs or cores, cores)
 
     async def follow_workers(self) -> None:
         while True:
@@ -96,16 +86,21 @@ class ClusterRunner(Runner):
         if key in self._listeners:
             self._listeners[key](games)
 
-    def _version_of(self, game: GameSpec) -> str:
-        if self._game is None or self._game[0] != game:
-            self._game = game, load_game(game).version
-        return self._game[1]
-
     async def _have_done(
-        self, work: Work, entrants: Sequence[Entrant], on_progress: Callable[[int], None] = lambda _: None
+        self,
+        work: Work,
+        entrants: Sequence[Entrant],
+        game: GameSpec | None = None,
+        on_progress: Callable[[int], None] = lambda _: None,
     ) -> Outcome:
+        if game and (self._game is None or self._game.spec != game):
+            self._game = JobGame(secrets.token_hex(8), load_game(game).version, game)
+        whole = self._game if game else None
         bots = tuple(Bot(each.name, each.digest, each.recipe, each.house) for each in entrants)
-        job, supplied = attrs.evolve(self._admission, work=work, bots=bots), ""
+        job = attrs.evolve(
+            self._admission, work=work, bots=bots, game=whole and attrs.evolve(whole, spec=None)
+        )
+        supplied = ""
         async with self._in_flight:
             while True:
                 usable, asked_at = await self._workers.usable(), trio.current_time()
@@ -117,22 +112,15 @@ class ClusterRunner(Runner):
                         self._workers.refuse(worker, reason)
                     case Answer(worker, Missing(digests)):
                         await self._supply(worker, [e for e in entrants if e.digest in digests], asked_at)
-                        supplied = worker
+                        job, supplied = job if digests else attrs.evolve(job, game=whole), worker
                     case Answer(worker, HostError() as error):
-                        raise self._blame(worker, error)
-                    case Answer(worker, list() as outcomes):
-                        return [
-                            self._blame(worker, each) if isinstance(each, HostError) else each
-                            for each in outcomes
-                        ]
+                        self._workers.shun(worker)
+                        kind = HostBusy if isinstance(error, HostBusy) else HostError
+                        raise kind(f"On the worker {worker}: {error}")
                     case Answer(_, RefereeError() as error):
                         raise error
                     case _:
                         return answer.outcome
-
-    def _blame(self, worker: str, error: HostError) -> HostError:
-        self._workers.shun(worker)
-        return (HostBusy if isinstance(error, HostBusy) else HostError)(f"On the worker {worker}: {error}")
 
     async def _attempt(
         self, job: Job, workers: list[str], on_progress: Callable[[int], None]

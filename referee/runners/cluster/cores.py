@@ -20,16 +20,16 @@ _POLL_SECONDS = 0.02
 
 @asynccontextmanager
 async def claim_core(
-    cores: Sequence[int], work: Sequence[str], sweep: Callable[[], Awaitable[None]]
+    cores: Sequence[int], work: str, sweep: Callable[[], Awaitable[None]]
 ) -> AsyncIterator[int]:
-    """Waits for a free core, and until no other attempt at any of `work` is alive on this machine.
+    """Waits for a free core, and until no other attempt at `work` is alive on this machine.
 
     Bots in two attempts at one match hold the same deals, and could signal through the kernel.
     """
     while True:
         with ExitStack() as held:
             async with home.exclusively(_this_machines()):
-                found = _take(cores, {name.encode() for name in work}, held)
+                found = _take(cores, work.encode(), held)
             if found is None:
                 await trio.sleep(_POLL_SECONDS)
                 continue
@@ -50,7 +50,7 @@ def _this_machines() -> str:
     return f"cores-{home.machine_id()}"
 
 
-def _take(cores: Sequence[int], work: set[bytes], held: ExitStack) -> tuple[int | None, BinaryIO] | None:
+def _take(cores: Sequence[int], work: bytes, held: ExitStack) -> tuple[int | None, BinaryIO] | None:
     """A free core and its locked file. A dead worker's file comes first, with no core."""
     folder, free = home.cache_folder(_this_machines()), None
     for core in sorted({*cores, *(int(path.name) for path in folder.glob("[0-9]*"))}):
@@ -58,7 +58,7 @@ def _take(cores: Sequence[int], work: set[bytes], held: ExitStack) -> tuple[int 
             file = looking.enter_context((folder / str(core)).open("a+b", buffering=0))
             file.seek(0)
             if not lock_descriptor(file.fileno(), blocking=False):
-                if work.intersection(file.read().split()):
+                if file.read() == work:
                     return None
                 continue
             if file.read():
@@ -70,5 +70,5 @@ def _take(cores: Sequence[int], work: set[bytes], held: ExitStack) -> tuple[int 
         return None
     file = held.enter_context((folder / str(free)).open("ab", buffering=0))
     lock_descriptor(file.fileno())
-    file.write(b" ".join(work))
+    file.write(work)
     return free, file

@@ -9,8 +9,7 @@ from referee.bots.recipes.recipe import Recipe
 from referee.errors import RefereeError
 from referee.games.loading.plugins import digest_files
 from referee.games.loading.registry import GameSpec
-from referee.play.match import MatchSpec
-from referee.runners.interface import BatchOutcome
+from referee.play.match import MatchResult, MatchSpec
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
 
@@ -51,21 +50,24 @@ class Build:
 
 @frozen
 class Trial:
-    game: GameSpec
-    game_version: str
     limits: Limits
 
 
 @frozen
 class Play:
-    """A batch."""
-
-    specs: tuple[MatchSpec, ...] = field(repr=False)  # Dask logs a task's arguments, and these hold keys
-    tables: tuple[tuple[int, ...], ...]  # each match's bots, by their places in the job
-    game_version: str
+    spec: MatchSpec = field(repr=False)  # Dask logs a task's arguments, and this holds a key
 
 
 Work = Admission | Build | Trial | Play
+
+
+@frozen
+class JobGame:
+    """A game may be many megabytes, so its `spec` goes only to a worker that has asked for it."""
+
+    token: str
+    version: str
+    spec: GameSpec | None = field(default=None, repr=False)
 
 
 @frozen
@@ -74,6 +76,7 @@ class Job:
     sandbox: SandboxSpec = field(repr=False)
     work: Work
     bots: tuple[Bot, ...]
+    game: JobGame | None = None  # for a trial or a match
 
 
 @frozen
@@ -83,7 +86,7 @@ class Admitted:
 
 @frozen
 class Missing:
-    """Nothing was done, because the worker does not have these bots."""
+    """Nothing was done, because the worker does not have these bots, or else the game."""
 
     digests: tuple[str, ...]
 
@@ -95,7 +98,7 @@ class Unfit:
     reason: str
 
 
-Outcome = Admitted | Program | list[BatchOutcome] | Missing | Unfit | RefereeError | None
+Outcome = Admitted | Program | MatchResult | Missing | Unfit | RefereeError | None
 
 
 @frozen

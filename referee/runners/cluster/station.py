@@ -7,13 +7,26 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from attrs import evolve
+
 from referee.bots.entrant import Entrant, shelf_path
 from referee.errors import GameError, HostError, RefereeError, Rejected
 from referee.games.chance import derive
 from referee.games.loading.registry import GameSpec
 from referee.notices import Notify
 from referee.runners.cluster.cores import claim_core
-from referee.runners.cluster.jobs import Admission, Admitted, Bot, Job, Missing, Outcome, Play, Trial, Unfit
+from referee.runners.cluster.jobs import (
+    Admission,
+    Admitted,
+    Build,
+    Job,
+    JobGame,
+    Missing,
+    Outcome,
+    Play,
+    Trial,
+    Unfit,
+)
 from referee.runners.pool import MatchPool, open_pool
 from referee.runners.watchdog import GameHung
 from referee.sandbox import home
@@ -47,7 +60,7 @@ class Station:
         self._sandbox = sandbox
         self._cores = cores
         self._pool = pool
-        self._game: tuple[GameSpec, str] | None = None  # the latest, and its version here
+        self._game: JobGame | None = None  # the latest that was sent, and found to have its version here
 
     async def do(self, job: Job, on_progress: Callable[[int], None]) -> Outcome:
         try:
@@ -68,23 +81,27 @@ class Station:
             return Admitted(len(self._cores))
         if missing := {bot.digest for bot in job.bots if not shelf_path(shelf(), bot.digest).exists()}:
             return Missing(tuple(missing))
-        programs = [await self._build(bot, has_passed=isinstance(work, Play)) for bot in job.bots]
-        if not isinstance(work, Trial | Play):
+        entrants = [
+            Entrant(bot.name, bot.digest, bot.recipe, shelf_path(shelf(), bot.digest), bot.house)
+            for bot in job.bots
+        ]
+        programs = [await self._build(entrant, has_passed=isinstance(work, Play)) for entrant in entrants]
+        if isinstance(work, Build) or job.game is None:
             return programs[0]
-        if isinstance(work, Trial):
-            game, names = work.game, [secrets.token_hex(8)]
-        else:
-            game, names = work.specs[0].game, [derive(spec.key, "id")[:8].hex() for spec in work.specs]
-        async with claim_core(self._cores, names, self._sandbox.sweep) as core:
-            await self._require_game(core, game, work.game_version)
+        game = self._game if self._game and self._game.token == job.game.token else job.game
+        if game.spec is None:
+            return Missing(())
+        name = secrets.token_hex(8) if isinstance(work, Trial) else derive(work.spec.key, "id")[:8].hex()
+        async with claim_core(self._cores, name, self._sandbox.sweep) as core:
+            if game is not self._game:
+                await self._require_version(core, game.spec, game.version)
+                self._game = game
             if isinstance(work, Trial):
-                await self._pool.try_out(core, game, work.limits, programs[0])
+                await self._pool.try_out(core, game.spec, work.limits, entrants[0])
                 return None
-            tables = [[programs[bot] for bot in table] for table in work.tables]
-            return await self._pool.play(core, work.specs, tables, on_progress)
+            return await self._pool.play(core, evolve(work.spec, game=game.spec), entrants, on_progress)
 
-    async def _build(self, bot: Bot, has_passed: bool) -> Program:
-        entrant = Entrant(bot.name, bot.digest, bot.recipe, shelf_path(shelf(), bot.digest), bot.house)
+    async def _build(self, entrant: Entrant, has_passed: bool) -> Program:
         with suppress(OSError):
             os.utime(entrant.archive)
         try:
@@ -92,20 +109,19 @@ class Station:
         except Rejected as reason:
             if has_passed:
                 raise HostError(
-                    f"{printable(bot.name)} was built elsewhere, but not here. {reason}"
+                    f"{printable(entrant.name)} was built elsewhere, but not here. {reason}"
                 ) from None
             raise
 
-    async def _require_game(self, core: int, game: GameSpec, version: str) -> None:
+    async def _require_version(self, core: int, game: GameSpec, version: str) -> None:
         """Loads it in a match process, since a game that hung here would stop the whole worker."""
-        if self._game is None or self._game[0] != game:
-            try:
-                self._game = game, await self._pool.version_of(core, game)
-            except GameHung:
-                raise
-            except GameError as error:  # the coordinator has loaded this game, so the failure is the worker's
-                raise RefereeError(str(error)) from None
-        if (found := self._game[1]) != version:
+        try:
+            found = await self._pool.version_of(core, game)
+        except GameHung:
+            raise
+        except GameError as error:  # the coordinator has loaded this game, so the failure is the worker's
+            raise RefereeError(str(error)) from None
+        if found != version:
             raise RefereeError(
                 f"It has version {found} of {game.name}, not {version}. Install the same one there."
             )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
 
 import attrs
@@ -10,7 +10,7 @@ import trio
 
 from referee.bots.files.source import Source
 from referee.bots.recipes.recipe import Recipe
-from referee.errors import RefereeError, Rejected
+from referee.errors import HostError, RefereeError, Rejected
 from referee.notices import Notify
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.builds import Builder, program_of
@@ -20,7 +20,7 @@ from referee.sandbox.docker.containers.transport import TransportChooser
 from referee.sandbox.docker.engine.calls import Engine, Refused
 from referee.sandbox.docker.engine.notebook import Notebook
 from referee.sandbox.docker.images.base import Images
-from referee.sandbox.interface import Reuse, Running, Sandbox, usable_cores
+from referee.sandbox.interface import Running, Sandbox, usable_cores
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
 
@@ -34,6 +34,7 @@ class DockerSandbox(Sandbox):
         self.containers = Containers(engine, scratch, spec.docker.runtime)
         self.notebook = Notebook(engine.info, spec.docker.runtime)
         self._notify = notify
+        self._kept = KeptContainers(self.containers)
         self._images = Images(engine, spec.docker.base_image, scratch, notify)
         self._builder = Builder(engine, self._images, self.containers, spec)
         self._transports = TransportChooser(engine, self.containers, self.notebook, notify)
@@ -119,10 +120,13 @@ class DockerSandbox(Sandbox):
             raise Rejected(f"The Dockerfile's image cannot start.\n{error}") from None
 
     def launch(self, program: Program, limits: Limits, core: int) -> AbstractAsyncContextManager[Running]:
-        return KeptContainers(self.containers, keeping=False).launch(program, limits, core)
+        return self._kept.launch(program, limits, core)
 
-    def reuse(self) -> Reuse:
-        return KeptContainers(self.containers)
+    def is_ready_for(self, program: Program) -> bool:
+        return self._kept.is_ready_for(program)
+
+    async def forget(self) -> None:
+        await self._kept.clear()
 
     async def _base(self) -> Program:
         return program_of(await self._images.base(), ())
@@ -141,4 +145,6 @@ async def open_docker(spec: SandboxSpec, scratch: Path, notify: Notify) -> Async
     try:
         yield sandbox
     finally:
+        with suppress(HostError):  # the next sweep will get them
+            await sandbox.forget()
         sandbox.containers.close()

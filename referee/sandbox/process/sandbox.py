@@ -31,6 +31,9 @@ class ProcessSandbox(Sandbox):
     async def sweep(self) -> None:
         """Each process dies with its lifeline."""
 
+    async def forget(self) -> None:
+        """Nothing is kept: a plain process is cheap."""
+
     async def prepare(self, recipes: Iterable[Recipe]) -> None:
         """The host's own tools are used as they are."""
 

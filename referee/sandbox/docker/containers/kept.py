@@ -2,13 +2,14 @@
 
 The rules that they obey:
 
+- A container only ever serves one version of one entry, under one set of limits.
 - A container is kept only if its process was dismissed with no fault, its keeper says that it is clean, and
   it is seen from outside to hold nothing else, wherever that can be seen. Any other is removed.
 - A kept container is frozen, so one that has tricked its keeper still cannot take anyone's core.
 - A keeper that fails, lies or is silent causes no error. It costs its own bot a container or a game.
+- Where they are too many, or hold too much memory, those that have waited longest are removed.
 """
 
-import math
 import os
 import re
 import shutil
@@ -24,12 +25,13 @@ from referee.sandbox.docker.containers import keeper
 from referee.sandbox.docker.containers.creation import Confinement, Containers
 from referee.sandbox.docker.containers.running import Container
 from referee.sandbox.docker.engine.attached import AttachedPipes
-from referee.sandbox.interface import MOST_KEPT, Ending, Reuse, Running
+from referee.sandbox.interface import MOST_KEPT, Ending, Running
 from referee.sandbox.pipes import FilePipes, Pipes
 from referee.sandbox.spec import Program
 from referee.tasks import gather
 from referee.wire.limits import Limits
 
+KEPT_MB = 512  # for all the idle containers of one core, wherever their memory can be read
 _EXIT_SECONDS = 0.05
 _TIDYING_SECONDS = 2
 _EXEC_SECONDS = 120
@@ -38,7 +40,7 @@ _FEWEST_PROCESSES_FOR_EXEC = 8
 _KILLED = 128 + 9
 
 
-@attrs.frozen
+@attrs.define(eq=False)
 class _Room:
     """A container whose main program is a keeper."""
 
@@ -46,6 +48,7 @@ class _Room:
     program: Program
     confinement: Confinement
     fifos: Path | None
+    idle_mb: float = 0.0
 
     async def remove(self) -> None:
         try:
@@ -136,13 +139,10 @@ class Tenant(Running):
         return bool(report)
 
 
-class KeptContainers(Reuse):
-    def __init__(self, containers: Containers, keeping: bool = True) -> None:
-        self.keeping = keeping
+class KeptContainers:
+    def __init__(self, containers: Containers) -> None:
         self._containers = containers
-        self._idle: list[_Room] = []
-        self._housed: set[Program] = set()
-        self._set_up_until = -math.inf
+        self._idle: list[_Room] = []  # the one that has waited longest is first
 
     @asynccontextmanager
     async def launch(self, program: Program, limits: Limits, core: int) -> AsyncIterator[Running]:
@@ -158,19 +158,21 @@ class KeptContainers(Reuse):
             with closing(tenant.pipes):
                 async with tenant.pipes.draining(), room.container.pipes.draining():
                     yield tenant
-            if self.keeping and await tenant.leave_clean():
+            if program.kept_for is not None and await tenant.leave_clean():
                 await room.container.freeze()
-                if kept := len(self._idle) < MOST_KEPT:
-                    self._idle.append(room)
+                room.idle_mb, kept = room.container.held_mb(), True
+                self._idle.append(room)
         finally:
             if not kept:
                 await room.remove()
+        while len(self._idle) > MOST_KEPT or sum(room.idle_mb for room in self._idle) > KEPT_MB:
+            await self._idle.pop(0).remove()
 
     def is_ready_for(self, program: Program) -> bool:
         return program.fifos and any(room.program == program for room in self._idle)
 
     async def clear(self) -> None:
-        rooms, self._idle, self._housed = self._idle, [], set()
+        rooms, self._idle = self._idle, []
         failures: list[HostError] = []
 
         async def remove(room: _Room) -> None:
@@ -191,12 +193,7 @@ class KeptContainers(Reuse):
                 with suppress(HostError):  # a new container will show whether the host is to blame
                     return room, await _start_process(room, used=True)
                 break
-        began = trio.current_time()
         room = await self._open_room(program, confinement)
-        if program not in self._housed:  # a bot that needs one container after another gets no such allowance
-            self._housed.add(program)
-            self.setting_up += trio.current_time() - max(began, self._set_up_until)  # they may overlap
-            self._set_up_until = trio.current_time()
         return room, await _start_process(room, used=False)
 
     async def _open_room(self, program: Program, confinement: Confinement) -> _Room:

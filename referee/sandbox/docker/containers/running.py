@@ -74,6 +74,11 @@ class Container(Running):
         listed = _read(self._cgroup, "cgroup.procs")
         return len(listed.split()) if listed else None
 
+    def held_mb(self) -> float:
+        """The memory that is charged to it now, with the files that it has read. 0 if that cannot be seen."""
+        cgroup = self._memory_cgroup
+        return int(_read(cgroup, "memory.current") or _read(cgroup, "memory.usage_in_bytes") or 0) / _MIB
+
     def ran_out_of_memory(self) -> bool:
         """The kernel's count comes first, since the engine's event can be late or lost."""
         counts = _read(self._memory_cgroup, "memory.events") or _read(

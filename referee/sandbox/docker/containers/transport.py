@@ -57,9 +57,8 @@ class TransportChooser:
 
     async def _trouble_with_fifos(self, program: Program, core: int) -> str | None:
         echo = probes.shell(program, 'read x; echo "$x"', fifos=True)
-        once = KeptContainers(self._containers, keeping=False)
         try:
-            async with once.launch(echo, Limits(), core) as running:
+            async with KeptContainers(self._containers).launch(echo, Limits(), core) as running:
                 running.pipes.send(b"ping\n")
                 answer = None
                 with trio.move_on_after(_TRIAL_SECONDS):
