@@ -6,7 +6,7 @@ import shlex
 from referee.admission.check import Step
 from referee.ladder.file import load_ladder
 from referee.store.teams import UploadState, open_teams
-from referee.teams.roster import take_upload
+from referee.teams.roster import shelve_upload
 from tests.ladders import SHORT_GAME, referee, write_ladder
 from tests.web.server.servers import PATIENT, bot
 
@@ -56,7 +56,7 @@ def upload(ladder, team, note, verdict=UploadState.PASSED):
     file = ladder.path.with_name("main.sh")
     file.write_bytes(note if isinstance(note, bytes) else bot(note))
     with open_teams(ladder.folder, write=True) as teams:
-        taken = take_upload(ladder, teams.receive(team), file)
+        taken = teams.receive(team, *shelve_upload(ladder, file))
         teams.advance(taken, verdict, taken.digest, [Step("start", verdict is UploadState.PASSED, "")])
     return taken
 

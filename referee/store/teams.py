@@ -1,5 +1,6 @@
 """Teams, their uploads and what each deadline froze. Unlike the results, these change during a run."""
 
+import sqlite3
 import time
 import unicodedata
 import zlib
@@ -43,6 +44,9 @@ SCHEMA = Schema(
             team TEXT NOT NULL, version INTEGER NOT NULL, games BLOB NOT NULL, PRIMARY KEY (team, version)
         )
         """,
+        """
+        DELETE FROM uploads WHERE state = 'unpacking'
+        """,
     ),
 )
 _UPLOADS = "SELECT team, version, received, digest, state FROM uploads JOIN teams ON name = team"
@@ -54,7 +58,6 @@ _TABLES_BY_TEAM = ("uploads", "check_games", "sessions", "former_names")
 
 
 class UploadState(StrEnum):
-    UNPACKING = "unpacking"  # its time is taken, but it has no receipt yet
     WAITING = "waiting"
     PASSED = "passed"
     FAILED = "failed"
@@ -87,6 +90,10 @@ class Freeze:
 
 
 class Teams(Credentials):
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        super().__init__(connection)
+        self.folder = folder
+
     def alone(self) -> AbstractContextManager[None]:
         """Within it nobody else writes, and all is saved or nothing."""
         return transaction(self._db)
@@ -139,16 +146,20 @@ class Teams(Credentials):
             for table in _TABLES_BY_TEAM:
                 self._db.execute(f"DELETE FROM {table} WHERE team = ?", (name,))
 
-    def receive(self, team: str) -> Upload:
-        """The time is taken under the lock, so a freeze sees every upload that is dated before it."""
-        with self.alone():
-            now = round(time.time(), 6)  # exactly what the receipt will say
-            added = self._db.execute(
-                "INSERT INTO uploads SELECT ?, coalesce(max(version), 0) + 1, ?, NULL, ?, '[]'"
-                " FROM uploads WHERE team = ?",
-                (team, now, UploadState.UNPACKING, team),
-            )
-            return self._uploads("uploads.rowid = ?", added.lastrowid)[0]
+    def receive(
+        self,
+        team: str,
+        digest: str | None = None,
+        steps: Sequence[Step] = (),
+        received: datetime | None = None,
+    ) -> Upload:
+        """The team's next version. It has failed at once if its files are not on the shelf, under `digest`."""
+        moment, state = received or datetime.now(UTC), UploadState.WAITING if digest else UploadState.FAILED
+        added = self._db.execute(
+            "INSERT INTO uploads SELECT ?, coalesce(max(version), 0) + 1, ?, ?, ?, ? FROM uploads WHERE team = ?",
+            (team, moment.timestamp(), digest, state, to_json(list(steps)), team),
+        )
+        return self._uploads("uploads.rowid = ?", added.lastrowid)[0]
 
     def advance(self, upload: Upload, state: UploadState, digest: str | None, steps: Sequence[Step]) -> bool:
         """False if someone else moved it on from `upload.state` first."""
@@ -158,14 +169,14 @@ class Teams(Credentials):
         )
         return bool(changed.rowcount)
 
-    def forget_unreceipted(self, only: Upload | None = None) -> None:
-        """Drops what could not be unpacked because the server died or its disk was full."""
-        where, values = (_THIS_UPLOAD, _identity(only)) if only else ("true", ())
-        self._db.execute(f"DELETE FROM uploads WHERE state = ? AND {where}", (UploadState.UNPACKING, *values))
-
     def uploads_of(self, team: str) -> list[Upload]:
         """Newest first."""
         return self._uploads("team = ?", team)[::-1]
+
+    def upload_times(self, team: str, most: int) -> list[datetime]:
+        """Of its last uploads, newest first."""
+        query = "SELECT received FROM uploads WHERE team = ? ORDER BY version DESC LIMIT ?"
+        return [datetime.fromtimestamp(moment, UTC) for (moment,) in self._db.execute(query, (team, most))]
 
     def steps(self, upload: Upload) -> list[Step]:
         row = self._db.execute(
@@ -188,9 +199,8 @@ class Teams(Credentials):
 
     def undecided(self) -> list[Upload]:
         """Oldest first. Revoked teams' are left out."""
-        return self._uploads(
-            "state IN (?, ?) AND token_hash NOT NULL", UploadState.UNPACKING, UploadState.WAITING
-        )
+        waiting = self._uploads("state = ? AND token_hash NOT NULL", UploadState.WAITING)
+        return sorted(waiting, key=lambda upload: upload.received)
 
     def current(self, before: datetime | None = None) -> dict[str, Upload]:
         """Each team's last passing upload, oldest first. Revoked teams have none."""
@@ -255,7 +265,7 @@ class Teams(Credentials):
 @contextmanager
 def open_teams(folder: Path, write: bool = False) -> Iterator[Teams]:
     with open_database(folder / FILE_NAME, SCHEMA, write) as connection:
-        yield Teams(connection)
+        yield Teams(connection, folder)
 
 
 def name_key(name: str) -> str:

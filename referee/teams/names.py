@@ -30,8 +30,8 @@ class TakenNames:
         self, ladder: Ladder, teams: Teams, but: str | None = None, for_organiser: bool = True
     ) -> None:
         self._holders: dict[str, tuple[str, str]] = {}
-        for path in find_bots(ladder, lambda _: None):
-            self._hold(bot_name(path), "a bot of the ladder file. Choose another")
+        for name in listed_names(ladder):
+            self._hold(name, "a bot of the ladder file. Choose another")
         for former, team in teams.renamed().items():
             if team != but:
                 self._hold(former, "a team that was since renamed. Choose another")
@@ -61,6 +61,11 @@ class TakenNames:
 
     def _hold(self, name: str, holder: str) -> None:
         self._holders |= dict.fromkeys(_looks(name), (name, holder))
+
+
+def listed_names(ladder: Ladder) -> list[str]:
+    """Of every bot that the ladder file enters."""
+    return [*map(bot_name, find_bots(ladder, lambda _: None)), *ladder.file.versions]
 
 
 def _is_legible(name: str) -> bool:

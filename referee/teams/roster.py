@@ -14,7 +14,7 @@ from referee.errors import InputError, RefereeError, Rejected
 from referee.files import sync
 from referee.ladder.file import Ladder
 from referee.store.results import open_store
-from referee.store.teams import Teams, Upload, UploadState, open_teams
+from referee.store.teams import Teams, UploadState, open_teams
 from referee.teams.names import TakenNames
 from referee.text import counted, duration, printable
 
@@ -53,9 +53,7 @@ def team_rows(ladder: Ladder) -> Iterator[TeamRow]:
                 latest=latest.version if latest else None,
                 state=latest.state if latest else None,
                 received=latest.received.isoformat(timespec="seconds") if latest else None,
-                unchecked=sum(
-                    upload.state in (UploadState.UNPACKING, UploadState.WAITING) for upload in uploads
-                ),
+                unchecked=sum(upload.state is UploadState.WAITING for upload in uploads),
             )
 
 
@@ -136,27 +134,13 @@ def reject_upload(ladder: Ladder, team: str, version: int, reason: str) -> None:
         teams.advance(upload, UploadState.FAILED, upload.digest, steps)
 
 
-def take_upload(ladder: Ladder, upload: Upload, file: Path) -> Upload:
-    """Once this returns, the upload is on the disk, and a receipt may be given.
-
-    If the disk is too full even to record a failure, the upload stays UNPACKING, and the caller must forget it.
-    """
-    steps, digest = [], None
+def shelve_upload(ladder: Ladder, file: Path) -> tuple[str | None, list[Step]]:
+    """Its digest, once its files are on the disk. If it is no bot, None and the step that says why."""
     try:
         source = read_submission(file, ladder.setup.sandbox.submissions)
-        shelve(source, ladder.shelf)
-        for folder in (ladder.shelf, ladder.folder):
-            sync(folder)
-        digest = source.digest
     except Rejected as reason:
-        steps = [Step("files", False, str(reason))]
-    except (RefereeError, OSError):
-        steps = [
-            Step("save", False, "The server could not save it. Tell the organiser, and upload it again.")
-        ]
-        raise
-    finally:
-        state = UploadState.WAITING if digest else UploadState.FAILED
-        with open_teams(ladder.folder, write=True) as teams:
-            teams.advance(upload, state, digest, steps)
-    return attrs.evolve(upload, state=state, digest=digest)
+        return None, [Step("files", False, str(reason))]
+    shelve(source, ladder.shelf)
+    for folder in (ladder.shelf, ladder.folder):
+        sync(folder)
+    return source.digest, []

@@ -1,6 +1,5 @@
 """What holds a season up, each with the commands that would free it."""
 
-import shlex
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -12,8 +11,8 @@ from referee.season.season import Season
 from referee.store.database import is_locked
 from referee.store.results import Store
 from referee.store.teams import Teams, Upload
-from referee.teams.pending import deciding_uploads, holding_up
-from referee.text import counted
+from referee.teams.pending import Arriving, deciding_uploads, holding_up
+from referee.text import command_line, counted
 from referee.tournament.reading import is_finished
 from referee.upkeep.activity import Activity
 
@@ -30,29 +29,27 @@ class Obstacle:
         )
 
 
-def command(ladder: Ladder, name: str, *arguments: str) -> str:
+def command(ladder: Ladder, name: str, *arguments: object, **options: object) -> str:
     """For the shell of whoever named the ladder file."""
-    data = [] if ladder.folder == ladder.default_folder else ["--data", str(ladder.folder)]
-    return shlex.join(["referee", *name.split(), str(ladder.path), *arguments, *data])
+    data = None if ladder.folder == ladder.default_folder else ladder.folder
+    return command_line(name, ladder.path, *arguments, data=data, **options)
 
 
 def set_aside_obstacles(ladder: Ladder, season: Season) -> Iterator[Obstacle]:
     """One for each different reason."""
-    which = "--season", season.label or ""
-    play = _play(ladder, season, season.label or "")
+    label = season.label or ""
+    play, recheck = _play(ladder, season, label), _play(ladder, season, label, recheck=True)
     for reason in dict.fromkeys(one.reason for one in season.set_aside):
         first, *others = (one for one in season.set_aside if one.reason == reason)
-        remedies = {
-            "Once the cause is mended, try again": f"{play} --recheck" if first.cause == "game" else play
-        }
+        remedies = {"Once the cause is mended, try again": recheck if first.cause == "game" else play}
         if first.cause == "game" and season.label:
-            patch = command(ladder, "rule", "patch", *which, "--reason", "A bug in the game was fixed.")
+            patch = command(ladder, "rule", "patch", season=label, reason="A bug in the game was fixed.")
             remedies = {
                 "Once the game is fixed, patch the season": patch,
-                "Or try the same code again": f"{play} --recheck",
+                "Or try the same code again": recheck,
             }
         remedies["Or do without the match"] = command(
-            ladder, "rule", "void", first.match, *which, "--reason", "It could not be played."
+            ladder, "rule", "void", first.match, season=label, reason="It could not be played."
         )
         more = f", with {counted(len(others), 'other')}" if others else ""
         yield Obstacle(
@@ -98,15 +95,15 @@ def season_obstacles(
     return []
 
 
-def _unchecked(ladder: Ladder, label: str, upload: Upload, player: Activity | None) -> Obstacle:
-    reject = command(
-        ladder, "teams reject", upload.team, str(upload.version), "--reason", "Its check did not end."
-    )
+def _unchecked(ladder: Ladder, label: str, upload: Upload | Arriving, player: Activity | None) -> Obstacle:
+    if isinstance(upload, Arriving):
+        return Obstacle(label, "The server is still taking in uploads from before its deadline.", {})
+    reject = command(ladder, "teams reject", upload.team, upload.version, reason="Its check did not end.")
     remedies = {} if player else {"Run the checks": command(ladder, "serve")}
     problem = f"It waits for the check of version {upload.version} of {upload.team}."
     return Obstacle(label, problem, remedies | {"If that never ends, fail the upload": reject})
 
 
-def _play(ladder: Ladder, season: Season | None, label: str) -> str:
-    sandbox = ["--sandbox", season.conditions.sandbox] if season else []
-    return command(ladder, "ladder", "--season", label, *sandbox)
+def _play(ladder: Ladder, season: Season | None, label: str, recheck: bool = False) -> str:
+    sandbox = season.conditions.sandbox if season else None
+    return command(ladder, "ladder", season=label, sandbox=sandbox, recheck=recheck)

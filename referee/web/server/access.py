@@ -25,6 +25,7 @@ NOT_THE_ORGANISER = "That token is not the organiser's. `referee teams organiser
 class Access:
     def __init__(self, contest: LiveContest) -> None:
         self.ladder = contest.ladder
+        self.teams = contest.teams  # for reading a row or two, which is quicker than finding a thread
         # Queued here, writers go in order. SQLite would have them sleep and try again.
         self._writer = anyio.CapacityLimiter(1)
 
@@ -37,17 +38,20 @@ class Access:
 
         return await anyio.to_thread.run_sync(run, limiter=self._writer if write else None)
 
-    async def team_of(self, request: Request) -> str:
-        secret, look_up = _secret(request), Teams.with_token if is_api(request) else Teams.with_session
-        if secret and (team := await self.with_teams(lambda teams: look_up(teams, secret))):
-            return team
-        raise _refusal(request, UNKNOWN_TOKEN, "your team's")
+    def team_of(self, request: Request) -> str:
+        return team_in(self.teams, request)
 
-    async def require_organiser(self, request: Request) -> None:
-        secret = _secret(request)
-        is_right = Teams.is_organisers_token if is_api(request) else Teams.is_organisers_session
-        if not await self.with_teams(lambda teams: is_right(teams, secret)):
+    def require_organiser(self, request: Request) -> None:
+        is_right = self.teams.is_organisers_token if is_api(request) else self.teams.is_organisers_session
+        if not is_right(_secret(request)):
             raise _refusal(request, NOT_THE_ORGANISER, "the organiser's")
+
+
+def team_in(teams: Teams, request: Request) -> str:
+    look_up = teams.with_token if is_api(request) else teams.with_session
+    if team := look_up(_secret(request)):
+        return team
+    raise _refusal(request, UNKNOWN_TOKEN, "your team's")
 
 
 def is_api(request: Request) -> bool:

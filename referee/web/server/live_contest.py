@@ -31,7 +31,7 @@ class LiveContest:
         self, ladder: Ladder, results_db: sqlite3.Connection, teams_db: sqlite3.Connection, notify: Notify
     ) -> None:
         self.store = results.Store(results_db, ladder.folder)
-        self.teams = teams.Teams(teams_db)
+        self.teams = teams.Teams(teams_db, ladder.folder)
         self._results_db = results_db
         self._notify = notify
         self._ladder = ladder_in_force(ladder.path, ladder.folder)
@@ -70,9 +70,9 @@ class LiveContest:
             datetime.fromtimestamp(edited.path.stat().st_mtime, UTC),
         )
         for season in edited.file.seasons:
-            which, before = ("--season", season.label), self._ladder.listed(season.label)
+            before = self._ladder.listed(season.label)
             if frozen.get(season.label, season.due) != season.due:
-                unfreeze = command(edited, "rule", "unfreeze", *which, "--reason", "Wrong deadline.")
+                unfreeze = command(edited, "rule", "unfreeze", season=season.label, reason="Wrong deadline.")
                 self._notify(
                     f"The season {season.label} was frozen at {frozen[season.label].isoformat()}, and that"
                     f" deadline holds. To start it over at the new one: {unfreeze}"
@@ -85,7 +85,7 @@ class LiveContest:
                 raise InputError(
                     f"{edited.path}: the deadline of {season.label}, {season.deadline.isoformat()}, had passed when the"
                     " file was saved, so the season would be frozen and played at once. Correct it. If you mean it,"
-                    f" stop the server and run: {command(edited, 'ladder', *which)}"
+                    f" stop the server and run: {command(edited, 'ladder', season=season.label)}"
                 )
 
     def _on_disk(self) -> tuple[bytes | None, object]:

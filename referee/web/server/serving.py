@@ -19,7 +19,7 @@ from typing import Any
 import attrs
 import hypercorn.asyncio
 import trio
-from hypercorn.config import Config
+from hypercorn.config import Config, Sockets
 
 from referee.errors import RefereeError, blaming
 from referee.ladder.entrants import find_bots
@@ -31,6 +31,7 @@ from referee.tasks import task_group
 from referee.tournament.driver import Options
 from referee.web.server.access import Access
 from referee.web.server.app import make_app
+from referee.web.server.arrivals import Arrivals, Listener
 from referee.web.server.background.supervisor import keep_running
 from referee.web.server.live_contest import POLL_SECONDS, open_contest
 from referee.web.server.log import log, start_logging
@@ -65,10 +66,8 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
         stack.enter_context(sole_writer(ladder.folder / "server"))
         async with choose_sandbox(ladder.setup.sandbox, options.sandbox, [], False, log.warning):
             pass  # better to hear now that Docker is missing than at the first upload
-        with open_contest(
-            ladder, lambda _: None
-        ) as contest:  # makes the databases before the children need them
-            contest.teams.forget_unreceipted()
+        with open_contest(ladder, lambda _: None):
+            pass  # makes the databases before the children need them
         stop = threading.Event()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         async with task_group() as tasks:
@@ -83,20 +82,20 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
                 stop.set()
 
 
-async def _answer(ladder: Ladder, listener: socket.socket, address: str, stop: threading.Event) -> None:
+async def _answer(ladder: Ladder, listener: Listener, address: str, stop: threading.Event) -> None:
     asyncio.get_running_loop().set_exception_handler(_report_connection)
     spool = ladder.folder / "server" / "spool"
     shutil.rmtree(spool, ignore_errors=True)
     make_folder(spool)
     with open_contest(ladder, log.info) as contest:
         access, site_cache = Access(contest), SiteCache(contest)
-        receiver = UploadReceiver(access, spool)
-        app: Any = make_app(access, receiver, site_cache)
-        chores = [asyncio.create_task(chore()) for chore in (site_cache.keep_fresh, receiver.keep_tidy)]
+        arrivals = Arrivals(listener, ladder.folder)
+        app: Any = make_app(access, UploadReceiver(access, arrivals, spool), site_cache)
+        chores = [asyncio.create_task(chore()) for chore in (site_cache.keep_fresh, arrivals.keep_promising)]
         log.info(f"Serving {ladder.name} at {address}")
         ending = asyncio.Event()
         serving = asyncio.create_task(
-            hypercorn.asyncio.serve(app, _config(listener), shutdown_trigger=ending.wait)
+            hypercorn.asyncio.serve(app, _WebConfig(listener), shutdown_trigger=ending.wait)
         )
         while not stop.is_set():
             await asyncio.sleep(POLL_SECONDS)
@@ -109,15 +108,18 @@ async def _answer(ladder: Ladder, listener: socket.socket, address: str, stop: t
             task.cancel()
 
 
-def _config(listener: socket.socket) -> Config:
-    config = Config()
-    config.bind = [f"fd://{os.dup(listener.fileno())}"]
-    config.backlog = socket.SOMAXCONN
-    config.keep_alive_timeout = _HEAD_SECONDS
-    config.include_server_header = False
-    config.errorlog = log.getChild("http")
-    config.errorlog.setLevel("WARNING")
-    return config
+class _WebConfig(Config):
+    backlog = socket.SOMAXCONN
+    keep_alive_timeout = _HEAD_SECONDS
+    include_server_header = False
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self.errorlog = log.getChild("http")
+        self.errorlog.setLevel("WARNING")
+
+    def create_sockets(self) -> Sockets:
+        return Sockets(secure_sockets=[], insecure_sockets=[self._listener], quic_sockets=[])
 
 
 def _report_connection(_: object, context: dict[str, Any]) -> None:
@@ -137,10 +139,12 @@ def _allow_many_connections() -> None:
             return
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> Listener:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
+        listener = Listener(
+            socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN).detach()
+        )
     except (OSError, UnicodeError, TypeError) as error:
         code = getattr(error, "errno", None) or 0
         cause = os.strerror(code) if code > 0 else "No such host"

@@ -8,12 +8,12 @@ import hashlib
 import mimetypes
 import sqlite3
 import threading
-from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path
 
 import anyio
 from attrs import frozen
+from cachetools import LRUCache
 
 from referee.errors import RefereeError
 from referee.ladder.file import Ladder
@@ -46,33 +46,12 @@ class CachedFile:
     etag: str
 
 
-class RecentFiles:
-    """Keeps the files that were asked for last, up to a total size."""
-
-    def __init__(self, most_bytes: int) -> None:
-        self._files: OrderedDict[str, CachedFile] = OrderedDict()
-        self._most_bytes = most_bytes
-        self._bytes = 0
-
-    def get(self, path: str) -> CachedFile | None:
-        if path in self._files:
-            self._files.move_to_end(path)
-        return self._files.get(path)
-
-    def add(self, path: str, file: CachedFile) -> None:
-        if path not in self._files and len(file.content) <= self._most_bytes:
-            self._files[path] = file
-            self._bytes += len(file.content)
-            while self._bytes > self._most_bytes:
-                self._bytes -= len(self._files.popitem(last=False)[1].content)
-
-
 @frozen
 class _Edition:
     site: Site
     seasons: list[Season]
     ready: dict[str, CachedFile]
-    recent: RecentFiles
+    recent: LRUCache[str, CachedFile]
 
 
 class _SharedStore(threading.local, Store):
@@ -106,8 +85,8 @@ class SiteCache:
             page = edition.recent.get(path) or await anyio.to_thread.run_sync(
                 _render, edition.site, path, abandon_on_cancel=True
             )
-            if page:
-                edition.recent.add(path, page)
+            if page and len(page.content) <= edition.recent.maxsize:
+                edition.recent[path] = page
         return page
 
     async def keep_fresh(self) -> None:
@@ -146,9 +125,8 @@ class SiteCache:
 
     def _make(self, ladder: Ladder) -> _Edition:
         seasons = public_seasons(ladder, self.store)
-        return _Edition(
-            Site(ladder, self.store, seasons, live=True), seasons, {}, RecentFiles(MOST_CACHED_BYTES)
-        )
+        recent = LRUCache[str, CachedFile](MOST_CACHED_BYTES, lambda file: len(file.content))
+        return _Edition(Site(ladder, self.store, seasons, live=True), seasons, {}, recent)
 
 
 def _make_ready(edition: _Edition) -> None:

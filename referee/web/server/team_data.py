@@ -6,13 +6,12 @@ from typing import Any
 import attrs
 from attrs import frozen
 
-from referee.bots.files.intake import bot_name
-from referee.ladder.entrants import find_bots
 from referee.ladder.file import Ladder
 from referee.ladder.listed_seasons import ListedSeason
 from referee.season.game_record import GameRecord, parse_record
 from referee.season.season import Season
 from referee.store.teams import Teams, Upload, UploadState, open_teams
+from referee.teams.names import listed_names
 from referee.tournament.deadlines import listed_seasons, season_after, withheld_labels
 from referee.web.server.advice import CheckFault
 from referee.web.site.addresses import season_folder
@@ -152,9 +151,7 @@ def _entered(
 
 def _left_out(ladder: Ladder, season: Season, team: str) -> bool:
     """The reason quotes a build or a log, so it must not be that of another bot with the team's name."""
-    return any(left.bot == team for left in season.plan.excluded) and all(
-        bot_name(path) != team for path in find_bots(ladder, lambda _: None)
-    )
+    return any(left.bot == team for left in season.plan.excluded) and team not in listed_names(ladder)
 
 
 def _numbered(uploads: list[Upload], version: int) -> Upload | None:
@@ -171,5 +168,5 @@ def _receipt(upload: Upload) -> dict[str, Any]:
         "version": upload.version,
         "received": upload.received.isoformat(timespec="milliseconds"),
         "digest": upload.digest,
-        "state": "waiting" if upload.state is UploadState.UNPACKING else str(upload.state),
+        "state": str(upload.state),
     }

@@ -62,8 +62,7 @@ class Checker:
         ready = [
             upload
             for upload in undecided
-            if upload.state is UploadState.WAITING
-            and upload.team not in self._busy
+            if upload.team not in self._busy
             and self._retry_at.get(upload, float("-inf")) <= trio.current_time()
         ]
         if len(ready) < 2:

@@ -62,12 +62,7 @@ class Scheduler:
         """Changes with the ladder file, at a deadline, at a ruling, and with each check that a deadline needs."""
         ladder, teams = self._contest.ladder(), self._contest.teams
         due = due_seasons(ladder)
-        oldest = teams.undecided()[:1]
-        checks = [
-            len(deciding_uploads(teams, one.due)) + len(holding_up(teams, one.due))
-            for one in due
-            if oldest and oldest[0].received < one.due
-        ]
+        checks = [len(deciding_uploads(teams, one.due)) + len(holding_up(teams, one.due)) for one in due]
         return ladder, len(due), self._contest.results_revision(), list(filter(None, checks))
 
     def _news(self) -> object:

@@ -124,7 +124,7 @@ class GameRoutes:
         return self._answers.download("logs.txt", (f"{text}\n\n".encode() for text in paragraphs))
 
     async def _check_games(self, request: Request) -> bytes:
-        team, version = await self._access.team_of(request), number(request.path_params["version"])
+        team, version = self._access.team_of(request), number(request.path_params["version"])
         return found(
             await self._access.with_teams(lambda teams: team_data.check_games(teams, team, version)),
             "There are no such games. They are kept for a version whose check ended in a fault in a game.",
@@ -147,7 +147,7 @@ class GameRoutes:
         return HTMLResponse(page.html, headers={"Content-Security-Policy": page.policy})
 
     async def _season(self, request: Request) -> OwnSeason:
-        team, ladder = await self._access.team_of(request), self._access.ladder()
+        team, ladder = self._access.team_of(request), self._access.ladder()
         public = await self._site_cache.seasons()
         seasons = await self._access.with_teams(
             lambda teams: team_data.own_seasons(ladder, public, teams, team)

@@ -35,6 +35,6 @@ class OrganiserRoutes:
         return PlainTextResponse(problems or "ok\n", 503 if stuck else 200)
 
     async def _status(self, request: Request) -> Status:
-        await self._access.require_organiser(request)
+        self._access.require_organiser(request)
         ladder = self._access.ladder()
         return await self._answers.read_at_length(lambda: read_status(ladder))

@@ -27,7 +27,7 @@ class SessionRoutes:
 
     async def sign_out(self, request: Request) -> Response:
         require_same_origin(request.headers)
-        await self._access.team_of(request)
+        self._access.team_of(request)
         return await self._sign_out(request, "../team")
 
     async def organiser_sign_in(self, request: Request) -> Response:
@@ -35,7 +35,7 @@ class SessionRoutes:
 
     async def organiser_sign_out(self, request: Request) -> Response:
         require_same_origin(request.headers)
-        await self._access.require_organiser(request)
+        self._access.require_organiser(request)
         return await self._sign_out(request, "../organiser")
 
     async def sign_up_page(self, request: Request) -> Response:
@@ -72,7 +72,7 @@ class SessionRoutes:
     ) -> Response:
         [token] = await short_form(request, "token")
         # A wrong token never gets to queue for the write lock.
-        known = await self._access.with_teams(lambda teams: knows(teams, token))
+        known = knows(self._access.teams, token)
         if not (
             known and (key := await self._access.with_teams(lambda teams: teams.sign_in(token), write=True))
         ):

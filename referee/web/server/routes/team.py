@@ -16,7 +16,7 @@ from referee.web.server.advice import CheckFault, reproduce_check
 from referee.web.server.answers import Answers, found, number
 from referee.web.server.middleware import require_same_origin
 from referee.web.server.site_cache import SiteCache
-from referee.web.server.uploads import UploadReceiver, read_body, read_form, too_large
+from referee.web.server.uploads import UploadReceiver, too_large
 
 
 @frozen
@@ -27,11 +27,11 @@ class TeamRoutes:
     _receiver: UploadReceiver
 
     async def data(self, request: Request) -> Response:
-        team = await self._access.team_of(request)
+        team = self._access.team_of(request)
         return JSONResponse(await anyio.to_thread.run_sync(team_data.team_data, self._access.ladder(), team))
 
     async def page(self, request: Request) -> Response:
-        team, ladder = await self._access.team_of(request), self._access.ladder()
+        team, ladder = self._access.team_of(request), self._access.ladder()
         return await self._answers.html(
             request,
             "team.html",
@@ -45,12 +45,12 @@ class TeamRoutes:
         )
 
     async def upload_body(self, request: Request) -> Response:
-        upload = await self._receiver.accept(request, read_body)
+        upload = await self._receiver.accept(request)
         return JSONResponse(await self._upload(upload.team, upload.version), 201)
 
     async def upload_form(self, request: Request) -> Response:
         require_same_origin(request.headers)
-        upload = await self._receiver.accept(request, read_form)
+        upload = await self._receiver.accept(request)
         return RedirectResponse(f"versions/{upload.version}", 303)
 
     async def version_data(self, request: Request) -> Response:
@@ -62,7 +62,7 @@ class TeamRoutes:
         return await self._answers.html(request, "version.html", upload=upload, commands=commands)
 
     async def _asked_upload(self, request: Request) -> dict[str, Any]:
-        return await self._upload(await self._access.team_of(request), number(request.path_params["version"]))
+        return await self._upload(self._access.team_of(request), number(request.path_params["version"]))
 
     async def _upload(self, team: str, version: int) -> dict[str, Any]:
         return found(
