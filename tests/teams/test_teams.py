@@ -1,6 +1,7 @@
 """Teams' names, lists of teams, renaming and removing, with no server."""
 
 import csv
+import re
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from referee.ladder.file import load_ladder
 from referee.store.teams import Freeze, UploadState, open_teams
 from referee.teams.roster import SignUpRefused, add_teams, remove_teams, rename_team, sign_up, team_rows
 from referee.teams.team_list import read_team_list
+from tests.contests import ladder_with, run_as_printed, upload
 from tests.ladders import referee, write_ladder
+from tests.web.server.servers import season
 
 
 @pytest.fixture
@@ -59,6 +62,22 @@ def test_names_that_only_resemble_each_other_are_allowed(ladder):
         "C#",
     ]
     assert list(add_teams(ladder, honest)) == honest
+
+
+def test_a_team_cannot_take_the_name_of_a_version(tmp_path):
+    ladder = load_ladder(write_ladder(tmp_path, [], '[versions]\ndeep = "random --depth 5"\n'))
+    with pytest.raises(InputError, match="Deep is the name of a bot of the ladder file"):
+        add_teams(ladder, ["Deep"])
+
+
+@pytest.mark.parametrize("name", ["--help", "-1", "--", "it's $HOME"])
+def test_the_commands_that_status_suggests_work_for_any_teams_name(tmp_path, name):
+    ladder = ladder_with(tmp_path, season("One"))
+    add_teams(ladder, [name])
+    upload(ladder, name, "unchecked", UploadState.WAITING)
+    ladder_with(tmp_path, season("One", 0))
+    run_as_printed(re.search("referee teams reject .*", referee("status", ladder.path).stdout)[0])
+    assert [(row.team, row.state) for row in team_rows(ladder)] == [(name, UploadState.FAILED)]
 
 
 @pytest.mark.slow
@@ -142,9 +161,9 @@ def test_sign_ups_have_a_rate_and_a_cap(ladder):
 def test_a_renamed_team_keeps_its_token_its_uploads_and_its_old_name(ladder):
     token = add_teams(ladder, ["Foxs", "Owls"])["Foxs"]
     with open_teams(ladder.folder, write=True) as teams:
-        upload, session = teams.receive("Foxs"), teams.sign_in(token)
+        sent, session = teams.receive("Foxs"), teams.sign_in(token)
         referee("teams", "rename", ladder.path, "foxs", "Foxes")
-        assert teams.advance(upload, UploadState.PASSED, "digest", []), "a check under way still counts"
+        assert teams.advance(sent, UploadState.PASSED, "digest", []), "a check under way still counts"
         assert teams.with_token(token) == teams.with_session(session) == "Foxes"
         assert list(teams.current()) == ["Foxes"]
         for team, name in (("Owls", "Foxs"), ("Owls", "foxes"), ("Foxes", "random")):
@@ -159,7 +178,7 @@ def test_a_renamed_team_keeps_its_token_its_uploads_and_its_old_name(ladder):
 def test_only_a_team_that_entered_no_season_can_be_removed(ladder):
     token = add_teams(ladder, ["ants", "slip"])["slip"]
     with open_teams(ladder.folder, write=True) as teams:
-        upload = teams.receive("slip")
+        sent = teams.receive("slip")
         teams.freeze("One", Freeze("2030-01-01T00:00:00+00:00", (), (), {"ants": 1}), False)
         rename_team(ladder, "ants", "bees")
         with pytest.raises(InputError, match="bees has entered the season One"):
@@ -169,7 +188,7 @@ def test_only_a_team_that_entered_no_season_can_be_removed(ladder):
         add_teams(ladder, ["slip"])
         assert teams.with_token(token) is None
         assert teams.receive("slip").version == 1
-        assert not teams.advance(upload, UploadState.PASSED, "the removed team's", [])
+        assert not teams.advance(sent, UploadState.PASSED, "the removed team's", [])
 
 
 def test_a_released_teams_database_can_be_changed(tmp_path):

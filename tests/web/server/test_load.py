@@ -62,13 +62,10 @@ def test_an_upload_that_met_a_full_disk_holds_up_no_deadline(tmp_path):
         closing(sqlite3.connect(file.with_suffix(".results") / "teams.sqlite")) as db,
     ):
         server.enter(token, bot("first"))
-        # The disk fills just after the upload's time is taken.
-        for change in ("UPDATE", "DELETE"):
-            db.execute(
-                f"CREATE TRIGGER no_{change} BEFORE {change} ON uploads BEGIN SELECT RAISE(FAIL, 'full'); END"
-            )
+        # The disk fills once the upload's files are saved.
+        db.execute("CREATE TRIGGER no_room BEFORE INSERT ON uploads BEGIN SELECT RAISE(FAIL, 'full'); END")
         assert server.ask("/api/v1/uploads?name=main.sh", bot("second"), token).status == 503
-        db.executescript("DROP TRIGGER no_UPDATE; DROP TRIGGER no_DELETE")
+        db.execute("DROP TRIGGER no_room")
         configure(season("One", at=datetime.now(UTC)))
         server.table(["random", "ants"], "One")
         assert [upload["version"] for upload in server.ask("/api/v1/team", token=token).json["uploads"]] == [
