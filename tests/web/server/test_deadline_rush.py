@@ -67,7 +67,8 @@ def test_a_freeze_waits_neither_for_a_slow_sender_nor_for_a_dead_server(tmp_path
         send(connection, token, b"#", 100_000)
         deadline = datetime.now(UTC)
         eventually(lambda: connection.send(b"#") or not waited_for(file, deadline), seconds=60)
-        assert waited_for(file, deadline := soon(1)) == [Arriving()]
+        deadline = soon(1)
+        assert waited_for(file, deadline) == [Arriving()]
         server.process.kill()
         server.process.wait()
         assert waited_for(file, deadline) == []
