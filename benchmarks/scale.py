@@ -13,7 +13,7 @@ from referee.rating.elo import rate
 from referee.rating.fit import ELO_PER_STRENGTH
 from referee.rating.outcomes import Block, Outcomes
 from referee.report.result_files import read_results
-from referee.report.result_files.columns import Columns
+from referee.report.result_files.verdicts import Choices
 from referee.season.schedule import plan_tables, unmet_pairs
 
 BOTS = 1000
@@ -69,7 +69,7 @@ def time_file() -> bool:
             for row, (bot, rank) in enumerate(zip(block.bots.flat, block.ranks.flat, strict=True)):
                 file.write(f"g{row // 2},d{row // 4},bot{bot},{rank}\n")
         started = time.perf_counter()
-        rows = rate(read_results(path, Columns(), print)).rows
+        rows = rate(read_results(path, Choices(), print)).rows
     return report(f"read and rate a CSV file of {GAMES:,} games of 2", started, len(rows) == BOTS)
 
 

@@ -15,27 +15,30 @@ from referee.text import printable
 @click.option(
     "--bot", multiple=True, metavar="COLUMN", help="The bots' names. Repeat it if a row is a whole game."
 )
-@click.option("--game", metavar="COLUMN", help="The game's id, if a row is one bot in a game.")
+@click.option("--game", multiple=True, metavar="COLUMN", help="The game's id, if a row is one bot in a game.")
 @click.option(
     "--rank", multiple=True, metavar="COLUMN", help="A bot's place, with 1 the best. One for each --bot."
 )
 @click.option("--score", multiple=True, metavar="COLUMN", help="A bot's score. One for each --bot.")
 @click.option("--lowest-wins", is_flag=True, help="A lower score is better, as in golf.")
-@click.option("--result", metavar="COLUMN", help="Such as 1-0, or how the first bot did: win, loss or draw.")
-@click.option("--winner", metavar="COLUMN", help="The winner's name, or draw.")
-@click.option("--loser", metavar="COLUMN", help="The loser's name, where --winner is the only other.")
+@click.option(
+    "--result",
+    multiple=True,
+    metavar="COLUMN",
+    help="Such as 1-0, or how the first bot did: win, loss or draw.",
+)
+@click.option("--winner", multiple=True, metavar="COLUMN", help="The winner's name, or draw.")
+@click.option(
+    "--loser", multiple=True, metavar="COLUMN", help="The loser's name, where --winner is the only other."
+)
+@click.option("--empty-winner", type=click.Choice(["tie", "unplayed"]), help="What a game with no winner is.")
 def rate(
     results: Path,
     style: str,
     cross_table: bool,
-    bot: tuple[str, ...],
-    game: str | None,
-    rank: tuple[str, ...],
-    score: tuple[str, ...],
     lowest_wins: bool,
-    result: str | None,
-    winner: str | None,
-    loser: str | None,
+    empty_winner: str | None,
+    **columns: tuple[str, ...],
 ) -> None:
     """Rate a CSV or PGN file of results from anywhere.
 
@@ -45,16 +48,15 @@ def rate(
     """
     from referee.rating import elo
     from referee.report.result_files import read_results
-    from referee.report.result_files.columns import Columns, plain
+    from referee.report.result_files.forms import Form
+    from referee.report.result_files.verdicts import Choices
     from referee.report.tables import render
     from referee.season.rows import Row, ranked
     from referee.season.standings import Standings
+    from referee.sheets import plain
 
-    bot, rank, score = (tuple(map(plain, titles)) for titles in (bot, rank, score))
-    game, result, winner, loser = (title and plain(title) for title in (game, result, winner, loser))
-    outcomes = read_results(
-        results, Columns(game, bot, rank, score, result, winner, loser, lowest_wins), common.notify
-    )
+    named = Form(**{option: tuple(map(plain, titles)) for option, titles in columns.items()})
+    outcomes = read_results(results, Choices(named, lowest_wins, empty_winner), common.notify)
     games = sum(len(block.bots) for block in outcomes.blocks)
     rows = ranked([Row(rating) for rating in elo.rate(outcomes).rows], house=set())
     click.echo(render(Standings(printable(results.stem), rows, outcomes, games), style, cross_table))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from referee.cli import common
-from referee.errors import InputError
+from referee.errors import InputError, blaming
 from referee.text import counted
 
 if TYPE_CHECKING:
@@ -52,7 +52,8 @@ def add(
             raise InputError(f"--from: cannot read {source}: {error.strerror}. Check the path.") from None
     elif column:
         raise InputError("--column is for a list. Give the list with --from.")
-    listed = read_team_list(content, column)
+    with blaming(source or file):
+        listed = read_team_list(content, column)
     if not names and not listed.names:
         raise InputError("No team was named. Give the names, or a list of them with --from.")
     tokens = add_teams(ladder, [*names, *listed.names])

@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import re
 
 import pytest
 
@@ -8,7 +9,7 @@ from referee.errors import InputError
 from referee.rating.elo import rate
 from referee.report.layout import as_text_cell
 from referee.report.result_files import read_results
-from referee.report.result_files.columns import Columns
+from referee.report.result_files.verdicts import Choices
 from tests.ladders import referee
 
 CLEAN = "game,bot,rank\n1,zoë,1\n1,al,2\n2,al,1\n2,max,1\n3,max,1\n3,zoë,2\n3,al,3\n"
@@ -20,7 +21,7 @@ def read(tmp_path):
         path = tmp_path / "results.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         read.said.clear()
-        return read_results(path, Columns(**named), read.said.append)
+        return read_results(path, Choices(**named), read.said.append)
 
     read.said = []
     return read
@@ -64,24 +65,25 @@ def test_a_file_as_a_spreadsheet_saves_it_rates_like_a_clean_one(read, form):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "line 1: the file is empty"),
-        ("game,bot,rank\n", "line 1: no results"),
+        ("", "the file is empty"),
+        ("game,bot,rank\n", "no results follow"),
         ("Title\ngame,bot,mood\n", "line 2: no column is called rank or score"),
         ("game,bot,rank,Rank\n", "line 1: two columns are called rank"),
         (CLEAN + "\n4,al,first\n", 'line 10: the rank "first" is not a number'),
-        (CLEAN + "4,al,nan\n", 'line 9: the rank "nan"'),
+        (CLEAN + "3,bo,nan\n", "line 9: the rank is missing"),
+        (CLEAN + "4,al,inf\n", 'line 9: the rank "inf"'),
         (CLEAN + "4,al,\x1b[2J\n", r'line 9: the rank "\\x1b\[2J"'),
-        (CLEAN + "4,al\n", "line 9: the rank is missing"),
+        (CLEAN + "3,bo\n", "line 9: the rank is missing"),
         (CLEAN + "4,,1\n", "line 9: the bot is missing"),
         (CLEAN + ",al,1\n", "line 9: the game is missing"),
         (CLEAN + "4,al,jr,1\n", "line 9: there are 4 cells"),
         (CLEAN + "4,al,1\n", 'line 9: game "4" has only one bot'),
-        (CLEAN + "1,al,1\n", 'line 9: "al" is in game "1" twice'),
+        (CLEAN + "1,al,1\n", 'line 9: game "1" has "al" twice'),
         ('game,bot,rank,note\n1,a,1\n1,b,2,"oops\n2,a,1\n2,b,2\n', "line 3: a quote is never closed"),
         (CLEAN + '4,"al,1\n' + "5,al,1\n" * 20_000, "line 9: .*quote"),
         ("game,match,bot,rank\n1,m,a,1\n1,n,b,2\n", "line 3: .*another match or deal on line 2"),
         (b"game,bot,rank\n1,\x81,1\n", "it is not text"),
-        ("x,y,z\na,b,1-0\n", 'line 1: no column is called bot.*--bot.*The header is "x, y, z"'),
+        ("x,y,z\na,b,1-0\n", 'line 1: no column is called bot.*--bot.*The header is "x", "y", "z"'),
         ("game,player,team,rank\n", "either of player and team may be meant. Choose one with --bot"),
         ("white,black,home,away,result\n", "the bots may be white and black or home and away"),
         ("white,black,moves\n", "no column says who won"),
@@ -92,12 +94,13 @@ def test_a_file_as_a_spreadsheet_saves_it_rates_like_a_clean_one(read, form):
         ("white,black,result\na,b,*\n", "no results follow"),
         ("p1,p2,winner\nant,bee,cat\n", 'line 2: the winner "cat" is not one of'),
         ("p1,p2,winner\nant,bee,0\n", 'the winner "0"'),
-        ("p1,p2,p3,result\n", "there are 3 columns of bots"),
+        ("p1,p2,p3,result\n", "no column says who won"),
+        ("game,bot,score,result\n", "either of score and result may say who won"),
         ("p1,p2,score1,score2\na,b,3,\n", "line 2: the score is missing"),
         ('game,bot,score\n1,a,"1,234"\n', 'line 2: the score "1,234" may mean 1234 or about 1'),
         ("game;bot;score\n1;a;1.234\n", "may mean 1234"),
         ('[White "a"]\n[Result "1-0"]\n', "line 1: this game has no Black tag"),
-        ('[White "a"]\n[Black "b"]\n[Result "won?"]\n', "the result .* is not 1-0"),
+        ('[White "a"]\n[Black "b"]\n[Result "won?"]\n', "the result .* is not understood"),
         (
             '[White "a"]\n[Black "b"]\n[Result "1-0"]\n1. e4 {oh\n[White "c"]',
             "line 4: a comment is never closed",
@@ -114,7 +117,7 @@ def test_a_bad_file_is_refused_with_the_line_and_the_cause(read, content, messag
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
-        read_results(tmp_path / "absent.csv", Columns(), print)
+        read_results(tmp_path / "absent.csv", Choices(), print)
 
 
 @pytest.mark.slow
@@ -128,7 +131,7 @@ def test_a_damaged_file_is_rated_or_refused_but_never_crashes(read):
             assert rate(read(bytes(data))).rows
         except InputError as error:
             refused += 1
-            assert ", line " in str(error) or "not text" in str(error)
+            assert re.search(": line |not text|no results follow", str(error))
     assert 0 < refused < 300
 
 
@@ -153,7 +156,7 @@ def test_any_name_is_written_as_text_and_read_back_exactly(tmp_path):
     assert all(as_text_cell(name)[0] not in "=+-@ \t\r\n\uff1d" for name in names)
     with (path := tmp_path / "results.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("game", "bot", "rank"), *((1, as_text_cell(name), 1) for name in names)])
-    assert set(read_results(path, Columns(), print).bots) == names
+    assert set(read_results(path, Choices(), print).bots) == names
 
 
 def test_ordinary_names_are_left_alone(read):
@@ -198,7 +201,8 @@ SHAPES = [
     games("bot0,bot1,bot0_rank,bot1_rank", "1st,2nd", "1,1", "2,1"),
     games("Team A,Team B,Winner", "Ant", "Draw", "ant"),
     games("model_a,model_b,winner", "model_a", "tie (bothbad)", "model_b"),
-    games("white,black,winner", "white", "", "black"),
+    games("white,black,winner", "white", "draw", "black"),
+    games("p1,p2,score1,score2,winner", "2,1,Ant", "0,0,", "0,1,Ant"),
     games("player1,player2,player3,score1,score2,score3", ",2,1,", ",1,1,", ",0,1,"),
     "Winner,Loser,Draw,Score\nAnt,Bee,no,6-4\nBee,Cat,yes,\nAnt,Cat,,6-0\n",
     "Game ID,Player,Points\n1,Ant,3\n1,Bee,-1\n2,Bee,½\n2,Cat,0.5\n3,Cat,9\n3,Ant,10\n",
@@ -228,8 +232,45 @@ def test_it_says_how_it_read_the_file_and_what_it_left_out(read):
         'Warning: "Ant" and "ant"',
         'Warning: "B ee" and "Bee"',
     ]
-    read("a,b,winner\nAnt,Bee,\n")
-    assert read.said[1] == "Took for a tie 1 game with no winner, the first on line 2."
+
+
+def test_names_that_differ_only_in_punctuation_get_a_warning(read):
+    read("winner,loser\nHerons,Foxes\nFoxes,Herons.\n")
+    assert read.said[1].startswith('Warning: "Herons" and "Herons." differ only')
+
+
+@pytest.mark.parametrize("nothing", ["NA,NA", "#N/A,#N/A", ",", "-,-"])
+def test_a_game_that_was_not_played_is_left_out_and_counted(read, nothing):
+    outcomes = read(f"home,away,home_score,away_score\nAnt,Bee,2,1\nCat,Ant,{nothing}\n")
+    assert outcomes.bots == ("Ant", "Bee")
+    assert read.said[1] == "Left out 1 game with no result, the first on line 3."
+
+
+def test_an_empty_winner_is_asked_about_unless_the_file_writes_its_ties(read):
+    content = "a,b,winner\nAnt,Bee,Ant\nAnt,Bee,\n"
+    with pytest.raises(InputError, match=r"line 3: .*--empty-winner=tie or --empty-winner=unplayed"):
+        read(content)
+    assert read(content, empty_winner="tie").blocks[0].ranks.tolist() == [[1, 2], [1, 1]]
+    assert read(content, empty_winner="unplayed").blocks[0].ranks.tolist() == [[1, 2]]
+    assert read(content + "Ant,Bee,draw\n").blocks[0].ranks.tolist() == [[1, 2], [1, 1]]
+    assert read.said[1] == "Left out 1 game with no result, the first on line 3."
+
+
+@pytest.mark.parametrize(
+    "columns", ["score1,score2,winner\nAnt,Bee,3,7,Ant", "rank1,rank2,winner\nAnt,Bee,9,2,Ant"]
+)
+def test_two_readings_that_disagree_are_both_named_with_options_that_work(tmp_path, columns):
+    (path := tmp_path / "r.csv").write_text(f"player1,player2,{columns}\n")
+    asked = referee("rate", path, status=2).stderr
+    assert re.search('line 2: there are two readings.*"Bee" ahead of "Ant".*"Ant" ahead of "Bee"', asked)
+    choices = re.search(r"Choose with (.*) or with (.*)\.", asked).groups()
+    tables = [json.loads(referee("rate", path, *one.split(), "--format=json").stdout) for one in choices]
+    assert [table["standings"][0]["bot"] for table in tables] == ["Bee", "Ant"]
+
+
+def test_a_world_ranking_is_not_taken_for_a_place_in_the_game(read):
+    with pytest.raises(InputError, match="place in the game or in a ranking"):
+        read("player1,player2,rank1,rank2\nAnt,Bee,31,4\nCat,Bee,1,4\nAnt,Dog,31,8\n")
 
 
 @pytest.mark.parametrize(
@@ -245,6 +286,7 @@ def test_it_says_how_it_read_the_file_and_what_it_left_out(read):
         ),
         ("Sieger,Verlierer\nAnt,Bee\n", ["--winner=Sieger", "--loser=Verlierer"]),
         ("white,black,Ende\nBee,Ant,0-1\n", ["--result=Ende"]),
+        ("game,bot,score,result\n1,Ant,2,win\n1,Bee,5,loss\n", ["--result=result"]),
         ("game,bot,rank,score\n1,Ant,2,5\n1,Bee,1,3\n", ["--score=score"]),
     ],
 )

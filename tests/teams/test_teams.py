@@ -113,19 +113,20 @@ def test_the_names_are_found_in_a_list_or_a_spreadsheets_export(text, column, en
 @pytest.mark.parametrize(
     "text, column, problem",
     [
-        ("Mannschaft;Ort\nFoxes;Ulm\n", None, 'Which column .* "Mannschaft", "Ort". Give --column'),
-        ("Foxes,f@example.org\nHerons,h@example.org\n", None, "Which column"),
-        ("Team,Email\nFoxes,f@example.org\n", "Squad", "No column is called Squad"),
+        ("Mannschaft;Ort\nFoxes;Ulm\n", None, 'which column .* "Mannschaft", "Ort". Give --column'),
+        ("Foxes,f@example.org\nHerons,h@example.org\n", None, "which column"),
+        ("Team,Email\nFoxes,f@example.org\n", "Squad", 'no column is called "Squad"'),
         ("Squad,Email\nFoxes,f@example.org\n", "1", "seems to have a header"),
-        ("Team,Email\nFoxes,f@example.org\n", "Email", "Line 2: .* e-mail address"),
-        ("Foxes\nOwls\nHerons h@example.org\n", None, "Line 3: .* e-mail address"),
-        ("Team,Email\nFoxes,f@example.org\n,h@example.org\n", None, "Line 3 has no team's name"),
-        ("Team,Email\nHerons, Inc.,h@example.org\n", None, "Line 2 has more cells"),
+        ("Team,Email\nFoxes,f@example.org\n", "Email", "line 2: .* e-mail address"),
+        ("Foxes\nOwls\nHerons h@example.org\n", None, "line 3: .* e-mail address"),
+        ("Team,Email\nFoxes,f@example.org\n,h@example.org\n", None, "line 3 has no team's name"),
+        ("Team,Email\nHerons, Inc.,h@example.org\n", None, "line 2: there are 3 cells"),
         ("Team,Team\nFoxes,Owls\n", None, "two columns"),
-        ('Team,Town\nFoxes,"Ulm\nHerons,Hof\n', None, "Line 2: a quote is never closed"),
+        ('Team,Town\nFoxes,"Ulm\nHerons,Hof\n', None, "line 2: a quote is never closed"),
+        ("Name,Gruppe,Email\nAda Ek,Foxes,a@example.org\n", None, "which column .* Give --column"),
         ("PK\x03\x04", None, "workbook"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_doubtful_list_is_never_guessed_at(text, column, problem):
     with pytest.raises(InputError, match=problem):
