@@ -59,6 +59,18 @@ def restore(data: object, shape: type[T]) -> T:
     return _convert(_converter(strict=False), data, shape, "")
 
 
+def parse_line(line: bytes) -> dict[str, Any]:
+    """The JSON object on a line from anywhere, which is sure to fit `to_json`. Empty if it is no such object."""
+    try:
+        data = orjson.loads(line)
+        orjson.dumps([[data]])  # it reads deeper nesting than it writes, and a caller may wrap what it got
+    except orjson.JSONDecodeError:
+        return {}
+    except orjson.JSONEncodeError:
+        raise InputError("it is nested more deeply than referee ever writes. Get the file again.") from None
+    return data if isinstance(data, dict) else {}
+
+
 def to_json(value: object) -> bytes:
     """The inverse of `restore`, on one line."""
     return orjson.dumps(value, default=fields_of)

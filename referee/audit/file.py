@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 import attrs
-import orjson
 from attrs import frozen
 
 from referee import __version__
@@ -17,7 +16,7 @@ from referee.season.game_record import match_records
 from referee.season.plan import LEFT_OUT, Anchor, Excluded, Plan, Table
 from referee.season.season import Ruling, Season
 from referee.season.standings import season_standings
-from referee.settings import restore, to_json
+from referee.settings import parse_line, restore, to_json
 from referee.store.builds import Image
 from referee.store.results import Store
 
@@ -98,11 +97,8 @@ def audit_lines(ladder: Ladder, store: Store, season: Season) -> Iterator[bytes]
 
 
 def parse_header(line: bytes) -> AuditHeader:
-    try:
-        data = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        data = None
-    if not isinstance(data, dict) or data.get("kind") != "referee audit":
+    data = parse_line(line)
+    if data.get("kind") != "referee audit":
         raise InputError("not an audit file. Use one written by `referee close`.")
     if type(data.get("format")) is int and data["format"] > FORMAT:
         raise InputError(f"an audit in format {data['format']}. Upgrade referee to verify it.")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from referee.cli import common
-from referee.errors import InputError
+from referee.errors import InputError, blaming
 from referee.text import counted, escaped_json, printable
 
 if TYPE_CHECKING:
@@ -47,6 +47,9 @@ _MOST_PAGE_BYTES = 32 << 20  # more than on a site, since nobody has to download
     metavar="PATH",
     help="For an export: the game's file or folder, or a ladder file that names it.",
 )
+@click.option(
+    "--run-game-code", is_flag=True, help="For an audit: allow the game inside it to run on this machine."
+)
 @common.data_option
 @common.season_option
 def replay(
@@ -56,15 +59,16 @@ def replay(
     seat: str | None,
     moves: bool,
     game_path: Path | None,
+    run_game_code: bool,
     data: Path | None,
     label: str | None,
     **choice: Any,
 ) -> None:
     """List games, or show one round by round.
 
-    FILE is a ladder file (.toml), or games from `referee export` or `--save`. GAME_ID is MATCH-DEAL-LEG, where
-    the start of MATCH is enough. With none, the games are listed, but a file's only game is shown. After
-    --losses, --worst or --faults, --html and --input take the first game of the list.
+    FILE is a ladder file (.toml), an audit, or games from `referee export` or `--save`. GAME_ID is
+    MATCH-DEAL-LEG, where the start of MATCH is enough. With none, the games are listed, but a file's only game
+    is shown. After --losses, --worst or --faults, --html and --input take the first game of the list.
     """
     from referee.replay.find import Found, parse_game_id
     from referee.replay.listing import GameChoice
@@ -76,6 +80,8 @@ def replay(
         raise InputError("Give a game's id or choose games by their result, but not both.")
     with ExitStack() as stack:
         source = _RecordedGames(stack, file, game_path, data, label)
+        if run_game_code:
+            source.use_game_in(file)
         found = source.find(wanted) if wanted else None
         records = iter([found.record]) if found else chosen.apply(source.records())
         if moves:
@@ -131,6 +137,14 @@ class _RecordedGames:
         else:
             self.records, self.find = partial(find.exported_records, file), partial(find.find_exported, file)
             self._spec_of = partial(find.exported_spec, given=game_path)
+
+    def use_game_in(self, audit: Path) -> None:
+        from referee.audit.file import parse_header
+        from referee.replay.lines import read_lines
+
+        with blaming(audit):
+            spec = parse_header(next(read_lines(audit), b"")).conditions.game
+        self._spec_of = lambda _: spec
 
     @contextmanager
     def playing(self, record: "GameRecord") -> "Iterator[tuple[Game, GameSpec]]":

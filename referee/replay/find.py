@@ -1,4 +1,4 @@
-"""Finds one game, in a results folder or in an export, with the earlier games of its leg."""
+"""Finds one game, in a results folder, an export or an audit, with the earlier games of its leg."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ from referee.ladder.file import load_ladder
 from referee.replay.lines import MOST_LINE_BYTES, read_lines, too_long
 from referee.season.game_record import GameRecord, match_records, parse_record
 from referee.season.season import Season
-from referee.settings import to_json
+from referee.settings import parse_line, to_json
 from referee.store.results import Store
 from referee.text import printable, shortened
 
@@ -68,7 +68,7 @@ def exported_records(path: Path) -> Iterator[GameRecord]:
     with blaming(path):
         records = _records(read_lines(path), b"")
         if (first := next(records, None)) is None:
-            raise InputError("it is empty. Use a file written by `referee export`.")
+            raise InputError("it has no games. Use a file written by `referee export`.")
         yield first
         yield from records
 
@@ -79,11 +79,12 @@ def _records(lines: Iterator[bytes], needle: bytes) -> Iterator[GameRecord]:
         if line.strip() and (first or needle in line):
             # A lone brace begins one game that a tool such as jq has spread over many lines.
             whole = _joined(chain([line], lines)) if first and line.strip() == b"{" else line
-            first = False
             try:
-                yield parse_record(whole)
+                if not (first and parse_line(whole).get("kind") == "referee audit"):  # its games follow
+                    yield parse_record(whole)
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
+            first = False
 
 
 def _joined(lines: Iterable[bytes]) -> bytes:
@@ -142,6 +143,7 @@ def exported_spec(record: GameRecord, given: Path | None) -> GameSpec:
         raise InputError(
             f"This game's rules are the organiser's code, {_quoted(record.game)}. Get it from the contest's site,"
             " and if you trust it, give its path, or that of settings.toml, with --game."
+            " An audit holds the code itself, and --run-game-code allows that to run."
         )
     if is_ladder:
         ladder = load_ladder(given)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-import orjson
 from attrs import field, frozen
 
 from referee.errors import InputError
@@ -13,7 +12,7 @@ from referee.play.records import Forfeit, MoveNote, Played
 from referee.play.rotation import seating
 from referee.season.conditions import Conditions
 from referee.season.season import Match
-from referee.settings import restore
+from referee.settings import parse_line, restore
 from referee.wire.limits import Limits
 
 FORMAT = 1
@@ -58,11 +57,8 @@ def game_id(match: str, deal: int, leg: int) -> str:
 
 def parse_record(line: bytes) -> GameRecord:
     """For a line from anywhere. Fields that a later version may add are passed over."""
-    try:
-        data = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        data = None
-    if not isinstance(data, dict) or type(data.get("format")) is not int:
+    data = parse_line(line)
+    if type(data.get("format")) is not int:
         raise InputError("not a game. Use a file written by `referee export`.")
     if data["format"] > FORMAT:
         raise InputError(f"a game in format {data['format']}. Upgrade referee to read it.")

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -119,7 +120,7 @@ def test_a_game_may_be_reformatted_and_its_names_stay_text(encoding, match, tmp_
 @pytest.mark.parametrize(
     ("changes", "arguments", "words"),
     [
-        ([], [], "it is empty"),
+        ([], [], "it has no games"),
         ([{}, {}], ["--input", "0"], "several games"),
         ([{}], ["--losses"], "Add --bot"),
         ([{}], ["--bot", "mien"], "Did you mean mine"),
@@ -140,3 +141,29 @@ def test_a_wrong_file_or_id_is_explained(changes, arguments, words, match, tmp_p
     (tmp_path / "games").write_text("".join(json.dumps(match[2][1] | change) + "\n" for change in changes))
     assert words in refusal("replay", tmp_path / "games", *arguments)
     assert capsys.readouterr().out == ""
+
+
+STORED = Path(__file__).parent.parent / "stored"
+
+
+def test_an_audit_is_read_like_an_export():
+    audit, export = (STORED / "format-1" / name for name in ("audit.jsonl", "export.jsonl"))
+    game = json.loads(export.read_text().splitlines()[0])["id"]
+    assert game in referee("replay", audit).stdout
+    assert referee("replay", audit, game).stdout == referee("replay", export, game).stdout
+
+
+def test_the_game_in_an_audit_runs_only_when_allowed():
+    audit = STORED / "final-2" / "Sprint.audit.jsonl"
+    game = json.loads(audit.read_text().splitlines()[1])
+    assert "--run-game-code" in referee("replay", audit, game["id"], status=2).stderr
+    assert f"{game['bots'][0]} scores" in referee("replay", audit, game["id"], "--run-game-code").stdout
+
+
+@pytest.mark.parametrize(("command", "status"), [("replay", 2), ("verify", 1)])
+def test_an_action_nested_too_deeply_is_refused_with_its_line(tmp_path, command, status):
+    lines = (STORED / "format-1" / "audit.jsonl").read_text().splitlines(keepends=True)
+    lines[2] = lines[2].replace('"actions":[', f'"actions":[{"[" * 255}{"]" * 255},')
+    (tmp_path / "audit.jsonl").write_text("".join(lines))
+    done = referee(command, tmp_path / "audit.jsonl", status=status)
+    assert re.search("(?i)line 3.* nested more deeply", done.stdout + done.stderr)
