@@ -41,7 +41,7 @@ def made_up(rng: np.random.Generator, count: int, cycles: float) -> World:
     """Two seats, and strengths with a deviation of 150 Elo. Each pair has an edge of its own, of about `cycles`."""
     strengths, edges = rng.normal(0, 150, count), np.triu(rng.normal(0, cycles, (count, count)), 1)
     chances = 1 / (1 + np.exp((strengths - strengths[:, None] - edges + edges.T) / ELO_PER_STRENGTH))
-    elos = fit_strengths(chances * (1 - np.eye(count)), prior=False).strengths * ELO_PER_STRENGTH
+    elos = fit_strengths(chances * (1 - np.eye(count)), None).strengths * ELO_PER_STRENGTH
 
     def play(tables: Array) -> tuple[Array, Array]:
         bots = np.repeat(tables, 2, axis=0)
@@ -82,7 +82,7 @@ def savanna_duels(rng: np.random.Generator, pool: Array, field: Array) -> World:
     leads[*pairs.T] = pool[*field[pairs].T]
     leads -= leads.transpose(1, 0, 2, 3).copy()
     points = (1 + leads.mean(axis=(2, 3))) / 2 * (1 - np.eye(count))
-    elos = fit_strengths(points, prior=False).strengths * ELO_PER_STRENGTH
+    elos = fit_strengths(points, None).strengths * ELO_PER_STRENGTH
 
     def play(tables: Array) -> tuple[Array, Array]:
         drawn = leads[*tables.T, rng.integers(POOL, size=len(tables))].ravel()
@@ -110,7 +110,7 @@ def savanna(rng: np.random.Generator, players: int) -> World:
         deals = round(games / (len(plan) * players))
         bots, ranks = play(np.repeat(rng.permutation(len(NAMES))[plan], deals, axis=0))
         outcomes = Outcomes(NAMES, (Block(bots, ranks, np.arange(len(bots))),))
-        return fit_strengths(points_taken(outcomes, weighted=False), prior=True).strengths
+        return fit_strengths(points_taken(outcomes, weighted=False), "middle").strengths
 
     return World(players, np.array([truth[name] for name in NAMES]), play, round_robin)
 

@@ -3,6 +3,7 @@
 import struct
 
 from referee.games import Deal, Game
+from referee.games.luck import luck_of
 from referee.play import keys
 
 
@@ -11,7 +12,7 @@ def packed_luck(game: Game, match_key: bytes, deals: range) -> bytes:
     figures: list[float] = []
     for leg in range(game.players):
         for deal in deals:
-            if (luck := game.luck(Deal(keys.deal_key(match_key, deal, leg, duplicate=False)))) is None:
+            if (luck := luck_of(game, Deal(keys.deal_key(match_key, deal, leg, duplicate=False)))) is None:
                 return b""
             figures += luck
     return struct.pack(f"<{len(figures)}d", *figures)

@@ -10,7 +10,7 @@ Rules that this file obeys:
 import numpy as np
 from attrs import frozen
 
-from referee.rating.outcomes import Floats, Ints, Units
+from referee.rating.outcomes import Floats, Ints, Units, of_the_others, total
 
 # A gap of this many standard errors settles an order. It is well over 2 because every stage looks again.
 _SETTLED = 3.0
@@ -40,16 +40,16 @@ def contention(matches: Units, merits: Floats, count: int, prized: Ints, places:
         unsettled[place] |= close.any()
         unsettled[place + 1 :] |= close
         pressure = _normal_density(squares) / np.sqrt(variance)
-        doubt[bot] += _total(pressure)
+        doubt[bot] += total(pressure)
         doubt[below] += pressure
     return Contention(doubt * variances, tuple((np.flatnonzero(unsettled[:places]) + 1).tolist()))
 
 
 def _shrunk(means: Floats, variances: Floats) -> tuple[Floats, Floats]:
     """A bot with few games is likelier to be ordinary than its results say."""
-    gaps = means - _total(means) / len(means)
-    seen = _total(gaps * gaps) / len(means)
-    spread = max(seen - _total(variances) / len(means), seen / 4, 1e-12)
+    gaps = means - total(means) / len(means)
+    seen = total(gaps * gaps) / len(means)
+    spread = max(seen - total(variances) / len(means), seen / 4, 1e-12)
     trust = spread / (spread + variances)
     return gaps * trust, variances * trust
 
@@ -73,26 +73,14 @@ def _against_the_field(matches: Units, merits: Floats, count: int) -> tuple[Floa
     effective = played * played / squares
     effects = np.zeros(count)  # on the results of the others at its table
     for _ in range(_PASSES):
-        corrected = merits - _of_the_others(effects[tables])
+        corrected = merits - of_the_others(effects[tables])
         own = matches.by_bot(weights * corrected, count) / played
         residuals = corrected - own[tables]
-        means = own + (_total(effects) - effects) * others / (count - 1)
-        step = matches.by_bot(weights * _of_the_others(residuals), count) / (played * others)
+        means = own + (total(effects) - effects) * others / (count - 1)
+        step = matches.by_bot(weights * of_the_others(residuals), count) / (played * others)
         effects = effects + (step * effective - effects) / (effective + 1) / others
     surprises = weights * residuals
     scatter = matches.by_bot(surprises * surprises, count) / squares
-    usual = _total(scatter[seen]) / int(seen.sum()) + 1e-12
+    usual = total(scatter[seen]) / int(seen.sum()) + 1e-12
     scatter = (scatter * effective + usual * _IMAGINED_MATCHES) / (effective - 1 + _IMAGINED_MATCHES)
-    return np.where(seen, means, _total(means[seen]) / int(seen.sum())), scatter / effective
-
-
-def _of_the_others(by_seat: Floats) -> Floats:
-    total = np.zeros(len(by_seat))
-    for column in by_seat.T:
-        total += column
-    sums: Floats = total[:, None] - by_seat
-    return sums
-
-
-def _total(values: Floats) -> float:
-    return float(np.bincount(np.zeros(len(values), np.intp), values, 1)[0])
+    return np.where(seen, means, total(means[seen]) / int(seen.sum())), scatter / effective

@@ -16,10 +16,10 @@ _SEATS_IN_A_BATCH = 400_000
 
 
 def covariance_and_units(outcomes: Outcomes, fit: Fit, method: int) -> tuple[Floats, Ints]:
-    """The covariance of the strengths, and in how many independent units each bot played."""
+    """The covariance of the strengths, and in how many independent units each bot played. Luck is in points."""
     count = len(outcomes.bots)
     matches = _as_matches(outcomes) if method >= 2 else None
-    scatter, units = laplacian(_LEAST_SCATTER * fit.prior_shares), np.zeros(count, np.int64)
+    scatter, units = laplacian(_LEAST_SCATTER * fit.shares), np.zeros(count, np.int64)
     by_match = []
     for blocks in _batches(outcomes.blocks):
         unit, bot, surprise, pull = _sum_by_unit_and_bot(blocks, fit)
@@ -79,6 +79,7 @@ def _sum_by_unit_and_bot(blocks: list[Block], fit: Fit) -> tuple[Ints, Ints, Flo
             surprise[:, seat] += excess.sum(axis=1)
             surprise[:, seat + 1 :] -= excess
             pull[:, seat] = pair_pull[own, others].sum(axis=1)
+        surprise -= 0 if block.luck is None else block.luck
         surprise *= block.weight_column()
         pull *= block.weight_column()
     order = np.argsort(keys)

@@ -8,7 +8,8 @@ from attrs import frozen
 from referee.errors import InputError
 from referee.rating import METHOD
 from referee.rating.covariance import covariance_and_units
-from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
+from referee.rating.fit import ELO_PER_STRENGTH, Prior, fit_strengths
+from referee.rating.luck import in_points
 from referee.rating.outcomes import (
     STEERED_VARIANCE,
     Floats,
@@ -18,9 +19,7 @@ from referee.rating.outcomes import (
     points_taken,
     sole_winners,
 )
-from referee.rating.student import t_95, t_cdf
-
-__all__ = ["ENOUGH_UNITS", "Rating", "Ratings", "games_and_wins", "head_to_head", "rate"]
+from referee.rating.student import leaders_stretch, t_95, t_cdf
 
 MEDIAN_ELO = 1500.0
 ENOUGH_UNITS = 5
@@ -52,9 +51,16 @@ class Ratings:
 
 
 def rate(
-    outcomes: Outcomes, anchor: tuple[str, float] | None = None, *, method: int = METHOD, prior: bool = True
+    outcomes: Outcomes,
+    anchor: tuple[str, float] | None = None,
+    *,
+    method: int = METHOD,
+    widening: Floats | float = 1.0,
 ) -> Ratings:
-    """Each group's median is 1500, except that `anchor` pins one bot, and with it that bot's group."""
+    """Each group's median is 1500, except that `anchor` pins one bot, and with it that bot's group.
+
+    `widening` is each bot's factor from `learning`.
+    """
     names = outcomes.bots
     outcomes = Outcomes(names, tuple(block for block in outcomes.blocks if len(block.bots)))
     if not outcomes.blocks:
@@ -63,9 +69,16 @@ def rate(
         raise InputError(f"There are {len(names):,} bots. At most {MOST_BOTS:,} can be rated together.")
     points, pairings = head_to_head(outcomes)
     weighted = any(block.weights is not None for block in outcomes.blocks)
+    prior: Prior = "middle" if method >= 3 else "opponents"
     fit = fit_strengths(points_taken(outcomes, weighted=True) if weighted else points, prior)
+    outcomes = Outcomes(names, tuple(in_points(block, fit.expected) for block in outcomes.blocks))
+    for block in outcomes.blocks:
+        if block.luck is not None:
+            gains = block.luck * block.weight_column()
+            fit = fit.less(np.bincount(block.bots.ravel(), gains.ravel(), len(names)))
     covariance, units = covariance_and_units(outcomes, fit, method)
-    covariance = covariance * ELO_PER_STRENGTH**2 * (STEERED_VARIANCE if weighted else 1)
+    wider = np.sqrt(widening if method >= 3 else STEERED_VARIANCE if weighted else 1)
+    covariance *= np.outer(wider, wider) * ELO_PER_STRENGTH**2
     games, wins = games_and_wins(outcomes)
 
     rows = []
@@ -78,6 +91,7 @@ def rate(
         else:
             elos, margins = _from_median(elos, within, units[members], weighted)
         elos = elos.round(_DECIMALS)
+        lows = elos - margins * (leaders_stretch(elos, within) if method >= 3 else 1)
         order = sorted(range(len(members)), key=lambda place: (-elos[place], labels[place]))
         for place, below in zip(order, [*order[1:], None], strict=True):
             bot = members[place]
@@ -85,7 +99,7 @@ def rate(
                 Rating(
                     bot=names[bot],
                     elo=float(elos[place]),
-                    low=round(float(elos[place] - margins[place]), _DECIMALS),
+                    low=round(float(lows[place]), _DECIMALS),
                     high=round(float(elos[place] + margins[place]), _DECIMALS),
                     games=int(games[bot]),
                     wins=int(wins[bot]),

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import astuple, frozen
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
-# Games with weights were steered by results. A bot's luck then decides how long it plays and whether it wins,
-# so a variance must be this much larger for the winners' intervals to hold.
+# Games with weights were steered by results. Methods 1 and 2 multiply all their variances by this.
 STEERED_VARIANCE = 1.2
 
 
@@ -52,10 +51,11 @@ class Block:
     clusters: Ints  # [games], the independent unit; a number means the same unit in every block
     # [games], about 1: how much each game counts, where some tables were likelier to be drawn than others
     weights: Floats | None = None
+    luck: Floats | None = None  # [games, seats], 0 on average in each seat
+    matches: Ints | None = None  # [games], at two seats where a unit is a round: the match that it is part of
 
-    def only(self, games: NDArray[np.bool_]) -> "Block":
-        weights = None if self.weights is None else self.weights[games]
-        return Block(self.bots[games], self.ranks[games], self.clusters[games], weights)
+    def only(self, games: NDArray[np.bool_] | Ints) -> "Block":
+        return Block(*(cells if cells is None else cells[games] for cells in astuple(self, recurse=False)))
 
     def weight_column(self) -> Floats | float:
         return 1.0 if self.weights is None else self.weights[:, None]
@@ -109,6 +109,17 @@ def points_taken(outcomes: Outcomes, weighted: bool) -> Floats:
             np.add.at(points, (own * count + others).ravel(), (taken * weights).ravel())
             np.add.at(points, (others * count + own).ravel(), ((1 - taken) * weights).ravel())
     return points.reshape(count, count)
+
+
+def total(values: Floats) -> float:
+    """Adds in order, and so gives the same bits on every machine."""
+    return float(np.bincount(np.zeros(len(values), np.intp), values, 1)[0])
+
+
+def of_the_others(by_seat: Floats) -> Floats:
+    """For each seat, the sum over the other seats of its row. It too adds in order."""
+    sums: Floats = sum(by_seat.T, np.zeros(len(by_seat)))[:, None] - by_seat
+    return sums
 
 
 def sole_winners(ranks: Ints | Floats) -> NDArray[np.bool_]:

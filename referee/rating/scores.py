@@ -12,11 +12,14 @@ import math
 import numpy as np
 from attrs import evolve, frozen
 
+from referee.rating import METHOD
 from referee.rating.balance import uncancelled_shares
 from referee.rating.elo import ENOUGH_UNITS
 from referee.rating.fit import connected_groups
-from referee.rating.outcomes import STEERED_VARIANCE, Block, Floats, Ints, Units
-from referee.rating.student import t_95, t_cdf
+from referee.rating.learning import widening
+from referee.rating.luck import less_luck
+from referee.rating.outcomes import STEERED_VARIANCE, Block, Floats, Ints, Units, of_the_others
+from referee.rating.student import leaders_stretch, t_95, t_cdf
 
 _SHRINKAGE = 0.5  # imagined units in which a bot had no effect on its opponents
 _DIGITS = 10  # hides the last bits, which depend on the order of the sums
@@ -39,13 +42,13 @@ class MeanScores:
     means: Floats
     covariance: Floats
     units: Ints
+    stretch: Floats  # of each interval's lower side
 
     def of(self, bot: int) -> Estimate:
         mean = self.means[bot]
         margin = math.sqrt(max(self.covariance[bot, bot], 0)) * t_95(max(int(self.units[bot]) - 1, 1))
-        return Estimate(
-            *(round(float(x), _DIGITS) * self.scale + 0.0 for x in (mean, mean - margin, mean + margin))
-        )
+        figures = mean, mean - margin * self.stretch[bot], mean + margin
+        return Estimate(*(round(float(figure), _DIGITS) * self.scale + 0.0 for figure in figures))
 
     def chance(self, upper: int, lower: int) -> float:
         """That the first bot's true mean score is the higher."""
@@ -55,11 +58,11 @@ class MeanScores:
         return round(t_cdf(gap / math.sqrt(max(variance, 1e-30)), degrees), 6)
 
 
-def mean_scores(games: Block, scores: Floats, count: int) -> MeanScores:
+def mean_scores(games: Block, scores: Floats, count: int, method: int = METHOD) -> MeanScores:
     """`scores` is by game and seat. Every cluster of `games` is at one table, and there is at least one."""
     units = games.units()
     assert units is not None
-    seats = units.tables.shape[1]
+    seats, scores = units.tables.shape[1], less_luck(games, scores)
     if seats == 2:
         pairs = np.unique(units.tables @ [count, 1], return_inverse=True)[1]
         units = evolve(units, weights=units.weights / np.bincount(pairs, units.weights)[pairs])
@@ -74,10 +77,10 @@ def mean_scores(games: Block, scores: Floats, count: int) -> MeanScores:
 
     information = (seats - 2) * together + np.diag(played) - met @ shares
     inverse = np.linalg.inv(information + np.eye(count) * _SHRINKAGE * np.median(units.weights))
-    effects = inverse @ units.by_bot(weights * _of_the_others(deviations), count)
+    effects = inverse @ units.by_bot(weights * of_the_others(deviations), count)
     even = _even_shares(met, seats)
     excess = shares - even
-    residuals = deviations - _of_the_others(effects[units.tables]) + (shares @ effects)[units.tables]
+    residuals = deviations - of_the_others(effects[units.tables]) + (shares @ effects)[units.tables]
 
     counts = units.effective_counts(count)
     own, met_all = weights * residuals, ((even > 0) == (met > 0)).all(axis=1) & (seats == 2)
@@ -91,7 +94,7 @@ def mean_scores(games: Block, scores: Floats, count: int) -> MeanScores:
     through_effects = excess @ inverse
     routes = (
         (np.diag(1 / played) + through_effects @ shares.T, own),
-        (-through_effects, _of_the_others(own)),
+        (-through_effects, of_the_others(own)),
     )
     covariance = sum(
         left @ _products(units, first, second, count) @ right.T
@@ -100,13 +103,34 @@ def mean_scores(games: Block, scores: Floats, count: int) -> MeanScores:
     )
     # A few units can agree by chance, so the spread of all games stands in for their own.
     doubt = (counts < ENOUGH_UNITS) * np.var(scores / scale) / np.maximum(counts, 1) ** 2
-    widening = 1 if games.weights is None else STEERED_VARIANCE
-    return MeanScores(scale, plain - excess @ effects, widening * (covariance + np.diag(doubt)), counts)
+    means, covariance = plain - excess @ effects, covariance + np.diag(doubt)
+    if method < 3:
+        steering = 1 if games.weights is None else STEERED_VARIANCE
+        return MeanScores(scale, means, steering * covariance, counts, np.ones(count))
+    wider = np.sqrt(widening(games, scores, count))
+    covariance *= np.outer(wider, wider)
+    stretch = leaders_stretch(np.where(counts > 0, means.round(_DIGITS), -np.inf), covariance)
+    return MeanScores(scale, means, covariance, counts, stretch)
 
 
-def _of_the_others(by_seat: Floats) -> Floats:
-    sums: Floats = by_seat.sum(axis=1, keepdims=True) - by_seat
-    return sums
+def means_against(games: Block, values: Floats, count: int) -> dict[tuple[int, int], Estimate]:
+    """By bot and opponent: the bot's mean of `values`, which are by game and seat, in the games of the two."""
+    units, values = games.units(), less_luck(games, values)
+    assert units is not None
+    results, wider, ones = (
+        units.means(values),
+        widening(games, values, count),
+        np.ones((len(units.tables), 1)),
+    )
+    met, sums, squares = (_products(units, results**power, ones, count) for power in (0, 1, 2))
+    found = {}
+    for bot, opponent in np.argwhere(met * (1 - np.eye(count))).tolist():
+        number, mean = int(met[bot, opponent]), float(sums[bot, opponent] / met[bot, opponent])
+        scatter = (squares[bot, opponent] - number * mean**2) / (number - 1) if number > 1 else np.var(values)
+        variance = max(scatter, 0) * max(wider[bot], wider[opponent]) / number
+        margin = math.sqrt(variance) * t_95(max(number - 1, 1))
+        found[bot, opponent] = Estimate(mean, mean - margin, mean + margin)
+    return found
 
 
 def _products(units: Units, first: Floats, second: Floats, count: int) -> Floats:

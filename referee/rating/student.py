@@ -2,11 +2,15 @@
 
 import math
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 
+from referee.rating.outcomes import Floats
+
 # The series below has a term for every two degrees. Stopping here widens an interval by at most 0.4%.
 MOST_DEGREES = 300
+_CONTENDING = 4  # a bot that is two standard errors behind the leader counts as about a third of a contender
 
 
 def t_cdf(value: float, degrees: int) -> float:
@@ -23,6 +27,21 @@ def t_cdf(value: float, degrees: int) -> float:
 def t_95(degrees: int) -> float:
     """The half-width of a 95% interval, in standard errors."""
     return _t_95(min(degrees, MOST_DEGREES))
+
+
+def leaders_stretch(figures: Floats, covariance: Floats) -> Floats:
+    """For each bot, a factor on the lower side of its interval: above 1 only for the best of several near equals.
+
+    It has probably been lucky. Each contender could have been, so they share the interval's 5% among them.
+    """
+    leader = figures.argmax()
+    variances = np.diag(covariance) - 2 * covariance[leader] + covariance[leader, leader]
+    contenders = np.exp(
+        -((figures[leader] - figures) ** 2) / np.maximum(_CONTENDING * variances, 1e-30)
+    ).sum()
+    quantile = NormalDist().inv_cdf
+    stretch = quantile(0.05 / max(contenders, 2)) / quantile(0.025)
+    return np.where(figures == figures[leader], stretch, 1)
 
 
 @cache

@@ -19,6 +19,7 @@ from attrs import evolve, frozen
 from referee.errors import InputError
 from referee.games.chance import KEY_BYTES, derive
 from referee.rating.contention import Contention, contention
+from referee.rating.luck import less_luck
 from referee.season.game_arrays import game_arrays
 from referee.season.plan import Entry, Plan, Stage, Table, could_collude
 from referee.season.results import Parts
@@ -149,9 +150,9 @@ class _Past:
             self.names, played, conditions.game.players, conditions.margin, hosted=True, steering=True
         )
         if rank_by == "score" and arrays.scores is not None:
-            matches, merits = arrays.games.units(), arrays.scores
+            matches, merits = arrays.games.units(), less_luck(arrays.games, arrays.scores)
         else:
-            matches, merits = arrays.rated.units(), arrays.rated.shares()
+            matches, merits = arrays.rated.units(), less_luck(arrays.rated, arrays.rated.shares())
         assert matches
         entrants = {entry.bot for entry in self.field if not entry.house} or set(self.names)
         prized = np.flatnonzero([name in entrants for name in self.names])

@@ -53,14 +53,15 @@ def rated_rows(
 ) -> list[Row]:
     """Best first, by the figure that the plan ranks by."""
     plan, outcomes = season.plan, Outcomes(names, (arrays.rated,))
-    ratings = rate(outcomes, (anchor.bot, anchor.elo) if anchor else None, method=plan.method).rows
+    pinned = (anchor.bot, anchor.elo) if anchor else None
+    ratings = rate(outcomes, pinned, method=plan.method, widening=arrays.widening(len(names))).rows
     if arrays.rated is not arrays.games:
         ratings = _with_game_counts(ratings, names, arrays.games)
     house = {entry.bot for entry in plan.entries if entry.house}
     if arrays.scores is None:
         return ranked([Row(rating) for rating in ratings], house)
     fit, numbers = (
-        mean_scores(arrays.games, arrays.scores, len(names)),
+        mean_scores(arrays.games, arrays.scores, len(names), plan.method),
         {bot: n for n, bot in enumerate(names)},
     )
     rows = [Row(rating, mean_score=fit.of(numbers[rating.bot]), rank_by=plan.rank_by) for rating in ratings]

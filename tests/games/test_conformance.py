@@ -57,6 +57,7 @@ BROKEN = [
         "return self.revealed",
         "return self.revealed + [*self.sealed.values()]",
     ),
+    ("another process", "differ there", NAME, 'luck = lambda *_: [hash("a") % 9999, 0]'),
     ("descriptions are text", "gave None", NAME, "describe_view = lambda *_: None"),
     ("descriptions are text", "KeyError", NAME, 'describe_event = lambda self, event, names: event["x"]'),
 ]
@@ -84,6 +85,25 @@ def test_a_broken_game_fails_the_test_for_its_fault(claim, words, old, new, monk
 def test_every_test_has_a_broken_game():
     for claim in conformance._TESTS:
         assert claim.startswith(tuple(case[0] for case in BROKEN))
+
+
+@pytest.mark.parametrize(
+    ("luck", "words"),
+    [
+        ('[deal.chance("x").below(9), 0]', None),
+        ('[__import__("random").random(), 0]', "two answers"),
+        ("[1]", "one finite number for each seat"),
+        ('[float("nan"), 0]', "one finite number for each seat"),
+        ("1 / 0", "ZeroDivisionError"),
+    ],
+)
+def test_luck_must_be_a_number_for_each_seat_from_the_deal_alone(luck, words):
+    found = failures(GameSpec("mine.py", 2, source=changed(NAME, f"luck = lambda self, deal: {luck}")))
+    assert words in found["luck() depends on the deal alone"] if words else not found
+
+
+def test_a_field_called_luck_is_no_allowance():
+    assert not failures(GameSpec("mine.py", 2, source=changed(NAME, "luck = 3")))
 
 
 def test_a_game_may_show_who_has_moved():

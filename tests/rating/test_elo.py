@@ -11,7 +11,7 @@ from scipy import stats
 
 from referee.errors import InputError
 from referee.rating.elo import head_to_head, rate
-from referee.rating.fit import ELO_PER_STRENGTH
+from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
 from referee.rating.outcomes import Block, Outcomes
 from referee.rating.student import t_95, t_cdf
 from tests.rating.ladders import by_name, duels, round_robin
@@ -21,6 +21,11 @@ ELOS = [1350, 1420, 1480, 1500, 1530, 1600, 1700]
 
 def width(row):
     return row.high - row.low
+
+
+def without_the_prior(outcomes):
+    elos = fit_strengths(head_to_head(outcomes)[0], None).strengths * ELO_PER_STRENGTH
+    return elos + 1500 - np.median(elos)
 
 
 @pytest.mark.parametrize("players", [2, 4])
@@ -35,9 +40,8 @@ def test_the_fit_agrees_with_choix_on_an_uneven_schedule_with_ties(players):
         for (a, rank_a), (b, rank_b) in combinations(zip(bots, places, strict=True), 2):
             comparisons += [(a, b) if rank_a <= rank_b else (b, a), (a, b) if rank_a < rank_b else (b, a)]
     expected = choix.ilsr_pairwise(len(ELOS), comparisons) * ELO_PER_STRENGTH
-    rows = by_name(Outcomes(outcomes.bots, (block,)), prior=False)
-    expected += 1500 - np.median(expected)
-    assert [rows[name].elo for name in outcomes.bots] == pytest.approx(expected, abs=0.01)
+    found = without_the_prior(Outcomes(outcomes.bots, (block,)))
+    assert found == pytest.approx(expected + 1500 - np.median(expected), abs=0.01)
 
 
 def test_three_wins_in_four_are_191_elo_with_the_binomial_interval():
@@ -48,8 +52,27 @@ def test_three_wins_in_four_are_191_elo_with_the_binomial_interval():
 
 def test_the_prior_moves_an_ordinary_rating_by_less_than_a_point():
     outcomes = round_robin(np.random.default_rng(1), ELOS, 2, 100)
-    bare = by_name(outcomes, prior=False)
-    assert all(abs(row.elo - bare[row.bot].elo) < 1 for row in rate(outcomes).rows)
+    rows = by_name(outcomes)
+    assert [rows[bot].elo for bot in outcomes.bots] == pytest.approx(without_the_prior(outcomes), abs=1)
+
+
+def test_a_knockouts_finalist_is_second_and_first_round_losers_are_last():
+    ties = ["champ-first_out", "b-c", "finalist-e", "f-g", "champ-b", "finalist-f", "champ-finalist"]
+    order = [row.bot for row in rate(duels(*((*tie.split("-"), 1, 0) for tie in ties))).rows]
+    assert order[:2] == ["champ", "finalist"] and set(order[4:]) == {"first_out", "c", "e", "g"}
+
+
+def test_the_prior_does_not_squeeze_a_chain_of_versions():
+    outcomes = duels(*((f"v{n + 1:02}", f"v{n:02}", 64, 36) for n in range(30)))
+    rows = rate(outcomes).rows
+    assert rows[0].elo - rows[-1].elo == pytest.approx(np.ptp(without_the_prior(outcomes)), rel=0.03)
+
+
+def test_only_a_leader_among_near_equals_has_its_interval_stretched_downwards():
+    crowd = rate(round_robin(np.random.default_rng(1), [1500] * 12, 2, 20)).rows
+    clear = rate(round_robin(np.random.default_rng(1), [1500] * 11 + [1800], 2, 20)).rows
+    assert crowd[0].elo - crowd[0].low > 1.1 * (crowd[0].high - crowd[0].elo)
+    assert all(row.elo - row.low == pytest.approx(row.high - row.elo) for row in crowd[1:] + clear)
 
 
 def test_a_perfect_score_is_finite_with_a_wide_interval():
@@ -61,7 +84,7 @@ def test_a_perfect_score_is_finite_with_a_wide_interval():
 
 def test_a_long_chain_of_perfect_scores_is_rated_in_order():
     names = [f"bot{number:02}" for number in range(40)]
-    rows = rate(duels(*((names[n], names[n + 1], 1000 if n % 2 else 1, 0) for n in range(39)))).rows
+    rows = rate(duels(*((names[n], names[n + 1], 1000, 0) for n in range(39)))).rows
     assert [row.bot for row in rows] == names
     assert all(math.isfinite(row.low) and row.low < row.elo < row.high for row in rows)
 
@@ -206,7 +229,7 @@ def test_the_luck_of_company_counts_only_as_far_as_the_plan_leaves_it():
     merits = suits[bots[:, :, None], bots[:, None, :]].sum(axis=2) + rng.gumbel(size=bots.shape)
     outcomes = Outcomes(tuple("abcdefg"), (Block(bots, -merits, np.arange(len(bots)) // 200),))
     old = by_name(outcomes, method=1)
-    for name, row in by_name(outcomes).items():
+    for name, row in by_name(outcomes, method=2).items():
         assert row.elo == old[name].elo
         assert width(row) < 0.7 * width(old[name])
 

@@ -1,4 +1,4 @@
-"""The tests of the parts that a game may leave out: `check`, `default`, `board`, `copy` and private files."""
+"""The tests of the parts that a game may leave out: `check`, `default`, `board`, `copy`, `luck` and private files."""
 
 from collections.abc import Callable, Iterator
 from random import Random
@@ -22,6 +22,7 @@ from referee.games.interface import own_method
 from referee.games.loading.open_actions import copy_of
 from referee.games.loading.plugins import failure_text
 from referee.games.loading.registry import load_game
+from referee.games.luck import has_luck, luck_of
 
 _STEPS_TRIED = 3  # in each game
 _INVENTED = 150  # actions at each of those steps
@@ -38,6 +39,7 @@ def optional_tests(subject: Subject) -> dict[str, Callable[[Subject], None]]:
         "default() is an accepted action": ("default" in has, _default_is_accepted),
         "board() is JSON": ("board" in has and hasattr(subject.game, "folder"), _board_is_json),
         "a copy plays on by itself": ("copy" in has, _copies_are_separate),
+        "luck() depends on the deal alone": (has_luck(subject.game), _luck_is_the_deals),
         "it plays without private/, as contestants get it": (subject.spec.private_files, _plays_in_public),
     }
     return {claim: test for claim, (applies, test) in tests.items() if applies}
@@ -159,6 +161,14 @@ def _copies_are_separate(subject: Subject) -> None:
                 ends.append(outlook(each, game))
             if ends[0] != ends[1]:
                 raise BrokenPromise("a copy and its state end differently after the same moves")
+
+
+def _luck_is_the_deals(subject: Subject) -> None:
+    unplayed = load_game(subject.spec)
+    for sample in subject.samples[::-1]:
+        with sample.before(subject.game, len(sample.steps)):
+            if luck_of(subject.game, sample.deal()) != luck_of(unplayed, sample.deal()):
+                raise BrokenPromise("one deal got two answers. Use only `deal` and the rules")
 
 
 def _plays_in_public(subject: Subject) -> None:

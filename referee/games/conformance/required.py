@@ -32,6 +32,7 @@ from referee.games.conformance.samples import (
 )
 from referee.games.loading.plugins import failure_text
 from referee.games.loading.registry import GameSpec, load_game, require_rankable
+from referee.games.luck import luck_of
 
 _SEALED_STEPS_TRIED = 8  # in each game
 _ACTION = re.compile(r"[ !#-\[\]-~]+")
@@ -208,6 +209,7 @@ def _digest(game: Game, samples: Sequence[SampleGame]) -> str:
     digest = hashlib.sha256(encoded([game.name, game.version, game.worst_score]))
     digest.update(orjson.dumps(game.rules, option=orjson.OPT_SORT_KEYS))
     for sample in samples:
+        digest.update(encoded(luck_of(game, sample.deal())))
         for state in sample.positions(game):
             digest.update(outlook(state, game))
     return digest.hexdigest()

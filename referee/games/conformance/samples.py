@@ -26,6 +26,9 @@ class SampleGame:
     number: int
     steps: list[list[tuple[int, str]]]  # the seats and actions of each step
 
+    def deal(self) -> Deal:
+        return Deal(derive(b"conformance", self.number))
+
     def positions(self, game: Game) -> Iterator[State]:
         """The same state before each step, and at the end."""
         with self.before(game, 0) as state:
@@ -41,7 +44,7 @@ class SampleGame:
 
     @contextmanager
     def before(self, game: Game, step: int) -> Iterator[State]:
-        state = game.start(Deal(derive(b"conformance", self.number)))
+        state = game.start(self.deal())
         try:
             for moves in self.steps[:step]:
                 for seat, action in moves:
