@@ -11,7 +11,8 @@ import trio
 from attrs import field, frozen
 
 from referee.admission.check_session import EXIT_SECONDS, FaultedGames, Session, play_session
-from referee.bots.advice.description import describe
+from referee.admission.trial import require_no_rival, try_starting
+from referee.bots.advice.description import Description, describe
 from referee.bots.advice.messages import build_advice, is_missing_something
 from referee.bots.entrant import Entrant
 from referee.bots.files.limits import MIB
@@ -52,35 +53,50 @@ async def check_bot(
     limits: Limits,
     sandbox: Sandbox,
     core: int,
+    deals: int,
     on_built: Callable[[Program], None] | None = None,
     on_fault: Callable[[FaultedGames], None] | None = None,
 ) -> AsyncIterator[Step]:
     """The bot is fit if every step passes. Steps end at its first fault, since later ones would repeat it.
 
     No bot is running while a step is yielded. Raises RefereeError only if the bot is not to blame.
+    One process plays `deals` games in a real match.
     `on_fault` is called before the step that fails by a fault in a game.
     """
     language = sandbox.spec.languages.get(entrant.recipe.language)
+    venue, programs = Venue(load_game(game), limits, sandbox, core), Programs(sandbox)
+
+    async def try_out(bot: Entrant) -> None:
+        await try_starting(await programs.build(bot), venue)
+
     try:
-        for step in await trio.to_thread.run_sync(_files, entrant, sandbox):
-            yield step
-        program = await Programs(sandbox).build(entrant)
+        await require_no_rival(entrant, sandbox.spec, try_out)
+        found = await trio.to_thread.run_sync(_described, entrant, sandbox)
+    except Rejected as reason:
+        yield Step("files", False, str(reason))
+        return
+    yield Step("files", True, found.chosen)
+    for text in found.warnings:
+        yield _warning("files", text)
+    if sandbox.spec.kind == "process" and entrant.recipe.needs != Needs():
+        yield _warning("packages", "Nothing is fetched for a plain process: it uses this machine's own.")
+    try:
+        program = await programs.build(entrant)
     except Rejected as reason:
         told = "\n".join([str(reason), *build_advice(str(reason), language)])
-        yield _with_host_advice(Step("build", False, told), sandbox)
+        yield _with_advice(Step("build", False, told), found, sandbox)
         return
     if on_built:
         on_built(program)
     for step in _packages(program.pins):
         yield step
-    yield Step("build", True, f"{language.title if language else 'Dockerfile'}, version {entrant.digest[:8]}")
+    yield Step("build", True, f"version {entrant.digest[:8]}")
 
-    venue = Venue(load_game(game), limits, sandbox, core)
-    sessions = [own := await play_session(program, venue, _GAMES_IN_ONE_PROCESS)]
+    sessions = [own := await play_session(program, venue, _GAMES_IN_ONE_PROCESS, deals)]
     if on_fault and own.fault and own.played:
         on_fault(FaultedGames(game, own.seat, own.seed, own.deal_keys, own.played))
     for step in _own_table_steps(own, game.players):
-        yield _with_host_advice(step, sandbox)
+        yield _with_advice(step, found, sandbox)
     if own.fault:
         return
     for other in islice(_other_tables(game), 2):
@@ -94,24 +110,16 @@ async def check_bot(
         sessions.append(session)
         yield step
     yield _time(sessions, limits)
-    yield _memory(sessions[:1], limits, language)
+    yield _memory(own, deals, limits, language)
 
 
 def _warning(name: str, detail: str) -> Step:
     return Step(name, True, detail, warning=True)
 
 
-def _files(entrant: Entrant, sandbox: Sandbox) -> list[Step]:
+def _described(entrant: Entrant, sandbox: Sandbox) -> Description:
     source = entrant.source()
-    found = read_capped(source.size // MIB, describe, source, sandbox.spec.languages)
-    dropped = [f"dropped: {listed(entrant.dropped)}"] if entrant.dropped else []
-    steps = [Step("files", True, "\n".join([*found.facts, *dropped]))]
-    steps += [_warning("files", text) for text in found.warnings]
-    if sandbox.spec.kind == "process" and entrant.recipe.needs != Needs():
-        steps.append(
-            _warning("packages", "Nothing is fetched for a plain process: it uses this machine's own.")
-        )
-    return steps
+    return read_capped(source.size // MIB, describe, source, sandbox.spec.languages)
 
 
 def _packages(pins: Pins | None) -> Iterator[Step]:
@@ -124,10 +132,13 @@ def _packages(pins: Pins | None) -> Iterator[Step]:
         yield Step("packages", True, "its language's image has them all, so its own versions are used")
 
 
-def _with_host_advice(step: Step, sandbox: Sandbox) -> Step:
-    if step.passed or sandbox.spec.kind != "process" or not is_missing_something(step.detail):
+def _with_advice(step: Step, found: Description, sandbox: Sandbox) -> Step:
+    if step.passed:
         return step
-    return attrs.evolve(step, detail=f"{step.detail}\n{_ON_THE_HOST}")
+    advice = list(found.on_failure) if step.name in ("build", "start") else []
+    if sandbox.spec.kind == "process" and is_missing_something(step.detail):
+        advice.append(_ON_THE_HOST)
+    return attrs.evolve(step, detail="\n".join([step.detail, *advice]))
 
 
 def _other_tables(spec: GameSpec) -> Iterator[Game]:
@@ -193,16 +204,21 @@ def _time(sessions: Sequence[Session], limits: Limits) -> Step:
     return Step("time", True, detail)
 
 
-def _memory(sessions: Sequence[Session], limits: Limits, language: Language | None) -> Step:
-    figures = [each.memory_mb for each in sessions if each.memory_mb is not None]
-    if not figures:
+def _memory(session: Session, deals: int, limits: Limits, language: Language | None) -> Step:
+    if not session.memory_mb:
         return Step("memory", True, f"not measurable here; the limit is {limits.memory_mb:,} MiB")
-    detail = f"{max(figures):,.0f} MiB of {limits.memory_mb:,}"
-    if (
-        max(figures) > limits.memory_mb + 1
-    ):  # possible only as a plain process; a cgroup may overshoot a little
-        advice = memory_advice(language)
-        return Step("memory", False, "\n".join([f"It used {detail}, so a sandbox would kill it.", *advice]))
+    detail = f"{session.memory_mb[-1]:,.0f} MiB of {limits.memory_mb:,}"
+    advice = "\n".join(memory_advice(language))
+    # Possible only as a plain process. A cgroup may overshoot a little.
+    if session.memory_mb[-1] > limits.memory_mb + 1:
+        return Step("memory", False, f"It used {detail}, so a sandbox would kill it.\n{advice}")
+    if (last := session.runs_out_in(limits.memory_mb)) <= deals:
+        return _warning(
+            "memory",
+            f"It used {detail} after {counted(session.games, 'game')}, and grows by {session.growth_mb:,.1f} MiB"
+            f" a game.\nIt will run out in about game {last:,.0f}, and a match has up to {deals:,} in one process."
+            f"\n{advice}",
+        )
     return Step("memory", True, detail)
 
 

@@ -1,5 +1,6 @@
 """One process of a bot against random opponents, watched from its start to its exit."""
 
+import math
 import secrets
 from typing import Any
 
@@ -21,6 +22,9 @@ EXIT_SECONDS = 2
 _MOST_GAMES = 50
 # A quick bot plays on for this long, which finds rare faults. A slow one plays only the fewest games.
 _EXTRA_SECONDS = 0.5
+# A heap that is only warming up looks like a leak at first, so a bot that seems to leak plays on for a while.
+_LEAK_SECONDS = 5
+_LEAK_SHARE = 0.6  # of its memory, well before it would fail
 
 
 @define
@@ -33,13 +37,25 @@ class Session:
     thinking: float = 0.0
     slowest: float = 0.0
     most_bank: float = 0.0  # in one game
-    memory_mb: float | None = None
+    memory_mb: list[float] = field(factory=list)  # its peak after each game, where that can be measured
     fault: str | None = None
     ending: Ending | None = None
     seed: int = field(factory=lambda: secrets.randbelow(SEED_RANGE))
     seat: int = 0
     deal_keys: list[bytes] = field(factory=list)
     played: list[Played] = field(factory=list)
+
+    @property
+    def growth_mb(self) -> float:
+        """For each game, over the later half of them."""
+        later = self.memory_mb[(len(self.memory_mb) - 1) // 2 :]
+        return (later[-1] - later[0]) / (len(later) - 1) if len(later) > 1 else 0.0
+
+    def runs_out_in(self, limit_mb: int) -> float:
+        """The number of the game in which its memory will pass the limit, if it goes on growing."""
+        if self.growth_mb <= 0:
+            return math.inf
+        return self.games + math.ceil((limit_mb - self.memory_mb[-1]) / self.growth_mb)
 
 
 @frozen
@@ -89,8 +105,8 @@ class _TimedPlayer:
         self._seat.tell(message)
 
 
-async def play_session(program: Program, venue: Venue, fewest_games: int) -> Session:
-    """Stops at the first fault. As on a ladder, the process keeps one seat."""
+async def play_session(program: Program, venue: Venue, fewest_games: int, deals: int = 0) -> Session:
+    """Stops at the first fault. As on a ladder, the process keeps one seat, and must last `deals` games."""
     session = Session()
     async with task_group() as tasks:
         seat = Seat(venue, program, tasks)
@@ -100,21 +116,27 @@ async def play_session(program: Program, venue: Venue, fewest_games: int) -> Ses
             session.fault = str(fault)
             return session
         session.start = seat.clock.used
-        await _play_games(seat, venue, fewest_games, session)
+        await _play_games(seat, venue, fewest_games, deals, session)
         if seat.alive:
-            session.memory_mb = await seat.running.memory_mb()
             session.ending = await _await_exit(seat)
         tasks.cancel_scope.cancel()
     return session
 
 
-async def _play_games(seat: Seat, venue: Venue, fewest: int, session: Session) -> None:
+async def _play_games(seat: Seat, venue: Venue, fewest: int, deals: int, session: Session) -> None:
     timed = _TimedPlayer(seat, session, venue.limits.move_ms / 1000)
     session.seat = place = secrets.randbelow(venue.game.players)
     players = [timed if number == place else _RandomPlayer() for number in range(venue.game.players)]
     faults: list[str] = []
-    enough_at = trio.current_time() + _EXTRA_SECONDS
-    while session.games < fewest or (session.games < _MOST_GAMES and trio.current_time() < enough_at):
+    began, limit = trio.current_time(), venue.limits.memory_mb
+
+    def plays_on() -> bool:
+        seconds, leaks = trio.current_time() - began, session.runs_out_in(limit) <= deals
+        if leaks and session.games >= fewest:
+            return seconds < _LEAK_SECONDS and session.memory_mb[-1] + session.growth_mb < _LEAK_SHARE * limit
+        return session.games < fewest or (session.games < _MOST_GAMES and seconds < _EXTRA_SECONDS)
+
+    while plays_on():
         session.deal_keys.append(key := secrets.token_bytes(KEY_BYTES))
         played = await play_game(Umpire(venue.game, key), players, lambda _, told: faults.append(told))
         session.played.append(played)
@@ -122,6 +144,8 @@ async def _play_games(seat: Seat, venue: Venue, fewest: int, session: Session) -
             session.fault = faults[0]
             return
         session.games += 1
+        if used := await seat.running.memory_mb():
+            session.memory_mb.append(used)
 
 
 async def _await_exit(seat: Seat) -> Ending:

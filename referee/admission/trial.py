@@ -1,8 +1,16 @@
 """The trial start that a bot must pass before it is given a seat."""
 
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import trio
+from attrs import evolve
+
+from referee.bots.entrant import Entrant
+from referee.bots.recipes.recipe import ambiguous, recipe_for
 from referee.errors import Rejected
 from referee.play.seat import Faulted, Seat, Venue
-from referee.sandbox.spec import Program
+from referee.sandbox.spec import Program, SandboxSpec
 from referee.tasks import task_group
 
 
@@ -15,3 +23,25 @@ async def try_starting(program: Program, venue: Venue) -> None:
         except Faulted as fault:
             raise Rejected(f"It did not answer hello: {fault}") from None
         await seat.stop()
+
+
+async def require_no_rival(
+    entrant: Entrant, sandbox: SandboxSpec, try_out: Callable[[Entrant], Awaitable[object]]
+) -> None:
+    """Raises Rejected if another of the bot's programs passes the trial too.
+
+    Hello only ever rules a choice out. If it could make one, a team's old version would enter whenever
+    its new one failed to start.
+    """
+    main, rivals = entrant.recipe.main, entrant.recipe.rivals
+    if rivals and sandbox.kind == "process":  # nobody expects their clean.sh to be run on their own machine
+        raise ambiguous([main, *rivals])
+    answering = []
+    for rival in rivals:
+        with suppress(Rejected):
+            source = await trio.to_thread.run_sync(entrant.source)
+            recipe = await trio.to_thread.run_sync(recipe_for, source, sandbox.languages, rival)
+            await try_out(evolve(entrant, recipe=recipe).with_arguments(entrant.recipe.arguments))
+            answering.append(rival)
+    if answering:
+        raise ambiguous([main, *answering])

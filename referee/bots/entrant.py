@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
 from referee.bots.files.intake import bot_name, read_submission, read_trusted
 from referee.bots.files.limits import DEFAULT_LIMITS, SubmissionLimits
@@ -27,7 +27,6 @@ class Entrant:
     recipe: Recipe
     archive: Path
     house: bool = False
-    dropped: tuple[str, ...] = field(default=(), eq=False)  # known only where it was taken in
 
     def source(self) -> Source:
         return read_shelved(self.archive, self.digest)
@@ -58,7 +57,7 @@ def enter(
     if len(name) > MOST_NAME_CHARACTERS:
         raise Rejected(f"Its name has over {MOST_NAME_CHARACTERS} characters. Rename it.")
     recipe = (trusted_recipe if house else recipe_for)(source, languages)
-    return Entrant(name, source.digest, recipe, shelve(source, shelf), house, source.dropped)
+    return Entrant(name, source.digest, recipe, shelve(source, shelf), house)
 
 
 def shelf_path(shelf: Path, digest: str) -> Path:

@@ -30,9 +30,11 @@ def check(
 
     from referee.admission.check import Step, check_bot
     from referee.admission.report import check_data, step_text
+    from referee.ladder.file import DEFAULT_DEALS, load_ladder
     from referee.workbench.setup import entering, load_setup, open_venue
 
     setup = load_setup(ladder_file, players)
+    deals = (load_ladder(ladder_file).file.deals if ladder_file else None) or DEFAULT_DEALS
     steps: list[Step] = []
 
     def record(step: Step) -> None:
@@ -52,7 +54,7 @@ def check(
                 return
             async with open_venue(setup, [entrant], sandbox, common.notify) as venue:
                 async for step in check_bot(
-                    entrant, setup.game_spec, venue.limits, venue.sandbox, venue.core
+                    entrant, setup.game_spec, venue.limits, venue.sandbox, venue.core, deals
                 ):
                     record(step)
 

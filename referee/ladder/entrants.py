@@ -117,12 +117,14 @@ def from_shelf(
 ) -> Field:
     """A bot whose digest is not in `recipes` is recognised by the ladder file's languages."""
     entrants, excluded = [], list(left_out)
+    with open_teams(ladder.folder) as teams:
+        mains = teams.entry_points()
     for entry in entries:
         source = entry.source or entry.digest
         archive = shelf_path(ladder.shelf, source)
         try:
             recipe = (recipes or {}).get(entry.digest) or attrs.evolve(
-                recipe_for(read_shelved(archive, source), ladder.setup.sandbox.languages),
+                recipe_for(read_shelved(archive, source), ladder.setup.sandbox.languages, mains.get(source)),
                 arguments=entry.arguments,
             )
             entrants.append(Entrant(entry.bot, source, recipe, archive, entry.house))

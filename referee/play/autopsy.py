@@ -39,6 +39,7 @@ class Findings:
     status: int | None  # None if it was alive when it failed
     log: str
     sequel: Sequel | None = None
+    memory_mb: float | None = None  # its peak, if it was alive and out of time
 
 
 async def examine(running: Running, symptoms: Symptoms) -> Findings:
@@ -49,6 +50,7 @@ async def examine(running: Running, symptoms: Symptoms) -> Findings:
         sequel = await _sequel(running, symptoms)
         if sequel != "replied late" and not await running.can_reply():
             cause, sequel = Cause.CRASH, None
+    memory_mb = await running.memory_mb() if cause is Cause.TIMEOUT else None
     if cause is not Cause.CRASH:
         pipes.close_input()
         # Most languages flush when they exit, which gives a forgotten flush away.
@@ -61,7 +63,7 @@ async def examine(running: Running, symptoms: Symptoms) -> Findings:
     status = ending.status if cause is Cause.CRASH else None
     if ending.out_of_memory and cause in (Cause.CRASH, Cause.TIMEOUT):
         cause = Cause.MEMORY
-    return Findings(symptoms, cause, status, pipes.log.text(), sequel)
+    return Findings(symptoms, cause, status, pipes.log.text(), sequel, memory_mb)
 
 
 async def _sequel(running: Running, symptoms: Symptoms) -> Sequel:

@@ -4,7 +4,6 @@ import re
 import signal
 
 from referee.bots.advice.idioms import in_language
-from referee.bots.advice.messages import build_advice as build_advice
 from referee.bots.advice.messages import library_advice, stack_advice
 from referee.bots.recipes.languages import Language
 from referee.play.autopsy import Findings
@@ -16,6 +15,7 @@ from referee.wire.replies import Flaw
 
 CPU_GRACE_MS = 500
 _LOG_LINES = 12
+_NEARLY_FULL = 0.75  # Java's and .NET's heaps end at about this share of the limit
 _ANY_LANGUAGE = Language(name="", title="its language", extensions=(), run=())
 _HEAP_FULL = re.compile(r"OutOfMemoryError|heap out of memory|MemoryError|bad_alloc|out of memory")
 _NO_PROCESSES = re.compile(
@@ -104,6 +104,13 @@ def _timeout_advice(findings: Findings, limits: Limits, language: Language) -> l
         return ["It stopped reading its input.", "Read every line, also the messages that need no reply."]
     if findings.sequel == "half a line":
         return ["It wrote part of a line and did not end it.", f"End each reply with a newline. {flush}"]
+    if findings.sequel != "replied at exit" and (findings.memory_mb or 0) > _NEARLY_FULL * limits.memory_mb:
+        return [
+            f"Its memory was nearly full, at {findings.memory_mb:,.0f} of {limits.memory_mb:,} MiB."
+            " Unless it was just too slow, the time went on finding room.",
+            *memory_advice(language),
+            *hurry,
+        ]
     if findings.sequel == "replied late" or (not starting and (seen.cpu_ms or 0) > seen.allowed_ms / 2):
         return ["It was too slow: it was still thinking or sleeping when its time ran out.", *hurry]
     if findings.sequel == "replied at exit":

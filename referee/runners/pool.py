@@ -12,6 +12,7 @@ from typing import Any
 import trio
 from attrs import evolve
 
+from referee.admission.trial import require_no_rival
 from referee.bots.entrant import Entrant
 from referee.errors import HostError, RefereeError
 from referee.games.loading.registry import GameSpec
@@ -56,8 +57,13 @@ class MatchPool:
         return result
 
     async def try_out(self, core: int, game: GameSpec, limits: Limits, entrant: Entrant) -> None:
-        """Raises Rejected unless it answers hello."""
-        await self._have_done(core, game, TrialOrder(limits, await self.build(entrant)))
+        """Raises Rejected unless it answers hello, and no other program of the bot does."""
+
+        async def start(bot: Entrant) -> None:
+            await self._have_done(core, game, TrialOrder(limits, await self.build(bot)))
+
+        await require_no_rival(entrant, self._sandbox.spec, start)
+        await start(entrant)
 
     async def version_of(self, core: int, game: GameSpec) -> str:
         return str(await self._have_done(core, game, VersionOrder()))

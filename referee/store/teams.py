@@ -45,6 +45,14 @@ SCHEMA = Schema(
         )
         """,
         """
+        CREATE TABLE entry_points (digest TEXT PRIMARY KEY, main TEXT NOT NULL);
+        -- Until now, only the first line of a check said it. Cargo built what Cargo.toml said, regardless.
+        INSERT OR IGNORE INTO entry_points SELECT digest, main FROM (
+            SELECT digest, substr(rest, 1, instr(rest, '\\n') - 1) AS main FROM (
+                SELECT digest, substr(CAST(steps AS TEXT), instr(CAST(steps AS TEXT), ', starting from ') + 16) AS rest
+                FROM uploads WHERE state = 'passed' AND instr(CAST(steps AS TEXT), ', starting from ')
+            )
+        ) WHERE main NOT LIKE '%src/%.rs';
         DELETE FROM uploads WHERE state = 'unpacking'
         """,
     ),
@@ -168,6 +176,13 @@ class Teams(Credentials):
             (state, digest, to_json(list(steps)), *_identity(upload), upload.state),
         )
         return bool(changed.rowcount)
+
+    def keep_entry_point(self, digest: str, main: str) -> None:
+        """Of a version that has passed its check, so that no later rule can make another program of it."""
+        self._db.execute("INSERT OR IGNORE INTO entry_points VALUES (?, ?)", (digest, main))
+
+    def entry_points(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT digest, main FROM entry_points"))
 
     def uploads_of(self, team: str) -> list[Upload]:
         """Newest first."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import attrs
 
+from referee.bots.advice.messages import build_advice
 from referee.bots.entrant import Entrant, take_in
 from referee.bots.files.intake import bot_name
 from referee.errors import InputError, Rejected
@@ -17,7 +18,6 @@ from referee.games.loading.registry import GameSpec
 from referee.ladder.entrants import NamedBot
 from referee.ladder.file import load_ladder
 from referee.notices import Notify
-from referee.play.diagnosis import build_advice
 from referee.play.seat import Venue
 from referee.play.setup import Setup, set_up
 from referee.runners.interface import Runner

@@ -49,7 +49,8 @@ def check(docker_sandbox, tmp_path, monkeypatch):
             return str(reason)
         core = (await docker_sandbox.cores())[-1]
         steps = [
-            step async for step in check_bot(entrant, GameSpec("savanna", 2), Limits(), docker_sandbox, core)
+            step
+            async for step in check_bot(entrant, GameSpec("savanna", 2), Limits(), docker_sandbox, core, 0)
         ]
         return next((step.detail for step in steps if not step.passed), None)
 

@@ -51,10 +51,11 @@ MISTAKES = {
 }
 
 
-async def steps_of(bot, sandbox, game=SAVANNA, limits=Limits()):  # noqa: B008
+async def steps_of(bot, sandbox, game=SAVANNA, limits=Limits(), deals=50):  # noqa: B008
     # As a house bot, which spares each test the probes of the engine's limits.
     entrant = take_in(bot, bot.parent / "shelf", sandbox.spec.languages, house=True)
-    return [step async for step in check_bot(entrant, game, limits, sandbox, (await sandbox.cores())[-1])]
+    core = (await sandbox.cores())[-1]
+    return [step async for step in check_bot(entrant, game, limits, sandbox, core, deals)]
 
 
 @pytest.fixture
@@ -130,12 +131,44 @@ async def test_what_this_contest_does_not_need_is_a_warning(old, new, step, word
     assert words in warning.detail
 
 
+async def test_memory_that_grows_is_a_warning_only_if_a_match_would_use_it_up(
+    processes, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("referee.admission.check._OTHER_SIZES", ())
+    leaking = choosing(
+        tmp_path, "choose.kept = [*getattr(choose, 'kept', []), b'x' * 100_000]"
+    )  # 23 moves a game
+    *_, short = await steps_of(leaking, processes, limits=Limits(memory_mb=64), deals=5)
+    *_, long = await steps_of(leaking, processes, limits=Limits(memory_mb=64), deals=50)
+    assert (short.name, short.warning, long.passed, long.warning) == ("memory", False, True, True)
+    assert 18 <= int(re.search(r"run out in about game (\d+)", long.detail)[1]) <= 28
+
+
+async def test_memory_that_stops_growing_is_no_warning(processes, tmp_path, monkeypatch):
+    monkeypatch.setattr("referee.admission.check._OTHER_SIZES", ())
+    monkeypatch.setattr("referee.admission.check_session._LEAK_SECONDS", 600)
+    cache = choosing(tmp_path, "choose.kept = [*getattr(choose, 'kept', [])[-100:], b'x' * 100_000]")
+    *_, memory = await steps_of(cache, processes, limits=Limits(memory_mb=64))
+    assert (memory.name, memory.passed, memory.warning) == ("memory", True, False)
+
+
+@pytest.mark.parametrize("held_mb", [0, 70])
+async def test_a_timeout_names_memory_when_that_is_nearly_full(held_mb, processes, tmp_path):
+    slow = changed_kit(tmp_path, CHOICE, "    while True: pass\n")
+    (slow / "main.py").write_text(f"TABLE = b'x' * ({held_mb} << 20)\n{(slow / 'main.py').read_text()}")
+    *_, failed = await steps_of(slow, processes, limits=Limits(bank_ms=0, memory_mb=90))
+    assert "timeout" in failed.detail
+    assert ("memory was nearly full" in failed.detail) == bool(held_mb)
+
+
 async def test_the_games_up_to_a_fault_are_handed_over(processes, tmp_path):
     entrant = take_in(choosing(tmp_path, "assert choose.calls < 40"), tmp_path, processes.spec.languages)
     built, faulted = [], []
     steps = [
         step
-        async for step in check_bot(entrant, SAVANNA, Limits(), processes, 0, built.append, faulted.append)
+        async for step in check_bot(
+            entrant, SAVANNA, Limits(), processes, 0, 50, built.append, faulted.append
+        )
     ]
     ((games,), (program,)) = faulted, built
     assert not steps[-1].passed and program.language == "python"

@@ -96,7 +96,7 @@ def test_a_stray_environment_counts_neither_by_its_links_nor_by_its_size(tmp_pat
     bot = folder(tmp_path, CLEAN | {"venv/bin/big": bytes(2 << 20)})
     (bot / "venv/bin/python").symlink_to("/usr/bin/python3")
     source = read_submission(bot, SubmissionLimits(size_mb=1))
-    assert (source, source.dropped) == (source_of(CLEAN), ("venv",))
+    assert source == source_of(CLEAN)
 
 
 def test_zip_names_without_the_utf8_flag_are_read_as_utf8_or_else_cp437(tmp_path):
@@ -152,7 +152,7 @@ def refusal(path, read=read_submission, **limits):
 def test_a_link_out_of_the_bot_is_refused(tmp_path, pack, target):
     folder(tmp_path, {"secret": "x"})
     path = with_link(pack, tmp_path / "a", target.format(outside=tmp_path / "secret"))
-    assert "a link leaves the bot's folder.\n  lib/link" in refusal(path)
+    assert "a link does not lead to a file of the bot.\n  lib/link" in refusal(path)
 
 
 @each_packing
@@ -210,6 +210,19 @@ def test_the_unpacked_size_is_capped_unless_the_organiser_allows_more(tmp_path, 
     path = pack(tmp_path / "a", CLEAN | {"zeros": bytes(64 << 20)})
     assert "more than 64 MiB.\n  the largest file is" in refusal(path)
     assert len(read_submission(path, SubmissionLimits(size_mb=65)).files["zeros"]) == 64 << 20
+
+
+def test_every_broken_link_is_named_at_once(tmp_path):
+    bot = folder(tmp_path / "bot", {"main.py": ""})
+    for name, target in {"a": "missing", "b": "../outside", "c": "/nowhere/at/all"}.items():
+        (bot / name).symlink_to(target)
+    assert sorted(refusal(bot).splitlines()[1].strip().split(", ")) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("pack", [folder, zipped])
+def test_too_many_files_are_traced_to_the_fullest_folder(tmp_path, pack):
+    files = {f"include/eigen/{number % 9}/{number}.h": "" for number in range(2001)} | {"main.cpp": ""}
+    assert "2,001 of them are in include\n" in refusal(pack(tmp_path / "bot", files))
 
 
 def test_links_cannot_multiply_a_file_past_the_cap(tmp_path):

@@ -196,7 +196,7 @@ def test_fuzzed_project_files_give_a_recipe_or_a_refusal():
             choose(source_of(files), LANGUAGES)
             chosen += 1
             found = describe(source_of(files), LANGUAGES)
-            assert all(line.isprintable() for line in found.facts + found.warnings)
+            assert all(line.isprintable() for line in (found.chosen, *found.warnings, *found.on_failure))
     assert chosen > ROUNDS // 4
 
 

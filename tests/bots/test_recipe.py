@@ -28,9 +28,8 @@ def refusal(files):
     [
         ({"my bot.py": ""}, "python", "./my bot.py"),
         ({"-c.py": ""}, "python", "./-c.py"),
-        ({"Main.py": "", "bot.py": "", "train.py": ""}, "python", "./Main.py"),
+        ({"Main.py": "", "train.py": ""}, "python", "./Main.py"),
         ({"player.py": "import tips", "tips.py": "", "test_tips.py": ""}, "python", "./player.py"),
-        ({"player.py": "", "old/main.py": ""}, "python", "./player.py"),
         ({"player.py": "", "run.sh": "", "setup.py": ""}, "python", "./player.py"),
         ({"main.py": "", "fast.c": "", "Makefile": ""}, "python", "./main.py"),
         ({"player": "#!/usr/bin/env python3\n"}, "python", "./player"),
@@ -65,26 +64,13 @@ def test_language_and_entry_point_are_recognised(files, language, last_argument)
     assert pickle.loads(pickle.dumps(found)) == found
 
 
-@pytest.mark.parametrize(
-    "files",
-    [{"a.py": "", "b.py": ""}, {"main.js": "", "main.py": ""}, {"a.c": C_MAIN, "b.c": C_MAIN}],
-)
-def test_an_ambiguous_entry_point_names_the_candidates_and_a_remedy_that_works(files):
-    message = refusal(files)
-    assert "ambiguous" in message
-    assert all(name in message for name in files)
-    remedy = message.partition("bot.toml with ")[2].removesuffix(".")
-    found = recipe(files | {"bot.toml": remedy})
-    assert [name for name in files if name in found.build] == [parse_toml(remedy.encode())["main"]]
-
-
 def test_files_in_no_known_language_are_listed():
     assert "is among: bot.cob, bot.exe" in refusal({"bot.cob": "", "bot.exe": ""})
 
 
 def test_python_checks_what_it_imports_and_no_drafts():
     files = {"main.py": "from pkg import a", "pkg/__init__.py": "", "pkg/a.py": "import b", "b.py": ""}
-    assert recipe(files | {"draft.py": "("}).build.endswith(" ./main.py ./pkg/a.py ./pkg/__init__.py ./b.py")
+    assert recipe(files | {"draft.py": "("}).build.endswith(" ./main.py ./pkg/__init__.py ./pkg/a.py ./b.py")
 
 
 def test_file_names_are_never_shell_code(tmp_path):
@@ -192,9 +178,7 @@ def test_wrong_language_settings_name_the_key(text, reason):
         configured(text)
 
 
-def test_the_search_for_an_entry_point_is_bounded_and_a_full_manifest_needs_none():
-    tables = {f"{number}.js": bytes(1 << 20) for number in range(5)}
-    assert "over 4 MiB of code" in refusal(tables)
-    assert recipe(tables | {"bot.toml": 'language = "javascript"\nbuild = ""\nrun = "x"'}).run == ("x",)
-    vendored = {f"node_modules/{name}": content for name, content in tables.items()}
-    assert recipe(vendored | {"a.js": ""}).run == ("node", "./a.js")
+def test_megabytes_of_library_code_are_no_obstacle():
+    library = {f"include/big/{number}.cpp": "int table = 1;\n" * 70_000 for number in range(5)}
+    found = recipe(library | {"src/main.cpp": C_MAIN, "CMakeLists.txt": "add_executable(bot src/main.cpp)"})
+    assert found.main == "src/main.cpp"

@@ -1,7 +1,5 @@
 """Tells a bot's author what was chosen from their files, and what was passed over."""
 
-import json
-import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -10,18 +8,14 @@ from contextlib import suppress
 from attrs import frozen
 
 from referee.bots.files.source import Source
-from referee.bots.recipes.code import files_in, listed, stem_of, text_of
-from referee.bots.recipes.foreign import FOREIGN
-from referee.bots.recipes.languages import Language
+from referee.bots.recipes.code import listed, stem_of, text_of
+from referee.bots.recipes.languages import MAKEFILES, Language
 from referee.bots.recipes.placeholders import Project
-from referee.bots.recipes.recipe import Choice, choose
-from referee.bots.recipes.roles import LAUNCHERS, Roles
+from referee.bots.recipes.recipe import Choice, choose, setting
+from referee.bots.recipes.recognition import LAUNCHERS, possible_bots
 from referee.errors import Rejected
-from referee.text import printable, shortened
+from referee.text import printable
 
-_COMPILING_LINE = re.compile(
-    r"(?m)^(?:make -B|cargo build|cmake --build|go build|esbuild|csc -|kotlinc -|! ldd).*"
-)
 _JARS = "is not run. Every source file is compiled; put the jars that it needs in a folder named lib."
 _PIP = "is not read. List the packages in requirements.txt."
 _NPM = (
@@ -72,53 +66,54 @@ _UNREAD = (
 class Description:
     """Lines that are safe to print."""
 
-    facts: tuple[str, ...]
+    chosen: str
     warnings: tuple[str, ...]
+    on_failure: tuple[str, ...]  # another reading of the files, for a bot that does not build or start
 
 
 def describe(source: Source, languages: Mapping[str, Language]) -> Description:
     """Of a bot that has a recipe. It reads the bot's files, so it belongs under `read_capped`."""
     choice = choose(source, languages)
+    on_failure = tuple(map(printable, _without_aid(source, choice, languages)))
     if choice.project is None:
-        return Description(("Dockerfile, which gives the build and the command",), ())
-    main = None
-    with suppress(Rejected):  # its own commands have settled that
-        main = None if choice.manifest.run and not choice.manifest.main else choice.project.main
-    warnings = [*choice.refusals, *_unread(choice.project), *_launchers(choice, main)]
+        return Description("its Dockerfile gives the build and the command", (), on_failure)
+    warnings = [*_other_bots(choice), *choice.refusals, *_unread(choice.project)]
+    warnings += _launchers(choice, source, choice.project.main)
     if "dockerfile" in map(str.lower, source.files):
-        warnings.append(
-            "The Dockerfile is not used, since there is a bot.toml. Remove the one that is not meant."
-        )
-    facts = _facts(choice, choice.project, main, languages)
-    return Description(*(tuple(printable(line) for line in lines) for lines in (facts, warnings[:20])))
+        warnings.append("The Dockerfile is not used, since there is a bot.toml. Remove the one not meant.")
+    return Description(printable(_summary(choice)), tuple(map(printable, warnings[:20])), on_failure)
 
 
-def _facts(
-    choice: Choice, project: Project, main: str | None, languages: Mapping[str, Language]
-) -> Iterator[str]:
-    recipe, language = choice.recipe, project.language
-    if not files_in(project.source, language):
-        yield f"its own commands, in the {language.title} image"
-    else:
-        yield language.title + (f", starting from {main}" if main else "")
-    if recipe.build:
-        compiling = _COMPILING_LINE.search(recipe.build)
-        command = choice.manifest.build or (compiling[0] if compiling else recipe.build.rpartition("\n")[2])
-        yield f"build: {shortened(command, 300)}"
-        if "cmake" in recipe.tools:
-            yield "If CMake cannot build it, all its source files are compiled together."
-    yield f"run: {shortened(shlex.join(recipe.run), 400)}"
-    if declared := [
-        *recipe.needs.wheels,
-        *(crate.name for crate in recipe.needs.crates),
-        *recipe.needs.debian,
-    ]:
-        yield f"asks for: {listed(declared)}"
+def _summary(choice: Choice) -> str:
+    assert choice.project
+    title, main, manifest = choice.project.language.title, choice.recipe.main, choice.manifest
     if main:
-        roles = Roles(project.source, [*FOREIGN, *languages.values()])
-        used = {main, *(roles.reach(main) if main in roles.programs else ())}
-        if others := [path for path in sorted(roles.programs) if path not in used]:
-            yield f'not started: {listed(others)}. To choose one, add main = "FILE" to bot.toml.'
+        return f"{title}, starting from {main}" + (", with CMake" if "cmake" in choice.recipe.tools else "")
+    return f"{title}, by " + (
+        "the commands in bot.toml" if manifest.run or manifest.build else "its Makefile"
+    )
+
+
+def _without_aid(source: Source, choice: Choice, languages: Mapping[str, Language]) -> Iterator[str]:
+    """A Dockerfile or a Makefile takes over, though it may only be for its author's own machine."""
+    aids = [path for path in source.files if path.lower() == "dockerfile" or path in MAKEFILES]
+    for aid in aids:
+        with suppress(Rejected):
+            other = choose(
+                Source({path: data for path, data in source.files.items() if path != aid}), languages
+            )
+            if other.recipe != choice.recipe and other.project:
+                yield f"If the {aid} is only for development, leave it out. The bot is then {_summary(other)}."
+
+
+def _other_bots(choice: Choice) -> Iterator[str]:
+    """Those that a name or a project file has won against."""
+    assert choice.project
+    main = choice.recipe.main
+    others = {path: row for path, row in choice.programs.items() if path != main and row.name != "binary"}
+    if main and (bots := possible_bots(choice.project.source, others)):
+        line = setting("main", bots[0])
+        yield f"Not started: {listed(bots)}. If that is your bot, name it in bot.toml: {line}"
 
 
 def _unread(project: Project) -> Iterator[str]:
@@ -133,18 +128,15 @@ def _unread(project: Project) -> Iterator[str]:
                 yield f"{path} {advice}"
 
 
-def _launchers(choice: Choice, main: str | None) -> Iterator[str]:
-    """A script that its author expects to start the bot."""
-    assert choice.project
-    source, language = choice.project.source, choice.project.language
+def _launchers(choice: Choice, source: Source, main: str) -> Iterator[str]:
+    """A script that its author expects to start the bot, if it would do more than we do."""
     for name in LAUNCHERS:
-        if name in source.files and main and name != main and not choice.manifest.run:
-            command = [*choice.recipe.run, *_arguments_in(text_of(source, name), main)]
+        ignored = name in source.files and name != main and not choice.manifest.run
+        if ignored and (arguments := _arguments_in(text_of(source, name), main)):
+            command = [*choice.recipe.run, *arguments]
             if command[:2] == ["python3", "-u"]:  # which a bot's own command gets anyway
                 del command[1]
-            line = f"run = {json.dumps(command, ensure_ascii=False)}"
-            if language.gives_way and not choice.manifest.language:
-                line = f'language = "{language.name}" and {line}'
+            line = setting("run", command)
             yield f"{name} is not run. For the arguments that it gives, put this in bot.toml: {line}"
 
 
@@ -154,7 +146,7 @@ def _arguments_in(script: str, main: str) -> list[str]:
         with suppress(ValueError):
             words = shlex.split(re.split(r"[|;&<]|\d?>", line.rpartition("&&")[2])[0], comments=True)
             for place, word in enumerate(words):
-                is_main = stem_of(main) in (stem_of(word), posixpath.basename(word).rpartition(".")[2])
+                is_main = stem_of(main) in (stem_of(word), word.rpartition(".")[2])
                 if is_main or word.startswith("./") or word.endswith((".jar", ".dll")):
                     return [argument for argument in words[place + 1 :] if "$" not in argument]
     return []

@@ -4,6 +4,7 @@ import re
 
 from referee.bots.recipes.foreign import FOREIGN
 from referee.bots.recipes.languages import Language
+from referee.bots.recipes.recipe import setting
 
 _MISSING_LIBRARY = re.compile(
     r"ModuleNotFoundError|ImportError|Cannot find (module|package)|NoClassDefFoundError|command not found"
@@ -12,7 +13,21 @@ _MISSING_LIBRARY = re.compile(
     r"|cannot load such file|Could not find module|Could not resolve \"|error CS0246|=> not found"
     r"|error while loading shared libraries|version `GLIBC"
 )
-_MISSING_PROGRAM = re.compile(r"([\w.+-]+): (?:command )?not found")
+_MISSING_PROGRAM = re.compile(r"[\w.+-]+(?=: (?:command )?not found)|(?<=No module named )pip\b")
+_INSTALLERS = (
+    "pip",
+    "pip3",
+    "uv",
+    "poetry",
+    "conda",
+    "npm",
+    "npx",
+    "yarn",
+    "mvn",
+    "gradle",
+    "cabal",
+    "stack",
+)
 _NO_NETWORK = re.compile(
     r"Unable to locate package|Temporary failure (resolving|in name resolution)|Could not resolve host"
     r"|Network is unreachable|Failed to establish a new connection|EAI_AGAIN|dial (tcp|udp)|unable to resolve host"
@@ -36,6 +51,12 @@ _PACKAGES_OF = {
 _FETCHED_BY = {
     "python": "List the package in requirements.txt",
     "rust": "List the crate in Cargo.toml",
+    "go": "Run `go mod vendor`",
+    "csharp": "Put its DLL in a folder named lib",
+    **dict.fromkeys(("javascript", "typescript"), "Send node_modules (`npm install --omit=dev`)"),
+    **dict.fromkeys(
+        ("java", "kotlin"), "Put its jar in lib, or name Debian's libNAME-java in bot.toml's packages"
+    ),
     "c": 'Name its Debian package in bot.toml, as in packages = ["libgsl-dev"]',
     "cpp": 'Name its Debian package in bot.toml, as in packages = ["libboost-dev"]',
 }
@@ -66,29 +87,26 @@ def build_advice(output: str, language: Language | None) -> list[str]:
         return list(cause)
     if advice := library_advice(output, language):
         return advice
-    if language and language.name != "binary":
-        return [
-            f"It does not compile as {language.title}. Fix the first error above: others often follow from it."
-        ]
+    if language and any(re.search(rf"{re.escape(ending)}\b", output) for ending in language.extensions):
+        return [f"It does not compile as {language.title}. Fix the first error above: others often follow."]
     return []
 
 
 def library_advice(output: str, language: Language | None) -> list[str]:
     """For a compiler's message or a crash."""
-    known = language is not None and language.name != ""
-    for program in _MISSING_PROGRAM.findall(output):
-        if known and program in _PACKAGES_OF:
-            packages = ", ".join(f'"{name}"' for name in _PACKAGES_OF[program])
-            return [
-                f"It needs {program}, which is not in its language's image.",
-                f"Add this line to bot.toml: packages = [{packages}]",
-            ]
-    if not _MISSING_LIBRARY.search(output):
+    if not is_missing_something(output):
         return []
     cause = "It uses a library or a file that is not there."
-    if not (language and known):
+    if not (language and language.name):
         return [cause, "Send the missing code with the bot."]
     fetch = _FETCHED_BY.get(language.name, "Name its Debian package under packages in bot.toml")
+    for program in _MISSING_PROGRAM.findall(output):
+        cause = f"Its command {program} was not found in its language's image."
+        if program in _PACKAGES_OF:
+            return [cause, f"Add this line to bot.toml: {setting('packages', _PACKAGES_OF[program])}"]
+        if program in _INSTALLERS:
+            return [cause, f"Remove that command, since a bot has no network. {fetch}."]
+        return [cause, "Correct the command, or name its Debian package under packages in bot.toml."]
     return [cause, f"{fetch}, send its code with the bot, or keep to {language.libraries}."]
 
 

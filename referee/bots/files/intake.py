@@ -9,6 +9,7 @@ import codecs
 import os
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -57,9 +58,7 @@ def read_submission(path: Path, limits: SubmissionLimits = DEFAULT_LIMITS) -> So
 def read_trusted(path: Path, limits: SubmissionLimits = DEFAULT_LIMITS) -> Source:
     """`read_submission` in this process, which is quicker but has no hard cap on time or memory."""
     try:
-        entries = list(_entries(path, limits))
-        tree = _unwrapped(_tree(entries), limits)
-        return Source(_cleaned(_contents(tree, limits)), _dropped(entries, tree))
+        return Source(_cleaned(_contents(_unwrapped(_tree(_entries(path, limits)), limits), limits)))
     except (Rejected, MemoryError):
         raise
     except Exception as error:  # Bad bytes make the archive modules raise almost anything.
@@ -95,7 +94,7 @@ def _file_name(path: Path) -> str:
 
 
 def _refusal(problem: str, evidence: str, remedy: str) -> Rejected:
-    return Rejected(f"{problem}.\n  {printable(shortened(evidence, 200))}\n{remedy}")
+    return Rejected(f"{problem}.\n  {printable(shortened(evidence, 1000))}\n{remedy}")
 
 
 def _entries(path: Path, limits: SubmissionLimits) -> Iterable[ListedFile]:
@@ -114,19 +113,6 @@ def _entries(path: Path, limits: SubmissionLimits) -> Iterable[ListedFile]:
             "it is a document, not a bot", name, "A bot is a folder, a source file, a .zip or a .tar.gz."
         )
     return [file]
-
-
-def _dropped(entries: list[ListedFile], tree: _Tree) -> tuple[str, ...]:
-    """The outermost names of what is not in the tree."""
-    kept = [_listed_name(entry) for entry in tree.values()]
-    present = {*kept, *folders_of(kept)}
-    names = set()
-    for path in map(_listed_name, entries):
-        if path not in present:
-            while (folder := posixpath.dirname(path)) and folder not in present:
-                path = folder
-            names.add(posixpath.basename(path))
-    return tuple(sorted(names)[:100])
 
 
 def _tree(entries: Iterable[ListedFile]) -> _Tree:
@@ -185,7 +171,11 @@ def _is_python_package(tree: _Tree, folder: str, limits: SubmissionLimits) -> bo
 
 def _check_size(entries: list[ListedFile], limits: SubmissionLimits) -> None:
     if len(entries) > limits.files:
-        raise Rejected(f"it has {len(entries):,} files, and the limit is {limits.files:,}. {SLIM_DOWN}")
+        raise _refusal(
+            f"it has {len(entries):,} files, and the limit is {limits.files:,}",
+            _fullest_folder(entries),
+            f"{SLIM_DOWN} The organiser sets the limit, as submissions.files.",
+        )
     if sum(entry.size for entry in entries) > limits.size_mb * MIB:
         largest = max(entries, key=lambda entry: entry.size)
         raise _refusal(
@@ -193,6 +183,15 @@ def _check_size(entries: list[ListedFile], limits: SubmissionLimits) -> None:
             f"the largest file is {largest.name}",
             f"{SLIM_DOWN} The organiser sets the limit, as submissions.size_mb.",
         )
+
+
+def _fullest_folder(entries: list[ListedFile]) -> str:
+    """Among those just below the folder that holds everything."""
+    names = [_listed_name(entry) for entry in entries]
+    top = posixpath.commonpath([posixpath.dirname(name) for name in names])
+    folders = (posixpath.dirname(name).removeprefix(top).lstrip("/").partition("/")[0] for name in names)
+    [(folder, count)] = Counter(folders).most_common(1)
+    return f"{count:,} of them are in {folder or 'its top folder'}"
 
 
 def _contents(tree: _Tree, limits: SubmissionLimits) -> dict[str, bytes]:
@@ -209,6 +208,9 @@ def _contents(tree: _Tree, limits: SubmissionLimits) -> dict[str, bytes]:
     links = {path: entry.read() for path, entry in tree.items() if entry.kind == "link"}
     paths = {_listed_name(entry): path for path, entry in tree.items()}
     origins = {path: _origin(path, links, paths, tree) for path in tree}
+    if broken := [path for path, origin in origins.items() if not origin]:
+        remedy = "Remove each, or put a copy in its place."
+        raise _refusal("a link does not lead to a file of the bot", ", ".join(broken), remedy)
     _check_size([tree[origin] for origin in origins.values()], limits)
     contents = {path: entry.read() for path, entry in tree.items() if entry.kind == "file"}
     return {path: contents[origin] for path, origin in origins.items()}
@@ -228,19 +230,20 @@ def _listed_name(entry: ListedFile) -> str:
 
 
 def _origin(path: str, links: dict[str, bytes], paths: dict[str, str], tree: _Tree) -> str:
-    """The file whose content `path` gets: a link becomes a copy. `paths` is keyed by listed name."""
+    """The file whose content `path` gets: a link becomes a copy. Empty if there is none.
+
+    `paths` is keyed by listed name.
+    """
     wrappers, origin = _listed_name(tree[path]).removesuffix(path), path
     for _ in range(_MAX_LINK_HOPS):
         if origin not in links:
             return origin
         folder = posixpath.dirname(wrappers + origin)
         target = posixpath.normpath(posixpath.join(folder, unicode_name(links[origin])))
-        if f"{target}/".startswith(("/", "../")) or not f"{target}/".startswith(wrappers):
-            raise _refusal("a link leaves the bot's folder", path, "Put a copy in its place.")
         if target not in paths:
             break
         origin = paths[target]
-    raise _refusal("a link does not lead to a file of the bot", path, "Put a copy in its place.")
+    return ""
 
 
 def _cleaned(files: dict[str, bytes]) -> dict[str, bytes]:

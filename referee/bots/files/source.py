@@ -21,7 +21,6 @@ class Source:
     """Exactly the tree that is built and run: contents by relative POSIX path."""
 
     files: Mapping[str, bytes] = attrs.field(converter=_in_order, eq=False, repr=False)
-    dropped: tuple[str, ...] = attrs.field(default=(), eq=False)  # what cleaning left out, in short
     digest: str = attrs.field(init=False)
 
     @digest.default

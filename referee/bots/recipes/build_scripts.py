@@ -14,6 +14,7 @@ touch "$TMPDIR/started"
 (
 {build}
 )
+[ -f .bot ] && exit
 find {folder} -maxdepth {depth} -type f -perm -100 -newer "$TMPDIR/started" \\
   ! -name '*.so' ! -name '*.o' ! -path '*/CMakeFiles/*' >"$TMPDIR/made"
 grep '/bot$' "$TMPDIR/made" >"$TMPDIR/chosen" || cp "$TMPDIR/made" "$TMPDIR/chosen"
@@ -28,6 +29,19 @@ cp "$(cat "$TMPDIR/chosen")" .bot"""
 # -B, since object files that came with the submission may be stale or for another machine.
 MAKE = keeping_program("make -B")
 CJSON = "$(echo '#include <cjson/cJSON.h>' | cc -E - >/dev/null 2>&1 && echo -lcjson)"
+# Debian's packages often only depend on the ones with the files, and some keep their headers in a folder.
+C_LINKING = r"""for _ in 1 2 3; do
+  PACKAGES="$PACKAGES $(dpkg-query -Wf '${Depends} ' $PACKAGES 2>/dev/null | grep -oE 'lib[a-z0-9.+-]*-dev' \
+    | grep -vE '^lib(c6?|gcc.*|stdc.*)-dev' | sort -u)"
+done
+LINKED="-Wl,--as-needed $(dpkg -L $PACKAGES 2>/dev/null | sort -u \
+  | sed -nE 's|^/usr/include/[^/]*$|-idirafter &|p; \|^/usr/lib/.*/lib[^/]*\.so$|p' | grep -v '\.h[px]*$')"
+"""
+# `require` finds Debian's modules, but `import` and esbuild do not.
+NODE_LINKING = """case "$PACKAGES" in *node-*)
+  mkdir -p node_modules; cp -RLn /usr/share/nodejs/. node_modules 2>/dev/null || true
+esac
+"""
 
 # A lock file pins versions from the public registry, and only Debian's crates are at hand.
 DEBIAN_CRATES = """if [ -d /usr/share/cargo/registry ]; then
@@ -38,9 +52,14 @@ DEBIAN_CRATES = """if [ -d /usr/share/cargo/registry ]; then
 fi
 export CARGO_NET_OFFLINE=true
 """
-CARGO = keeping_program(
-    'cargo build --release --quiet --target-dir "$TMPDIR/target"', folder='"$TMPDIR/target/release"', depth=1
-)
+
+
+def cargo(target: str) -> str:
+    """A project that names a newer compiler than ours is tried all the same."""
+    build = f'cargo build --release --quiet --ignore-rust-version --target-dir "$TMPDIR/target" {target}'
+    return keeping_program(build, folder='"$TMPDIR/target/release"', depth=1)
+
+
 # Only the crates that the code names are compiled.
 CARGO_MANIFEST = r"""{
 printf '[workspace]\n[package]\nname = "bot"\nversion = "0.1.0"\nedition = "2021"\nautobins = false\n'
@@ -57,12 +76,25 @@ printf 'serde_json = "1"\\nrand = "*"\\n' >>Cargo.toml && cargo build --release
 echo 'serde = {{ version = "1", features = ["derive"] }}' >>Cargo.toml && cargo build --release
 rm -r /tmp/warm-up"""
 
-GO = "go build -buildvcs=false -o .bot"
-GO_SETTINGS = "export CGO_ENABLED=0 GOPROXY=off GOTOOLCHAIN=local\n"
-GO_WARM_UP = f"""{GO_SETTINGS}GOCACHE={_PRECOMPILED}/go go build \\
+_GO = "go build -buildvcs=false -o .bot"
+# Relative imports work only with modules switched off.
+GO_FILES = rf"""grep -qE '^(import)?[[:space:](]*[[:alnum:]_.]* *"\.\.?/' {{siblings}} && export GO111MODULE=off
+{_GO} {{siblings}}"""
+GO_MODULE = f"rm -f {{rivals}}\n{_GO} {{folder}}"
+_GO_SETTINGS = "export CGO_ENABLED=0 GOPROXY=off GOTOOLCHAIN=local\n"
+# `go mod init` writes its own version, and an older Go will not even try such a module.
+GO_SETUP = rf"""{_GO_SETTINGS}export GOCACHE="$TMPDIR/go"
+ours=$(go env GOVERSION | sed 's/^go//; s/[^0-9.].*//')
+in_modules() {{ find . '(' -name go.mod -o -name go.work -o -name modules.txt ')' -exec sed "$@" '{{}}' +; }}
+for wanted in $(in_modules -nE 's/^(## .*)?go ([0-9][0-9a-z.]*).*/\2/p' | sort -u); do
+  [ "$(printf '%s\n' "$ours" "$wanted" | sort -V | tail -n 1)" = "$ours" ] && continue
+  echo "It asks for Go $wanted, and is built with Go $ours."
+  in_modules -i.before -E "s/^(## .*)?go $wanted( .*)?\$/\1go $ours/"
+done
+"""
+GO_WARM_UP = f"""{_GO_SETTINGS}GOCACHE={_PRECOMPILED}/go go build \\
   bufio container/heap context encoding/json log maps math/rand math/rand/v2 slices sort"""
 
-CLASS_PATH = ".classes:.:src/main/resources:lib/*:/usr/share/java/gson.jar"
 JVM = (
     *("-XX:+UseSerialGC", "-XX:ActiveProcessorCount=1", "-XX:-UsePerfData"),
     # A fixed nursery keeps garbage small even where the JVM cannot see the container's limit.
@@ -71,14 +103,27 @@ JVM = (
     *("-XX:+DisplayVMOutputToStderr", "-Xlog:disable", "-Xlog:all=warning:stderr"),
 )
 
-
-# CommonJS if it can be, and else an ES module, which may await at its top level.
-_ESBUILD = "esbuild {main} --bundle --platform=node --log-level=error --outfile=.build/bot.js"
-_REQUIRE = "globalThis.require = (await import(`node:module`)).createRequire(import.meta.url);"
-TYPESCRIPT = f"""mkdir .build && echo '{{}}' >.build/package.json
-{_ESBUILD} --log-override:empty-import-meta=error 2>/dev/null && exit
-echo '{{"type": "module"}}' >.build/package.json
-{_ESBUILD} --format=esm --banner:js='{_REQUIRE}'"""
+# The bundle is one file, so each source file that asks where it is must first be told.
+# It is CommonJS if it can be, and else an ES module, which may await at its top level.
+TYPESCRIPT = r"""set -e
+quoted() { node -p 'JSON.stringify(process.argv[1])' "$1"; }
+grep -rlE '__dirname|__filename|import\.meta' {imported} | while read -r file; do
+  esbuild "$file" --outfile="$file" --allow-overwrite --log-level=error --target=node20 \
+    --banner:js="const __file = require('path').resolve($(quoted "$file")),
+      __dir = require('path').dirname(__file), __url = require('url').pathToFileURL(__file).href;" \
+    --define:__filename=__file --define:import.meta.filename=__file --define:import.meta.url=__url \
+    --define:__dirname=__dir --define:import.meta.dirname=__dir
+done
+start="process.argv[1] = require('path').resolve($(quoted {main}));"
+bundle() {
+  esbuild {main} --bundle --platform=node --target=node20 --log-level=error --outfile=.build/bot.js "$@"
+}
+mkdir .build && echo '{}' >.build/package.json
+bundle --banner:js="$start" --log-override:empty-import-meta=error 2>/dev/null && exit
+echo '{"type": "module"}' >.build/package.json
+bundle --format=esm \
+  --banner:js="globalThis.require = (await import('node:module')).createRequire(import.meta.url); $start"
+"""
 
 # The compiler is called directly: MSBuild would take ten times as long, and wants a network.
 CSHARP = r"""set -e
@@ -91,6 +136,10 @@ mkdir .build
 for name in '' .Collections.Generic .IO .Linq .Threading .Threading.Tasks; do
   echo "global using System$name;"
 done >.build/usings.cs
+printf %s {folder} >.build/folder
+echo 'class DataBesideSource { [System.Runtime.CompilerServices.ModuleInitializer] internal static void Find() =>
+  AppContext.SetData("APP_CONTEXT_BASE_DIRECTORY", Path.GetFullPath(File.ReadAllText(".build/folder") + "/")); }
+' >>.build/usings.cs
 for file in "$pack"/ref/*/*.dll; do echo "-reference:\"$file\""; done >.build/options
 for file in "$pack"/analyzers/dotnet/cs/System.*.dll; do echo "-analyzer:\"$file\""; done >>.build/options
 for file in lib/*.dll; do
@@ -112,9 +161,10 @@ in_image() {
     org.jetbrains.kotlin.cli.jvm.K2JVMCompiler -kotlin-home /opt/kotlin "$@"
 }
 if [ -d /opt/kotlin ]; then kotlinc() { in_image "$@"; }; fi
-jars=$(ls lib/*.jar /usr/share/java/gson.jar /opt/kotlin/lib/kotlinx-coroutines-core-jvm.jar 2>/dev/null || true)
+jars=$(ls lib/*.jar /usr/share/java/*.jar /opt/kotlin/lib/kotlinx-coroutines-core-jvm.jar 2>/dev/null || true)
 kotlinc -nowarn -include-runtime -no-reflect -cp ".$(printf ':%s' $jars)" -d .bot.jar {sources}
-printf 'Class-Path: ./ src/main/resources/\n' >"$TMPDIR/manifest"
+echo 'Class-Path: ./' >"$TMPDIR/manifest"
+echo {class_path} | tr : '\n' | sed -n 's| |%20|g; s|^\./.*|  &/|p' >>"$TMPDIR/manifest"
 printf '  %s\n' $jars >>"$TMPDIR/manifest"
 jar --update --file .bot.jar --manifest "$TMPDIR/manifest" """
 
@@ -130,11 +180,14 @@ fi
 
 def _cmake() -> str:
     """Builds the target that has the entry point, and exits. If it cannot, the plain build follows."""
-    target = """cmake -S . -B "$TMPDIR/cmake" -G 'Unix Makefiles' --log-level=WARNING -Wno-dev \\
+    target = """ours=$(cmake --version | sed -n 's/^cmake version //; s/-.*//; 1p')  # an IDE asks for its own
+find . -name CMakeLists.txt -exec sed -i.before -E \\
+  "s/(cmake_minimum_required *[(] *VERSION +)(3[.]3[2-9]|[4-9])[0-9.]*/\\1$ours/" '{}' +
+cmake -S . -B "$TMPDIR/cmake" -G 'Unix Makefiles' --log-level=WARNING -Wno-dev \\
   -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$PWD/.lib" >/dev/null
 main={main}
 found=$(grep -rlF --include=DependInfo.cmake "\\"$PWD/${main#./}\\"" "$TMPDIR/cmake" | sort | head -n 1)
-target=$(basename "$(dirname "${found:-all/x}")" .dir)
+target=$(basename "$(dirname "${found:?no target has $main}")" .dir)
 cmake --build "$TMPDIR/cmake" --target "$target" -- -s"""
     return f"""(
 {keeping_program(target, '. "$TMPDIR/cmake"')}

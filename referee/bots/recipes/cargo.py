@@ -9,6 +9,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
+from urllib.parse import unquote
 
 import tomli_w
 
@@ -61,11 +62,34 @@ def declared_crates(source: Source) -> tuple[tuple[Crate, ...], list[str]]:
     return tuple(sorted(set(crates), key=repr)), refusals
 
 
+def programs(source: Source) -> dict[str, str]:
+    """The name of each binary target, by the path of its entry point."""
+    found = {}
+    for path, manifest in _manifests(source).items():
+        folder, package = path.removesuffix("Cargo.toml"), _table(manifest, "package").get("name")
+        usual = re.compile(rf"{re.escape(folder)}src/(?:main|bin/([^/]+)/main|bin/([^/]+))\.rs")
+        if isinstance(package, str):
+            found |= {at[0]: at[1] or at[2] or package for at in map(usual.fullmatch, source.files) if at}
+        for target in _tables(manifest, "bin"):
+            if isinstance(name := target.get("name"), str) and isinstance(main := target.get("path"), str):
+                found[posixpath.normpath(folder + main)] = name
+    return found
+
+
+def default_programs(source: Source) -> list[str]:
+    """The entry points of `default-run`, else of the target named bot, else of the top package."""
+    manifests, targets = _manifests(source), programs(source)
+    wanted = _table(manifests["Cargo.toml"], "package").get("default-run", "bot")
+    members = tuple(path.removesuffix("Cargo.toml") for path in manifests if path != "Cargo.toml")
+    named = [path for path, name in targets.items() if name == wanted]
+    return named or [path for path in targets if not path.startswith(members)]
+
+
 def locked_crates(lock: bytes) -> tuple[str, ...]:
     """NAME=VERSION for each crate of the public registry."""
     return tuple(
         f"{package['name']}={package['version']}"
-        for package in _locked_packages(lock)
+        for package in _tables(_parsed(lock), "package")
         if package.get("source") == _PUBLIC
         if _is(_NAME, package.get("name")) and _is(_VERSION, package.get("version"))
     )
@@ -124,11 +148,12 @@ def vendor_folder(source: Source) -> str | None:
 def vendor_settings(source: Source, folder: str) -> str:
     """What `cargo vendor` asks for in .cargo/config.toml, which is hidden and so never reaches a build."""
     sources: dict[str, _Table] = {"crates-io": {}}
-    for package in _locked_packages(source.files.get("Cargo.lock", b"")):
+    for package in _tables(_parsed(source.files.get("Cargo.lock", b"")), "package"):
         if git := re.fullmatch(
             r"git\+([^?#]+)(?:\?(branch|tag|rev)=([^#]+))?#\w+", str(package.get("source"))
         ):
-            sources[git[0].partition("#")[0]] = {"git": git[1]} | ({git[2]: git[3]} if git[2] else {})
+            reference = {git[2]: unquote(git[3])} if git[2] else {}  # version 4 writes fix/x as fix%2Fx
+            sources[git[0].partition("#")[0]] = {"git": git[1]} | reference
     replaced = {name: table | {"replace-with": "vendored"} for name, table in sources.items()}
     return tomli_w.dumps({"source": replaced | {"vendored": {"directory": folder}}})
 
@@ -172,11 +197,9 @@ def _dependency_tables(manifest: _Table) -> list[_Table]:
     ]
 
 
-def _locked_packages(lock: bytes) -> list[_Table]:
-    packages = _parsed(lock).get("package")
-    return (
-        [package for package in packages if isinstance(package, dict)] if isinstance(packages, list) else []
-    )
+def _tables(parent: _Table, key: str) -> list[_Table]:
+    found = parent.get(key)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
 def _parsed(data: bytes) -> _Table:

@@ -13,7 +13,6 @@ def _row(
         packages=tuple(packages.split()),
         build=build,
         run=tuple(run.split()),
-        gives_way=True,
     )
 
 

@@ -31,14 +31,13 @@ class Language:
     conda: str = ""  # The name of a compiler from conda-forge.
     warm_up: str = ""  # Runs once, when the packages are added, and may leave files in _PRECOMPILED.
     setup: str = ""  # Comes before every build, a bot's own too.
+    linking: str = ""  # Follows `setup` if the bot names Debian packages, which are then in $PACKAGES.
     build: str | None = None
     projects: tuple[tuple[str, str], ...] = ()  # A top-level file, and the build to use if it is there.
     run: tuple[str, ...]
     flush: str = "flush standard output after each reply"
     log: str = "write to standard error"
     libraries: str = "those in the language's image"
-    # A bot or a ladder file that means something without this language keeps that meaning.
-    gives_way: bool = False
 
 
 _MAKE = tuple((name, scripts.MAKE) for name in MAKEFILES)
@@ -71,6 +70,7 @@ _ROWS = (
         extensions=(".js", ".mjs", ".cjs"),
         interpreters=("node", "nodejs"),
         packages=("nodejs",),
+        linking=scripts.NODE_LINKING,
         build="node --check {main}",
         run=("node", "{main}"),
         flush="console.log(JSON.stringify(reply))",
@@ -83,8 +83,9 @@ _ROWS = (
         extensions=(".c",),
         main_pattern=_C_MAIN,
         packages=_C_PACKAGES,
+        linking=scripts.C_LINKING,
         build="gcc -O2 -pthread -idirafter /usr/include/cjson {includes} -o .bot {sources}"
-        f" -lm {scripts.CJSON}",
+        f" $LINKED -lm {scripts.CJSON}",
         projects=_MAKE,
         run=PROGRAM,
         flush="fflush(stdout);",
@@ -97,7 +98,8 @@ _ROWS = (
         extensions=(".cpp", ".cc", ".cxx"),
         main_pattern=_C_MAIN,
         packages=("g++", "make", "nlohmann-json3-dev"),
-        build="g++ -O2 -std=gnu++20 -pthread {includes} -o .bot {sources} {c_sources}",
+        linking=scripts.C_LINKING,
+        build="g++ -O2 -std=gnu++20 -pthread {includes} -o .bot {sources} $LINKED {c_sources}",
         projects=_MAKE,
         run=PROGRAM,
         flush="std::cout << reply << std::endl;",
@@ -111,8 +113,8 @@ _ROWS = (
         main_pattern=r"\bvoid[ \t]+main[ \t]*\(",
         packages=_JAVA_PACKAGES,
         build="mkdir .classes && javac -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -encoding UTF-8"
-        f" -proc:none -cp '{scripts.CLASS_PATH}' -d .classes {{java_sources}}",
-        run=("java", *scripts.JVM, "-cp", scripts.CLASS_PATH, "{java_class}"),
+        " -cp {class_path} -d .classes {java_sources}",
+        run=("java", *scripts.JVM, "-cp", "{class_path}", "{java_class}"),
         flush="System.out.flush();",
         log="System.err.println(text);",
         libraries="the JDK, Gson (com.google.gson), and jars in the bot's lib folder",
@@ -124,9 +126,9 @@ _ROWS = (
         main_pattern=r"(?m)^func main[ \t]*\(",
         packages=("golang-go",),
         warm_up=scripts.GO_WARM_UP,
-        setup=f'{scripts.COPY_PRECOMPILED}{scripts.GO_SETTINGS}export GOCACHE="$TMPDIR/go"\n',
-        build=f"{scripts.GO} {{siblings}}",
-        projects=(("go.mod", f"{scripts.GO} {{folder}}"),),
+        setup=scripts.COPY_PRECOMPILED + scripts.GO_SETUP,
+        build=scripts.GO_FILES,
+        projects=(("go.mod", scripts.GO_MODULE),),
         run=PROGRAM,
         flush="writer.Flush(), or write to os.Stdout directly",
         log="fmt.Fprintln(os.Stderr, text)",
@@ -143,8 +145,8 @@ _ROWS = (
         ),
         warm_up=scripts.RUST_WARM_UP,
         setup=scripts.COPY_PRECOMPILED + scripts.DEBIAN_CRATES,
-        build=scripts.CARGO_MANIFEST + scripts.CARGO,
-        projects=(("Cargo.toml", scripts.CARGO),),
+        build=scripts.CARGO_MANIFEST + scripts.cargo(""),
+        projects=(("Cargo.toml", scripts.cargo("{cargo_target}")),),
         run=PROGRAM,
         flush='writer.flush()?, or use println!("{reply}")',
         log='eprintln!("{text}");',
@@ -168,12 +170,12 @@ _ROWS = (
         extensions=(".ts", ".mts", ".cts"),
         packages=("nodejs",),
         tools=("esbuild",),
+        linking=scripts.NODE_LINKING,
         build=scripts.TYPESCRIPT,
         run=("node", ".build/bot.js"),
         flush="console.log(JSON.stringify(reply))",
         log="console.error(text)",
         libraries="Node's built-in modules, and a node_modules folder sent with the bot",
-        gives_way=True,
     ),
     Language(
         name="csharp",
@@ -186,7 +188,6 @@ _ROWS = (
         flush="writer.Flush(), or use Console.WriteLine(reply);",
         log="Console.Error.WriteLine(text);",
         libraries=".NET's own libraries with System.Text.Json, and DLLs in the bot's lib folder",
-        gives_way=True,
     ),
     Language(
         name="kotlin",
@@ -200,7 +201,6 @@ _ROWS = (
         flush="System.out.flush()",
         log="System.err.println(text)",
         libraries="the standard library, coroutines, the JDK, Gson, and jars in the bot's lib folder",
-        gives_way=True,
     ),
     Language(
         name="ruby",
@@ -213,7 +213,6 @@ _ROWS = (
         flush="$stdout.sync = true, once at the start",
         log="warn text",
         libraries="the standard library with json",
-        gives_way=True,
     ),
     Language(
         name="haskell",
@@ -227,7 +226,6 @@ _ROWS = (
         flush="hFlush stdout",
         log="hPutStrLn stderr text",
         libraries="GHC's own packages, aeson, vector and random",
-        gives_way=True,
     ),
     Language(
         name="binary",
@@ -237,7 +235,6 @@ _ROWS = (
         build=scripts.BINARY,
         run=("{main}",),
         libraries="glibc and libstdc++, or link statically",
-        gives_way=True,
     ),
 )
 LANGUAGES = {language.name: language for language in _ROWS}
@@ -259,11 +256,6 @@ class LanguageSettings:
 
 def with_settings(settings: Mapping[str, LanguageSettings]) -> dict[str, Language]:
     languages = LANGUAGES | {name: _configured(name, table) for name, table in settings.items()}
-    claimed = {extension for name in settings for extension in languages[name].extensions}
-    for name, row in languages.items():
-        if row.gives_way and name not in settings:
-            kept = tuple(extension for extension in row.extensions if extension not in claimed)
-            languages[name] = attrs.evolve(row, extensions=kept)
     owners: dict[str, str] = {}
     for name in sorted(languages, key=lambda name: name in settings):
         for extension in languages[name].extensions:
@@ -285,7 +277,7 @@ def _configured(name: str, table: LanguageSettings) -> Language:
         changes = {"packages": (), "tools": (), "conda": ""} | changes
     if table.build is not None:
         changes |= {"build": table.build or None, "projects": ()}
-    if name in LANGUAGES and not (LANGUAGES[name].gives_way and table.run):
+    if name in LANGUAGES:
         return attrs.evolve(LANGUAGES[name], **changes)
     if table.run is None:
         raise InputError(

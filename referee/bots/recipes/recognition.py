@@ -1,177 +1,159 @@
-"""Works out a bot's language and entry point from its files.
-
-The rules:
-- Helpers are set aside first. Then a project file, a name and the bulk of the code decide, in that order.
-- A bot that is recognised stays recognised as the same program. So a new rule goes last, where it only
-  settles what would be refused, and a new language gives way to any other that has a working bot.
-- Where the evidence is even, the bot is refused, with the likeliest entry point as the suggestion.
-"""
+"""Finds the files from which a bot could start, by facts alone. Sizes and version numbers count for nothing."""
 
 import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import TypeVar
+from functools import cache
+from itertools import islice
 
 from referee.bots.files.source import Source
-from referee.bots.recipes.code import defines_main, files_in, imported_names, listed, stem_of
+from referee.bots.recipes import cargo
+from referee.bots.recipes.code import (
+    defines_main,
+    files_in,
+    headers_in,
+    loaded_by,
+    named_in,
+    reached_from,
+    stem_of,
+    text_of,
+    uncommented,
+)
+from referee.bots.recipes.foreign import FOREIGN
 from referee.bots.recipes.languages import Language
-from referee.bots.recipes.roles import (
-    LAUNCHERS,
-    MAIN_NAMES,
-    Roles,
-    Voice,
-    has_helpers_name,
-    is_aside,
-    words_of,
+
+Programs = dict[str, Language]  # by path
+
+_MAIN_NAMES = ("main", "__main__", "bot", "index")
+LAUNCHERS = ("run.sh", "start.sh")
+# Names that test runners, package managers and build tools give a meaning to.
+_TOOLING = re.compile(
+    r"(^|/)(tests?|examples?|benches|vendor|CMakeFiles|[^/]*\.Tests?)/"
+    r"|(^|/)(test_[^/]*|[^/]*[_.](test|spec|config)|conftest|[Ss]etup|build|__init__)\.\w+$"
+    r"|(^|/)(compile|make|install)\.sh$|(^|/)(gradlew|mvnw|configure)$"
 )
-from referee.errors import Rejected
-from referee.text import printable
-
-T = TypeVar("T")
-
-_BOT_NAMES = ("mybot", "myagent", "myplayer", "player", "agent", "program", "app", "client", "solution")
-_SPARRING = re.compile(
-    r"\b(old|backup|bak|copy|prev|random|dummy|example|sample|starter|baseline|template)\b"
-)
-_PROJECT_FILES = {
-    "python": ("pyproject.toml", "requirements.txt"),
-    "c": ("CMakeLists.txt",),
-    "cpp": ("CMakeLists.txt",),
-    "java": ("pom.xml", "build.gradle", "build.gradle.kts"),
-    "kotlin": ("pom.xml", "build.gradle", "build.gradle.kts"),
-    "typescript": ("tsconfig.json",),
-    "csharp": (".csproj", ".sln"),
-    "haskell": (".cabal", "stack.yaml"),
-    "ruby": ("Gemfile",),
-}
-_BULK = 3  # times the code of the next
+# A script that another loads may be a program all the same.
+_MAIN_GUARD = re.compile(r"__main__|require\.main|import\.meta\.main|process\.argv|PROGRAM_NAME|\$0")
+_REPLY_KEYS = re.compile(r"(?i)\b(?:id|action)\b")
 
 
-def language_of(source: Source, languages: Iterable[Language]) -> Language | None:
-    """None if no file is in any of the languages."""
-    present = [language for language in languages if files_in(source, language)]
-    if len(present) < 2:
-        return next(iter(present), None)
-    roles = Roles(source, present)
-    plausible = roles.plausible()
-    owners = {path: language for language in present for path in _candidates(source, language, plausible)}
-    paths = _narrowed(list(owners), lambda path: path in plausible or path not in roles.programs)
-    if any(roles.works_as_it_is(path) for path in paths if not owners[path].gives_way):
-        paths = [path for path in paths if not owners[path].gives_way]
-    paths = _narrowed(paths, lambda path: not is_aside(path) and path not in LAUNCHERS)
-    paths = _narrowed(paths, lambda path: path in roles.programs)
-    # A program that came with its source is probably stale, or for another machine.
-    paths = _narrowed(
-        paths,
-        lambda path: (
-            owners[path].name != "binary"
-            or all(roles.voice(other) is Voice.SILENT for other in paths if owners[other].name != "binary")
-        ),
-    )
-    projects = {language.name for language in present if _is_built_by_project(source, language)}
-    paths = _narrowed(paths, lambda path: owners[path].name in projects)
-    paths = _narrowed(paths, lambda path: stem_of(path).lower() in MAIN_NAMES)
-    if len({owners[path].name for path in paths}) > 1:
-        paths = _settled(source, roles, paths, owners)
-    if len({owners[path].name for path in paths}) > 1:
-        raise _ambiguous(paths, "Remove the others")
-    return owners[paths[0]]
+def _narrowed(programs: Programs, keep: Callable[[str], bool]) -> Programs:
+    """A step that would leave none is skipped."""
+    return {path: language for path, language in programs.items() if keep(path)} or programs
 
 
-def entry_point(source: Source, language: Language) -> str:
-    roles = Roles(source, [language])
-    paths = _candidates(source, language, roles.plausible())
-    if not paths:
-        raise Rejected(
-            f"it has no {language.title} source file. Add one, or correct bot.toml: name the entry point"
-            ' with main = "FILE", or another language.'
-        )
-    if len(paths) > 1:
-        paths = _settled(source, roles, paths, dict.fromkeys(paths, language))
-    if len(paths) > 1:
-        extension = posixpath.splitext(paths[0])[1]
-        raise _ambiguous(paths, f"Name the right one {'Main' if extension == '.java' else 'main'}{extension}")
-    return paths[0]
+def programs_in(source: Source, languages: Iterable[Language]) -> Programs:
+    """Every file that could be started: no library, test or build tool. Empty only if there is no code."""
+    code = {path: language for language in languages for path in files_in(source, language)}
+    found = _narrowed(dict(sorted(code.items())), lambda path: defines_main(source, path, code[path]))
+    found = _narrowed(found, lambda path: not _TOOLING.search(path))
+    if "Cargo.toml" in source.files and (targets := cargo.programs(source)):
+        found = _narrowed(found, lambda path: path in targets or code[path].name != "rust")
+    libraries = _libraries(source, code, found) if len(found) > 1 else set()
+    return _without_launchers(source, _narrowed(found, lambda path: path not in libraries))
 
 
-def _candidates(source: Source, language: Language, plausible: set[str]) -> list[str]:
-    paths = files_in(source, language)
-    if declared := next((path for path in _declared_mains(source, language) if path in source.files), None):
-        return [declared]
-    paths = _narrowed(paths, lambda path: defines_main(source, path, language))
-    paths = _narrowed(paths, lambda path: path in plausible)
-    paths = _narrowed(paths, lambda path: not is_aside(path))
-    if not language.main_pattern and len(paths) > 1:
-        imported = {name for path in paths for name in imported_names(source, path) - {stem_of(path)}}
-        imported -= {"main", "__main__"}
-        paths = _narrowed(paths, lambda path: stem_of(path) not in imported)
-    depth = min((path.count("/") for path in paths), default=0)
-    paths = _narrowed(paths, lambda path: path.count("/") == depth)
-    for name in MAIN_NAMES:
-        if named := [path for path in paths if stem_of(path).lower() == name]:
-            return named
-    return paths
-
-
-def _settled(source: Source, roles: Roles, paths: list[str], owners: dict[str, Language]) -> list[str]:
-    """What is left of a tie after the weaker evidence, with the likeliest first."""
-    launched = {
-        path for launcher in LAUNCHERS if launcher in source.files for path in roles.named_in(launcher)
+def entry_points(source: Source, programs: Programs, command: Iterable[str]) -> Programs:
+    """Those that are left after the bot's own command, a project file and a conventional name have had their say."""
+    run = named_in(" ".join(command), programs)
+    programs = _narrowed(programs, lambda path: path in run and programs[path].name not in ("bash", "binary"))
+    declared = {path for language in {*programs.values()} for path in _declared(source, language, programs)}
+    programs = _narrowed(programs, lambda path: path in declared)
+    # A name counts from above only, or old/main.py would win over final.py.
+    top = posixpath.commonpath([posixpath.dirname(path) for path in programs] or [""])
+    named = {
+        path: language
+        for path, language in programs.items()
+        if posixpath.dirname(path) == top
+        and stem_of(path).lower() in _MAIN_NAMES
+        and language.name != "binary"
     }
-    tops = [path for path in source.files if "/" not in path]
-    paths = _narrowed(paths, lambda path: path in launched)
-    paths = _narrowed(paths, lambda path: path in roles.programs and roles.voice(path) is Voice.SPEAKS)
-    paths = _narrowed(paths, lambda path: not has_helpers_name(path) and not _SPARRING.search(words_of(path)))
-    paths = _narrowed(
-        paths, lambda path: any(top.endswith(_PROJECT_FILES.get(owners[path].name, ())) for top in tops)
-    )
-    paths = _narrowed(paths, lambda path: words_of(path).replace(" ", "") in _BOT_NAMES)
-
-    def bulk(path: str) -> int:
-        return sum(
-            len(source.files[part]) for part in (roles.reach(path) if path in roles.programs else [path])
-        )
-
-    def version(path: str) -> list[int]:
-        return [int(number) for number in re.findall(r"[0-9]{1,9}", path)]
-
-    if len({re.sub(r"[0-9]+", "", path) for path in paths}) == 1:
-        return sorted(paths, key=version, reverse=True)
-    paths = sorted(paths, key=bulk, reverse=True)
-    dominates = len(paths) > 1 and bulk(paths[0]) > _BULK * bulk(paths[1])
-    return paths[:1] if dominates and not any(map(version, paths)) else paths
+    if not named:
+        return programs
+    # Nor does it outweigh a launcher's word, or a rewrite of the bot in another language.
+    foreign = {
+        path: row for path, row in programs.items() if row not in named.values() and row.name != "binary"
+    }
+    kept = {*named, *_launched(source, programs), *possible_bots(source, foreign)}
+    return _narrowed(programs, lambda path: path in kept)
 
 
-def _ambiguous(paths: list[str], remedy: str) -> Rejected:
-    return Rejected(
-        f"the entry point is ambiguous.\nIt could be {listed(paths)}."
-        f" {remedy}, or add a bot.toml with main = {printable(json.dumps(paths[0], ensure_ascii=False))}."
-    )
+def possible_bots(source: Source, programs: Programs) -> list[str]:
+    """Those that a launcher starts, or whose code has both keys of a reply, if only in a comment.
+
+    This never chooses a program: the others must also fail to answer hello, in `referee.admission.trial`.
+    """
+
+    @cache
+    def keys_in(path: str) -> set[str]:
+        return {key.lower() for key in _REPLY_KEYS.findall(text_of(source, path))}
+
+    @cache
+    def shared_keys(language: Language) -> set[str]:
+        libraries = [path for path in files_in(source, language) if not defines_main(source, path, language)]
+        return set().union(*map(keys_in, [*libraries, *headers_in(source)]))
+
+    loads = cache(lambda path, language: loaded_by(source, path, language))
+
+    def can_reply(path: str, language: Language) -> bool:
+        parts = reached_from([path], lambda part: loads(part, language))
+        shared = shared_keys(language) if language.main_pattern else set()
+        return len(shared.union(*map(keys_in, parts))) == 2
+
+    launched = _launched(source, programs)
+    return [path for path, language in programs.items() if path in launched or can_reply(path, language)]
 
 
-def _narrowed(items: list[T], keep: Callable[[T], bool]) -> list[T]:
-    return [item for item in items if keep(item)] or items
+def _libraries(source: Source, code: Programs, programs: Programs) -> set[str]:
+    """Scripts that some program loads. Two that load only each other are both programs."""
+    loads = {path: loaded_by(source, path, row) for path, row in code.items() if not row.main_pattern}
+    loaded = {other for path in loads if path in programs or "__init__" in path for other in loads[path]}
+    starts = [path for path in programs if path not in loaded]
+    of_main = {other for path in loads if stem_of(path) == "main" for other in loads[path]}
+    return {
+        path
+        for path in reached_from(starts, lambda path: loads.get(path, ()))[len(starts) :]
+        if stem_of(path) != "main" and (path in of_main or not _MAIN_GUARD.search(text_of(source, path)))
+    }
 
 
-def _is_built_by_project(source: Source, language: Language) -> bool:
-    names = [*(name for name, _ in language.projects), *_declared_mains(source, language)]
-    return any(name in source.files for name in names)
+def _without_launchers(source: Source, programs: Programs) -> Programs:
+    """A launcher runs in Bash's image, so it is the program only if it starts what needs no other image."""
+    launched = _launched(source, programs)
+    if launched and all(programs[path].name == "binary" or programs[path] in FOREIGN for path in launched):
+        return _narrowed(programs, lambda path: path not in launched)
+    return _narrowed(programs, lambda path: path not in LAUNCHERS or b"legal" in source.files[path])
 
 
-def _declared_mains(source: Source, language: Language) -> Iterator[str]:
-    """The files that package.json may mean to start. They need not exist: `npm init` names index.js regardless."""
+def _launched(source: Source, programs: Programs) -> list[str]:
+    scripts = " ".join(uncommented(source, name) for name in LAUNCHERS if name in source.files)
+    return [path for path in named_in(scripts, programs) if path not in LAUNCHERS]
+
+
+def _declared(source: Source, language: Language, programs: Programs) -> list[str]:
+    """The programs in this language that a project file at the top builds or starts."""
+    own = [path for path in programs if programs[path] is language]
+    if language.name == "rust" and "Cargo.toml" in source.files:
+        return cargo.default_programs(source) or own
+    if any(name in source.files for name, _ in language.projects):
+        return own
+    if language.name in ("c", "cpp") and "CMakeLists.txt" in source.files:
+        commands = uncommented(source, "CMakeLists.txt")
+        return [] if "GLOB" in commands or "add_subdirectory" in commands else named_in(commands, own)
+    return [path for path in islice(_started_by_npm(source), 1) if path in own]
+
+
+def _started_by_npm(source: Source) -> Iterator[str]:
+    """The files that package.json may mean. They need not exist: `npm init` names index.js regardless."""
     declared = []
     with suppress(LookupError, ValueError, TypeError, AttributeError, RecursionError):
         package = json.loads(source.files["package.json"])
         declared.append(package.get("main"))
-        runner = "node" if language.name == "javascript" else "(?:npx +)?(?:node|tsx|ts-node|bun)"
-        if start := re.fullmatch(rf"{runner} +(\S+)", package["scripts"]["start"]):
+        if start := re.fullmatch(r"(?:npx +)?(?:node|tsx|ts-node|bun) +(\S+)", package["scripts"]["start"]):
             declared.insert(0, start[1])
     for name in (posixpath.normpath(name) for name in declared if isinstance(name, str)):
-        if language.name == "javascript" and not name.endswith((".ts", ".mts", ".cts")):
-            yield from (name, f"{name}.js")
-        elif language.name == "typescript" and language.gives_way:
-            stem = re.sub(r"^(dist|build|out|lib)/|\.[jt]s$", "", name)
-            yield from (f"{stem}.ts", f"src/{stem}.ts")
+        stem = re.sub(r"^(dist|build|out|lib)/|\.js$", "", name)
+        paths = (name, f"{name}.js", f"{stem}.ts", f"src/{stem}.ts")
+        yield from (path for path in paths if path in source.files)

@@ -61,6 +61,7 @@ def _settings(ladder: Ladder, setup: Setup) -> bytes:
         "name": ladder.name,
         "game": f"./{spec.name}" if spec.files else file.game if spec.source is None else GAME_FILE,
         "players": spec.players,
+        "deals": file.deals,
         "rank_by": file.rank_by,
         "dependencies": file.dependencies,
         "limits": fields_of(setup.limits),

@@ -16,7 +16,7 @@ from referee.admission.trial import try_starting
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, NoImage
 from referee.ladder.entrants import from_shelf
-from referee.ladder.file import Ladder
+from referee.ladder.file import DEFAULT_DEALS, Ladder
 from referee.play.seat import Venue
 from referee.play.setup import Setup
 from referee.runners.blame import FailsAlone, Postponed, persevere_with_entry
@@ -126,7 +126,7 @@ class Checker:
             steps.clear()
             checking = check_bot(
                 entrant.pinned(store.builds.complete_pins(entrant, setup.sandbox)),
-                *(setup.game_spec, setup.limits, sandbox, core),
+                *(setup.game_spec, setup.limits, sandbox, core, ladder.file.deals or DEFAULT_DEALS),
                 on_built=lambda program: store.builds.save_pins(entrant, setup.sandbox, program.pins),
                 on_fault=partial(keep_check_games, teams, setup, sandbox.spec.kind, upload),
             )
@@ -150,6 +150,8 @@ class Checker:
             teams.advance(upload, UploadState.WAITING, upload.digest, [*steps, POSTPONED])
             raise
         verdict = UploadState.PASSED if all(step.passed for step in steps) else UploadState.FAILED
+        if verdict is UploadState.PASSED:
+            teams.keep_entry_point(upload.digest, field.entrants[0].recipe.main)
         if self._contest.teams.advance(upload, verdict, upload.digest, steps):
             log.info("%s", f"Version {upload.version} of {upload.team} {verdict} its check.")
 
