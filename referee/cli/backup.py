@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from referee.cli import common
+from referee.errors import RefereeError
 
 
 @click.command()
@@ -16,5 +17,6 @@ def backup(file: Path, out: Path, data: Path | None) -> None:
     from referee.ladder.file import load_ladder
     from referee.upkeep.backup import back_up
 
-    back_up(load_ladder(file, data), out)
+    if lost := back_up(load_ladder(file, data), out):
+        raise RefereeError(f"Saved in {out}, but not all was there to save. {lost}")
     common.notify(f"Saved. {out / 'ladder.toml'} runs from there. It holds the secrets: keep it private.")

@@ -1,16 +1,16 @@
 """`referee games`: a team's own games, from a competition's server."""
 
-import shlex
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from referee.cli import common
-from referee.cli.submit import connect
+from referee.cli.submit import connect, http_option
 from referee.errors import InputError, RefereeError
 from referee.files import drafting
-from referee.text import counted
+from referee.text import command_line, counted
 
 
 @click.command()
@@ -24,6 +24,8 @@ from referee.text import counted
 @click.option(
     "--check", type=click.IntRange(1), metavar="VERSION", help="Get the games of this upload's failed check."
 )
+@click.option("--force", is_flag=True, help="Replace files that exist, without asking.")
+@http_option
 def games(
     address: str,
     out: Path,
@@ -33,6 +35,8 @@ def games(
     faults: bool,
     logs: Path | None,
     check: int | None,
+    force: bool,
+    allow_http: bool,
 ) -> None:
     """Download your team's games.
 
@@ -43,7 +47,14 @@ def games(
         raise InputError("--check: a check belongs to no season. Give it with --from and --out alone.")
     if logs and logs.absolute() == out.absolute():
         raise InputError("--logs: is the same file as --out. Choose another.")
-    client = connect(address, "--from")
+    for target in filter(None, (out, logs)):
+        if target.exists() and not target.is_file():
+            raise InputError(f"{target} is not a plain file. Give the name of one.")
+        if target.exists() and not (
+            force or (sys.stdin.isatty() and click.confirm(f"Replace {target}?", err=True))
+        ):
+            raise InputError(f"{target} exists already. Choose another name, or replace it with --force.")
+    client = connect(address, "--from", allow_http)
     if check:
         export = client.download(f"uploads/{check}/games")
     else:
@@ -52,15 +63,11 @@ def games(
     if logs:
         _save(client.download("logs", season=label), logs)
     count = _save(export, out)
-    common.notify(
-        f"Wrote {counted(count, 'game')} to {out}. To list them: referee replay {shlex.quote(str(out))}"
-    )
+    common.notify(f"Wrote {counted(count, 'game')} to {out}. To list them: {command_line('replay', out)}")
 
 
 def _save(pieces: Iterable[bytes], target: Path) -> int:
     """Whole or not at all. Returns the number of lines."""
-    if target.exists() and not target.is_file():
-        raise InputError(f"{target} is not a plain file. Give the name of one.")
     lines = 0
     try:
         with drafting(target) as draft, draft.open("wb") as file:

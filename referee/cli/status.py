@@ -15,9 +15,12 @@ def status(file: Path, style: str, data: Path | None) -> None:
     """Show what is being checked and played, and what is held up."""
     from referee.ladder.file import load_ladder
     from referee.report.status import status_text
+    from referee.upkeep.damage import sound_databases
     from referee.upkeep.status import read_status
 
-    found = read_status(load_ladder(file, data))
+    ladder = load_ladder(file, data)
+    with sound_databases(ladder.folder):
+        found = read_status(ladder)
     if style == "json":
         common.print_json(found)
     else:

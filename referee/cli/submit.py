@@ -19,12 +19,17 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.5
 _OUTAGE_SECONDS = 60
 
+http_option = click.option(
+    "--allow-http", is_flag=True, help="Send the token unencrypted, to a site that has no https."
+)
+
 
 @click.command()
 @click.argument("bot", type=common.PATH)
 @click.option("--to", "address", metavar="URL", required=True, help="The competition's site.")
 @click.option("--no-wait", is_flag=True, help="Stop at the receipt, without waiting for the check.")
-def submit(bot: Path, address: str, no_wait: bool) -> int:
+@http_option
+def submit(bot: Path, address: str, no_wait: bool, allow_http: bool) -> int:
     """Upload a bot, and show its check.
 
     BOT is a folder, a source file or an archive. The team's token is read from REFEREE_TOKEN, or asked for.
@@ -39,7 +44,7 @@ def submit(bot: Path, address: str, no_wait: bool) -> int:
 
     if not bot.exists():
         raise InputError(f"{bot} does not exist. Give the path of your bot's folder, source file or archive.")
-    client = connect(address, "--to")
+    client = connect(address, "--to", allow_http)
     team = client.team()
     try:
         archive = gzip.compress(read_submission(bot, SubmissionLimits(team.size_mb, team.files)).pack(), 6)
@@ -53,7 +58,9 @@ def submit(bot: Path, address: str, no_wait: bool) -> int:
         return 1 if receipt.state == "failed" else 0
     receipt = _follow_check(client, receipt)
     if receipt.fault:
-        commands = printable_lines(reproduce_check(receipt.version, receipt.fault, client.address))
+        commands = printable_lines(
+            reproduce_check(receipt.version, receipt.fault, client.address, allow_http)
+        )
         click.echo(f"\nTo reproduce the fault on your machine:\n{textwrap.indent(commands, '  ')}")
         click.echo(how_to_use(receipt.fault.own_game))
     bot_now = (
@@ -65,13 +72,16 @@ def submit(bot: Path, address: str, no_wait: bool) -> int:
     return 0 if receipt.state == "passed" else 1
 
 
-def connect(address: str, option: str) -> "Client":
+def connect(address: str, option: str, allow_http: bool) -> "Client":
     """A client with the team's token. `option` is the one that gave the address."""
     from referee.web.server.client import Client, is_local, site_address
 
     address = site_address(address, option)
-    if address.startswith("http:") and not is_local(address):
-        common.notify("This address is not https, so anyone on the way can read your token.")
+    if address.startswith("http:") and not (allow_http or is_local(address)):
+        raise InputError(
+            f"{option}: this address is not https, so anyone on the way could read your token. Nothing was sent."
+            " Write https://, or add --allow-http if the site has none and you trust the network."
+        )
     return Client(address, _token())
 
 

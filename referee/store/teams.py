@@ -184,6 +184,9 @@ class Teams(Credentials):
     def entry_points(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT digest, main FROM entry_points"))
 
+    def uploads(self) -> list[Upload]:
+        return self._uploads("true")
+
     def uploads_of(self, team: str) -> list[Upload]:
         """Newest first."""
         return self._uploads("team = ?", team)[::-1]

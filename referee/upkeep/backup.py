@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -13,43 +13,42 @@ from typing import Any
 import tomli_w
 
 from referee.errors import InputError, RefereeError
-from referee.files import drafting
+from referee.files import drafting_at_length
 from referee.ladder.entrants import find_bots, find_versions
 from referee.ladder.file import Ladder
 from referee.settings import parse_toml
-from referee.store import results, results_schema, teams
-from referee.store.database import open_database, transaction
+from referee.store.results import open_store
+from referee.store.teams import open_teams
+from referee.upkeep.damage import lost_sources, sound_databases, source_owners
 
 
-def back_up(ladder: Ladder, out: Path) -> None:
-    """`out` becomes a results folder, whole or not at all, with a ladder file and all that it names."""
+def back_up(ladder: Ladder, out: Path) -> str | None:
+    """`out` becomes a results folder, whole or not at all, with a ladder file and all that it names.
+
+    Returns what there is to say of lost sources. They are no reason to leave the rest without a backup.
+    """
     if out.exists():
         raise InputError(f"{out} exists already. Choose a new folder.")
     if not ladder.folder.is_dir():
         raise InputError(f"There is nothing in {ladder.folder} to back up. Check the file, or give --data.")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with drafting(out) as copy:
+        with drafting_at_length(out) as copy:
             copy.mkdir(0o700)
             _copy_databases(ladder.folder, copy)
             # A source is shelved before any row names it, and never changes.
-            (copy / ladder.shelf.name).mkdir()
+            (shelf := copy / ladder.shelf.name).mkdir()
             for archive in ladder.shelf.glob("*.tar.gz"):
-                shutil.copyfile(archive, copy / ladder.shelf.name / archive.name)
+                shutil.copyfile(archive, shelf / archive.name)
             _copy_ladder(ladder, copy)
+            with open_store(copy) as store, open_teams(copy) as teams:
+                return lost_sources(shelf, source_owners(store, teams), unpack=True)
     except OSError as error:
         raise RefereeError(f"Cannot write {out}: {error.strerror or error}. Choose another folder.") from None
 
 
 def _copy_databases(folder: Path, copy: Path) -> None:
-    with ExitStack() as stack:
-        sources = {}
-        # With the teams held still, the two snapshots are of one moment.
-        with teams.open_teams(folder, write=True) as held, held.alone():
-            for name, schema in ((results.FILE_NAME, results_schema.SCHEMA), (teams.FILE_NAME, teams.SCHEMA)):
-                sources[name] = stack.enter_context(open_database(folder / name, schema, write=False))
-                stack.enter_context(transaction(sources[name], write=False))
-                sources[name].execute("SELECT count(*) FROM sqlite_master").fetchall()
+    with sound_databases(folder) as sources:
         for name, source in sources.items():
             try:
                 with closing(sqlite3.connect(copy / name)) as target:

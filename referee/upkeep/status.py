@@ -18,6 +18,7 @@ from referee.store.teams import open_teams
 from referee.tournament.deadlines import listed_seasons, withheld_labels
 from referee.tournament.reading import is_finished, owed_by
 from referee.upkeep.activity import Activity, read_activity, stuck
+from referee.upkeep.damage import lost_sources, source_owners
 from referee.upkeep.obstacles import Obstacle, command, season_obstacles, set_aside_obstacles
 
 _LITTLE_ROOM = 1 << 30
@@ -87,6 +88,8 @@ def read_status(ladder: Ladder) -> Status:
         if open_ladder := store.last_open_ladder():
             seasons.append(_season_status(store, None, open_ladder, None, False))
             obstacles += set_aside_obstacles(ladder, open_ladder)
+        if lost := lost_sources(ladder.shelf, source_owners(store, teams)):
+            obstacles.append(Obstacle(None, lost, {}))
         active, entered = [team.name for team in teams.all() if not team.revoked], teams.current()
         waiting = len(teams.undecided())
     ahead = next((one for one in listed.values() if now < one.due), None)

@@ -72,7 +72,7 @@ def test_secrets_are_private_in_a_folder_that_is_open_to_all(file, stored):
     assert [(folder / name).stat().st_mode & 0o007 for name in ("results.sqlite", "sources")] == [0, 0]
 
 
-def test_results_are_read_from_a_read_only_folder(file):
+def test_results_are_read_from_a_read_only_folder(file, tmp_path_factory):
     released = shutil.copytree(Path(__file__).parents[1] / "stored" / "format-1", file.parent / "released")
     script = f'mount --bind -o ro {file.parent} {file.parent} && ! touch {file} 2>/dev/null && exec "$@"'
     read_only = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
@@ -85,6 +85,9 @@ def test_results_are_read_from_a_read_only_folder(file):
     ):
         done = subprocess.run([*read_only, *COMMAND, *arguments], capture_output=True, text=True)
         assert (done.returncode, done.stderr, "Games" in done.stdout) == (0, "", True)
+    copy = tmp_path_factory.mktemp("elsewhere") / "copy"
+    subprocess.run([*read_only, *COMMAND, "backup", file, "--out", copy], check=True)
+    assert exported(copy / "ladder.toml") == exported(file) != []
 
 
 @pytest.mark.parametrize("command", ["standings", "export"])

@@ -4,13 +4,10 @@ They must work as printed, in any folder. Behind a proxy only the client knows t
 is sent with URL in its place, and its script fills that in.
 """
 
-import shlex
-
 from attrs import frozen
 
 from referee.season.game_record import GameRecord
-
-_FILE = "games.jsonl"
+from referee.text import command_line
 
 
 @frozen
@@ -22,18 +19,20 @@ class CheckFault:
     own_game: bool  # not one that comes with referee, so a replay needs its code
 
 
-def download_command(label: str | None, *options: str) -> str:
-    return _games_command("URL", "--season", label or "", *options)
+def download_command(label: str | None) -> str:
+    return command_line("games", from_="URL", season=label or "", out="games.jsonl")
 
 
 def reproduce_game(label: str | None, record: GameRecord, seat: int) -> str:
-    download = download_command(label, "--match", record.match)
-    return f"{download}\n{_input_command(record.id, seat, record.game_digest is not None)}"
+    file = f"match-{record.match[:8]}.jsonl"  # so that it does not replace an earlier download
+    download = command_line("games", from_="URL", season=label or "", match=record.match, out=file)
+    return f"{download}\n{_input_command(file, record.id, seat, record.game_digest is not None)}"
 
 
-def reproduce_check(version: int, fault: CheckFault, address: str = "URL") -> str:
-    download = _games_command(address, "--check", str(version))
-    return f"{download}\n{_input_command(fault.game, fault.seat, fault.own_game)}"
+def reproduce_check(version: int, fault: CheckFault, address: str = "URL", allow_http: bool = False) -> str:
+    file = f"check-{version}.jsonl"
+    download = command_line("games", from_=address, check=version, out=file, allow_http=allow_http)
+    return f"{download}\n{_input_command(file, fault.game, fault.seat, fault.own_game)}"
 
 
 def how_to_use(own_game: bool) -> str:
@@ -45,10 +44,6 @@ def how_to_use(own_game: bool) -> str:
     )
 
 
-def _games_command(address: str, *options: str) -> str:
-    return shlex.join(["referee", "games", "--from", address, *options, "--out", _FILE])
-
-
-def _input_command(game: str, seat: int, own_game: bool) -> str:
-    words = ["referee", "replay", _FILE, game, "--input", str(seat)]
-    return f"{shlex.join([*words, '--game', 'settings.toml'] if own_game else words)} > input.jsonl"
+def _input_command(file: str, game: str, seat: int, own_game: bool) -> str:
+    replay = command_line("replay", file, game, input=seat, game="settings.toml" if own_game else None)
+    return f"{replay} > input.jsonl"

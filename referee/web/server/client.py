@@ -1,29 +1,29 @@
-"""Talks to a server's API, with the standard library alone."""
+"""Talks to a server's API."""
 
-import http.client
 import ipaddress
-import urllib.error
-import urllib.request
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import attrs
-import orjson
+import requests
 from attrs import frozen
 
 from referee.admission.check import Step
 from referee.bots.files.limits import DEFAULT_LIMITS
 from referee.errors import HostError, InputError, RefereeError
-from referee.settings import restore
+from referee.settings import parse_line, restore
 from referee.text import printable, shortened
 from referee.web.server.advice import CheckFault
 
 T = TypeVar("T")
 
 _TIMEOUT_SECONDS = 120
-_MOST_ANSWER_BYTES = 16 << 20
+_PIECE_BYTES = 64 << 10
+_MOST_ANSWER_PIECES = 256
 
 
 @frozen
@@ -49,13 +49,6 @@ class Receipt:
     fault: CheckFault | None = None
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirect would take the token to wherever it points."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
-
-
 @frozen
 class Client:
     """Raises HostError where trying again may help."""
@@ -74,61 +67,78 @@ class Client:
 
     def download(self, path: str, **query: str | None) -> Iterator[bytes]:
         """A file, piece by piece. A query's None is left out."""
-        given = urlencode({key: value for key, value in query.items() if value is not None}, errors="replace")
-        with self._asking(f"{path}?{given}") as answer:
+        with self._asking(path, query=query) as answer:
             if not answer.headers.get("Content-Disposition"):
-                raise self._stranger(answer.status)
-            while piece := answer.read(1 << 16):
-                yield piece
+                raise self._stranger(answer.status_code)
+            yield from answer.iter_content(_PIECE_BYTES)
 
     def _call(self, path: str, shape: type[T], body: bytes | None = None) -> T:
         with self._asking(path, body) as answer:
-            content = answer.read(_MOST_ANSWER_BYTES)
-        try:
-            return restore(orjson.loads(content), shape)
-        except (ValueError, InputError):
-            raise self._stranger(answer.status) from None
+            try:
+                return restore(_data_in(answer), shape)
+            except InputError:
+                raise self._stranger(answer.status_code) from None
 
     @contextmanager
-    def _asking(self, path: str, body: bytes | None = None) -> Iterator[http.client.HTTPResponse]:
-        headers = {"Authorization": f"Bearer {self.token}", "User-Agent": "referee"}
-        if body is not None:
-            headers["Content-Type"] = "application/octet-stream"
-        request = urllib.request.Request(f"{self.address}/api/v1/{path}", body, headers)
-        # The environment's proxy is for other machines, and need not see a token that stays on this one.
-        proxies = urllib.request.ProxyHandler({} if is_local(self.address) else None)
-        opener = urllib.request.build_opener(_NoRedirects, proxies)
+    def _asking(
+        self, path: str, body: bytes | None = None, query: dict[str, str | None] | None = None
+    ) -> Iterator[requests.Response]:
+        trusted = ssl.get_default_verify_paths()  # the system's, which has a university's own authority too
         try:
-            try:
-                with opener.open(request, timeout=_TIMEOUT_SECONDS) as answer:
+            with requests.Session() as session:
+                # The environment's proxy is for other machines, and need not see a token that stays on this one.
+                session.trust_env = not is_local(self.address)
+                with session.request(
+                    "GET" if body is None else "POST",
+                    f"{self.address}/api/v1/{path}",
+                    {
+                        key: value.encode(errors="replace")
+                        for key, value in (query or {}).items()
+                        if value is not None
+                    },
+                    body,
+                    {"User-Agent": "referee"},
+                    auth=self._signed,  # as a plain header, the token would give way to a login in .netrc
+                    timeout=_TIMEOUT_SECONDS,
+                    allow_redirects=False,  # the token goes only where it was sent
+                    stream=True,
+                    verify=trusted.cafile or True,
+                ) as answer:
+                    if answer.status_code >= 300:
+                        raise self._refused(answer)
                     yield answer
-            except urllib.error.HTTPError as refusal:
-                with refusal:
-                    raise self._refused(refusal) from None
-        except (OSError, http.client.HTTPException) as error:
-            cause = printable(str(getattr(error, "reason", error)))
+        except (OSError, ValueError) as error:
+            cause: BaseException = error
+            while cause.__context__:  # the innermost says it most plainly
+                cause = cause.__context__
             raise HostError(
-                f"No answer from {self.address}: {cause}. Check the address, and try again."
+                f"No answer from {self.address}: {printable(str(cause))}. Check the address, and try again."
             ) from None
 
-    def _refused(self, refusal: urllib.error.HTTPError) -> RefereeError:
-        if refusal.code < 400:
-            target = printable(shortened(refusal.headers.get("Location", "elsewhere"), 200))
+    def _signed(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self.token}"
+        return request
+
+    def _refused(self, answer: requests.Response) -> RefereeError:
+        if answer.status_code < 400:
+            target = printable(shortened(answer.headers.get("Location", "elsewhere"), 200))
             return RefereeError(
                 f"{self.address} redirects to {target}, where the token was not sent."
                 " If you trust that site, give its address instead."
             )
-        try:
-            problem = printable(str(orjson.loads(refusal.read(_MOST_ANSWER_BYTES))["error"]))
-        except (ValueError, KeyError, TypeError):
-            return self._stranger(refusal.code)
-        return (HostError if refusal.code >= 500 else RefereeError)(problem)
+        if problem := _data_in(answer).get("error"):
+            return (HostError if answer.status_code >= 500 else RefereeError)(printable(str(problem)))
+        return self._stranger(answer.status_code)
 
     def _stranger(self, status: int) -> RefereeError:
         return (HostError if status >= 500 else RefereeError)(
             f"{self.address} answered with status {status}, but not as a referee server does."
             " Give the address of the leaderboard. If that is what you gave, tell the organiser."
         )
+
+
+def _data_in(answer: requests.Response) -> dict[str, Any]:
+    return parse_line(b"".join(islice(answer.iter_content(_PIECE_BYTES), _MOST_ANSWER_PIECES)))
 
 
 def site_address(given: str, option: str) -> str:

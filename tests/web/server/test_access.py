@@ -282,6 +282,18 @@ def test_submit_explains_a_wrong_token_a_large_bot_and_a_wrong_address(server, t
     assert "limit of 1 MiB" in server.submit(tmp_path, server.tokens["tidy"], status=1).stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does 0.0.0.0 lead to this machine")
+def test_a_token_goes_unencrypted_to_another_machine_only_if_that_is_asked_for(server, tmp_path):
+    (tmp_path / "main.sh").write_bytes(BROKEN)
+    (netrc := tmp_path / ".netrc").write_text("default login someone password unrelated")
+    environment = os.environ | {"REFEREE_TOKEN": server.tokens["tidy"], "no_proxy": "*", "NETRC": str(netrc)}
+    address = f"http://0.0.0.0:{server.port}"  # our own server, by an address that is not loopback's
+    submit = ["submit", tmp_path / "main.sh", "--no-wait", "--to", address]
+    for command in (submit, ["games", "--out", tmp_path / "games", "--from", address]):
+        assert "--allow-http" in referee(*command, status=2, env=environment).stderr
+    assert "Receipt" in referee(*submit, "--allow-http", env=environment).stdout
+
+
 def test_submit_follows_no_redirect(tmp_path):
     asked = []
 

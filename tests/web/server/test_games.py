@@ -150,7 +150,9 @@ def server(tmp_path_factory):
 def games(server, team, folder, *options, status=0):
     environment = os.environ | {"REFEREE_TOKEN": server.tokens[team]}
     out = folder / "games.jsonl"
-    done = referee("games", "--from", server.url, "--out", out, *options, status=status, env=environment)
+    done = referee(
+        "games", "--from", server.url, "--out", out, "--force", *options, status=status, env=environment
+    )
     return done.stderr if status else [json.loads(line) for line in out.read_text().splitlines()]
 
 
@@ -163,6 +165,15 @@ def test_the_command_gets_just_the_teams_games_and_stderr(server, tmp_path):
     assert "No finished match fits" in games(server, "ants", tmp_path, "--faults", status=1)
     assert len((tmp_path / "games.jsonl").read_text().splitlines()) == 4
     assert "no games yet" in games(server, "cats", tmp_path, status=1)
+
+
+def test_a_download_replaces_no_file_unasked(server, tmp_path):
+    (kept := tmp_path / "kept").write_text("last week's games")
+    environment = os.environ | {"REFEREE_TOKEN": server.tokens["ants"]}
+    for files in (["--out", kept], ["--out", tmp_path / "new", "--logs", kept]):
+        done = referee("games", "--from", server.url, *files, status=2, env=environment, input="")
+        assert "kept exists already" in done.stderr and "--force" in done.stderr
+    assert (list(tmp_path.iterdir()), kept.read_text()) == ([kept], "last week's games")
 
 
 def test_the_list_is_filtered_by_result(server):
