@@ -9,6 +9,7 @@ NAMES = (
     "clock",
     "scale",
     "coverage",
+    "precision",
     "site",
     "uploads",
     "budget",

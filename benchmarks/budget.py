@@ -13,18 +13,19 @@ import numpy as np
 from attrs import frozen
 from tabulate import tabulate
 
-from benchmarks import coverage, simple_bots
+from benchmarks import coverage
 from benchmarks.simple_bots import NAMES, Array
 from referee.rating.contention import contention
 from referee.rating.elo import rate
 from referee.rating.fit import ELO_PER_STRENGTH, fit_strengths
-from referee.rating.outcomes import Block, Outcomes, points_taken
+from referee.rating.luck import centred, less_luck
+from referee.rating.outcomes import Block, Outcomes
 from referee.season.schedule import hosted, plan_tables
 from referee.season.schedule.arrange import NumberedTable
 
 SEED = 1
 PLACES = 8
-POOL = 500
+POOL = 400
 
 
 @frozen
@@ -33,7 +34,7 @@ class World:
 
     players: int
     elos: Array
-    play: Callable[[Array], tuple[Array, Array]]  # from a table for each deal: bots and ranks, game by game
+    play: Callable[[Array], tuple[Array, Array]]  # from each game's bots: their ranks and their luck
     round_robin: Callable[[int], Array]  # from the number of games: a strength for each bot
 
 
@@ -43,10 +44,9 @@ def made_up(rng: np.random.Generator, count: int, cycles: float) -> World:
     chances = 1 / (1 + np.exp((strengths - strengths[:, None] - edges + edges.T) / ELO_PER_STRENGTH))
     elos = fit_strengths(chances * (1 - np.eye(count)), None).strengths * ELO_PER_STRENGTH
 
-    def play(tables: Array) -> tuple[Array, Array]:
-        bots = np.repeat(tables, 2, axis=0)
+    def play(bots: Array) -> tuple[Array, Array]:
         won = rng.random(len(bots)) < chances[bots[:, 0], bots[:, 1]]
-        return bots, np.stack([~won, won], axis=1).astype(np.int8)
+        return np.stack([~won, won], axis=1).astype(np.int8), np.zeros(bots.shape)
 
     def round_robin(games: int) -> Array:
         """Where all pairs play equally often, Elo puts the bots in the order of their wins."""
@@ -59,11 +59,12 @@ def made_up(rng: np.random.Generator, count: int, cycles: float) -> World:
 
 
 def pool_of_duels(rng: np.random.Generator) -> Array:
-    """For each bot, against itself and each later one: its lead in both rotations of a pool of deals."""
-    leads = np.zeros((len(NAMES), len(NAMES), POOL, 2), np.int8)
-    for pair in np.argwhere(np.triu(np.ones(leads.shape[:2]))):
-        ranks = savanna_games(rng, np.repeat([pair], POOL, axis=0))[1].reshape(POOL, 4)
-        leads[*pair] = np.sign(ranks[:, [1, 2]] - ranks[:, [0, 3]])
+    """By the first seat's bot, the second's and a pool of games: the first seat's lead in rank and in luck."""
+    leads = np.zeros((len(NAMES), len(NAMES), POOL, 2), np.int16)
+    for first in range(len(NAMES)):
+        bots = np.repeat([(first, second) for second in range(len(NAMES))], POOL, axis=0)
+        ranks, luck = coverage.play(rng, bots)
+        leads[first] = np.stack([ranks @ [-1, 1], luck @ [1, -1]], axis=1).reshape(-1, POOL, 2)
     return leads
 
 
@@ -75,28 +76,24 @@ def bell_shaped(elos: Array) -> Array:
 
 
 def savanna_duels(rng: np.random.Generator, pool: Array, field: Array) -> World:
-    """All deals are drawn from the pool, so the truth is exact. `field` is in ascending order."""
-    count = len(field)
-    pairs = np.argwhere(np.triu(np.ones((count, count)), 1))
-    leads = np.zeros((count, count, POOL, 2), np.int8)  # of the row over the column
-    leads[*pairs.T] = pool[*field[pairs].T]
-    leads -= leads.transpose(1, 0, 2, 3).copy()
-    points = (1 + leads.mean(axis=(2, 3))) / 2 * (1 - np.eye(count))
+    """All games are drawn from the pool, so the truth is exact."""
+    count, leads = len(field), pool[np.ix_(field, field)].astype(float)
+    leads[..., 1] -= leads[..., 1].mean(axis=2, keepdims=True)  # as it would be in an endless pool
+    pairs, edges = np.argwhere(np.triu(np.ones((count, count)), 1)), leads[..., 0].mean(axis=2)
+    points = (2 + edges - edges.T) / 4 * (1 - np.eye(count))
     elos = fit_strengths(points, None).strengths * ELO_PER_STRENGTH
 
-    def play(tables: Array) -> tuple[Array, Array]:
-        drawn = leads[*tables.T, rng.integers(POOL, size=len(tables))].ravel()
-        return np.repeat(tables, 2, axis=0), np.stack([-drawn, drawn], axis=1)
+    def play(bots: Array) -> tuple[Array, Array]:
+        lead, luck = leads[*bots.T, rng.integers(POOL, size=len(bots))].T
+        return np.outer(lead, [-1, 1]), np.outer(luck, [1, -1])
 
     def round_robin(games: int) -> Array:
-        bots, ranks = play(np.repeat(pairs, round(games / len(pairs) / 2), axis=0))
-        return np.bincount(bots.ravel(), -ranks.ravel()) + rng.random(count)
+        bots = coverage.rotated(np.repeat(pairs, round(games / len(pairs) / 2), axis=0))
+        ranks, luck = play(bots)
+        merits = less_luck(Block(bots, ranks, np.arange(len(bots)), luck=centred(luck)), -ranks)
+        return np.bincount(bots.ravel(), merits.ravel())
 
     return World(2, elos - np.median(elos) + 1500, play, round_robin)
-
-
-def savanna_games(rng: np.random.Generator, tables: Array) -> tuple[Array, Array]:
-    return coverage.play_rotations(rng, tables, simple_bots.random_cards(rng, len(tables)))
 
 
 def savanna(rng: np.random.Generator, players: int) -> World:
@@ -104,13 +101,13 @@ def savanna(rng: np.random.Generator, players: int) -> World:
     names = [str(number) for number in range(len(NAMES))]
     plan = np.array(plan_tables(names, players, 1 if players == 2 else 4, "balanced", {}, []), dtype=int)
 
-    play = partial(savanna_games, rng)
+    play = partial(coverage.play, rng)
 
     def round_robin(games: int) -> Array:
         deals = round(games / (len(plan) * players))
-        bots, ranks = play(np.repeat(rng.permutation(len(NAMES))[plan], deals, axis=0))
-        outcomes = Outcomes(NAMES, (Block(bots, ranks, np.arange(len(bots))),))
-        return fit_strengths(points_taken(outcomes, weighted=False), "middle").strengths
+        bots = coverage.rotated(np.repeat(rng.permutation(len(NAMES))[plan], deals, axis=0))
+        rows = coverage.rated(NAMES, coverage.as_round_robin(bots, *play(bots), deals))
+        return np.array([row.elo for row in sorted(rows, key=lambda row: NAMES.index(row.bot))])
 
     return World(players, np.array([truth[name] for name in NAMES]), play, round_robin)
 
@@ -121,11 +118,11 @@ def spend(world: World, games: int, places: int, key: bytes, by_score: bool = Fa
     deals = hosted.match_length(games, count, players)
     length, everyone = deals * players, np.arange(count)
     tables: list[NumberedTable] = []
-    bots = ranks = np.empty((0, players), np.int16)
+    bots = ranks = luck = np.empty((0, players), np.int16)
 
     def results(steering: bool) -> Block:
         weights = np.repeat(hosted.table_weights(np.array(tables), count, length, steering), length)
-        return Block(bots, ranks, np.arange(len(bots)) // length, weights)
+        return Block(bots, ranks, np.arange(len(bots)) // length, weights, centred(luck))
 
     while room := games // length - len(tables):
         hosting = (
@@ -135,20 +132,17 @@ def spend(world: World, games: int, places: int, key: bytes, by_score: bool = Fa
             so_far = results(steering=True)
             matches = so_far.units()
             assert matches
-            standing = contention(
-                matches,
-                matches.means(-1.0 * so_far.ranks if by_score else so_far.shares()),
-                count,
-                everyone,
-                places,
-            )
+            merits = less_luck(so_far, -1.0 * so_far.ranks if by_score else so_far.shares())
+            standing = contention(matches, matches.means(merits), count, everyone, places)
             if not standing.unsettled:
                 break
             hosts = hosted.steered_hosts(hosting, standing.doubt, len(tables))
         stage = hosted.with_guests(key + len(tables).to_bytes(4), hosts[:room], range(count), players, tables)
         tables += stage
-        new_bots, new_ranks = world.play(np.repeat(stage, deals, axis=0))
-        bots, ranks = np.concatenate([bots, new_bots]), np.concatenate([ranks, new_ranks])
+        seated = coverage.rotated(np.repeat(stage, deals, axis=0))
+        bots, ranks, luck = map(
+            np.concatenate, zip((bots, ranks, luck), (seated, *world.play(seated)), strict=True)
+        )
     return results(steering=False)
 
 

@@ -16,9 +16,9 @@ from benchmarks.house_games import BOTS
 from benchmarks.simple_bots import Array
 from referee.games import Deal
 from referee.games.savanna import Savanna
-from referee.rating.elo import rate
+from referee.rating.elo import Rating
 from referee.rating.luck import centred
-from referee.rating.outcomes import Block, Outcomes
+from referee.rating.outcomes import Block
 
 SEED = 1
 DEALS = {2: 50, 4: 15}  # by the number of seats
@@ -58,9 +58,9 @@ def played_pool(players: int) -> Pool:
     return Pool(bots, ranks, luck)
 
 
-def figures(games: Block) -> Array:
+def figures(rows: list[Rating]) -> Array:
     """By bot: its Elo above the field's mean, and its interval's half-width."""
-    rows = sorted(rate(Outcomes(BOTS, (games,))).rows, key=lambda row: row.bot)
+    rows = sorted(rows, key=lambda row: row.bot)
     elos = np.array([row.elo for row in rows])
     return np.array([elos - elos.mean(), [(row.high - row.low) / 2 for row in rows]])
 
@@ -71,12 +71,13 @@ def study(pool: Pool) -> dict[str, float]:
     for _ in range(LADDERS):
         deals = rng.permuted(everything[:, 0], axis=1)[:, : players * DEALS[players]]
         fresh = deals.reshape(tables, players, -1)
-        duplicate = pool.games(fresh[:, :1].repeat(players, axis=1))
-        kinds = evolve(duplicate, luck=None), evolve(pool.games(fresh), luck=None), pool.games(fresh)
-        found.append([figures(games) for games in kinds])
+        # Duplicate deals get no allowance for learning either, which makes their intervals the narrowest.
+        duplicate = evolve(pool.games(fresh[:, :1].repeat(players, axis=1)), luck=None, matches=None)
+        kinds = duplicate, evolve(pool.games(fresh), luck=None), pool.games(fresh)
+        found.append([figures(coverage.rated(BOTS, games)) for games in kinds])
     elos, widths = np.moveaxis(np.array(found), 2, 0)
     duplicate, plain, allowed = np.median(widths, axis=(0, 2))
-    whole = figures(evolve(pool.games(everything), luck=None))[0]
+    whole = figures(coverage.rated(BOTS, evolve(pool.games(everything), luck=None)))[0]
     return {
         "seats": players,
         "games": tables * players * DEALS[players],

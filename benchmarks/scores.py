@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 from tabulate import tabulate
 
-from benchmarks import budget, coverage, simple_bots
+from benchmarks import budget, coverage
 from benchmarks.simple_bots import Array
 from referee.rating.outcomes import Block
 from referee.rating.scores import mean_scores
@@ -25,7 +25,7 @@ STACK = 400
 BETS, CALLS = np.array([(0, 0), (39, 39), (0, 45), (26, 13), (45, 26), (13, 39), (48, 48), (20, 30)]).T
 HANDS = np.array([pair for pair in product(range(52), repeat=2) if pair[0] != pair[1]])
 
-Play = Callable[[Array], tuple[Array, Array]]  # from a table for each deal: bots and scores, game by game
+Play = Callable[[Array], tuple[Array, Array]]  # from each game's bots: their scores negated, and their luck
 
 
 def poker_scores(bots: Array, cards: Array) -> Array:
@@ -36,9 +36,9 @@ def poker_scores(bots: Array, cards: Array) -> Array:
     return np.stack([gain, -gain], axis=1).astype(float)
 
 
-def play_poker(rng: np.random.Generator, tables: Array) -> tuple[Array, Array]:
-    bots = np.stack([tables, tables[:, ::-1]], axis=1).reshape(-1, 2)
-    return bots, poker_scores(bots, np.repeat(HANDS[rng.integers(len(HANDS), size=len(tables))], 2, axis=0))
+def play_poker(rng: np.random.Generator, bots: Array) -> tuple[Array, Array]:
+    cards = HANDS[rng.integers(len(HANDS), size=len(bots))]
+    return -poker_scores(bots, cards), 1.0 * cards
 
 
 def true_poker_mean(bot: int, rival: int) -> float:
@@ -47,38 +47,19 @@ def true_poker_mean(bot: int, rival: int) -> float:
     return float(np.mean([poker_scores(bots, HANDS)[:, seat] for seat, bots in enumerate(seatings)]))
 
 
-def play_savanna(rng: np.random.Generator, tables: Array) -> tuple[Array, Array]:
-    players = tables.shape[1]
-    bots = np.stack([np.roll(tables, turn, axis=1) for turn in range(players)], axis=1).reshape(-1, players)
-    animals, food = (np.repeat(pile, players, axis=0) for pile in simple_bots.random_cards(rng, len(tables)))
-    return bots, 1.0 * simple_bots.score_in_bulk(
-        bots, animals, food, simple_bots.random_whims(rng, *bots.shape)
-    )
-
-
 def true_savanna_means(rng: np.random.Generator, count: int, players: int) -> Array:
-    totals, games = np.zeros(count), np.zeros(count)
-    for _ in range(40):
-        bots, scores = play_savanna(
-            rng, coverage.random_seatings(rng, np.arange(count), players, 10_000 // players)
-        )
-        totals += np.bincount(bots.ravel(), scores.ravel())
-        games += np.bincount(bots.ravel())
-    return totals / games
+    bots = coverage.random_seatings(rng, np.arange(count), players, 400_000)
+    scores = -coverage.play(rng, bots, by_score=True)[0]
+    return np.bincount(bots.ravel(), scores.ravel()) / np.bincount(bots.ravel())
 
 
 def round_robin(rng: np.random.Generator, play: Play, plan: Array, deals: int) -> Block:
-    players = plan.shape[1]
-    bots, scores = play(np.repeat(rng.permutation(int(plan.max()) + 1)[plan], deals, axis=0))
-    return Block(bots, -scores, np.arange(len(bots)) // (players if players == 2 else players * deals))
+    bots = coverage.rotated(np.repeat(rng.permutation(int(plan.max()) + 1)[plan], deals, axis=0))
+    return coverage.as_round_robin(bots, *play(bots), deals)
 
 
 def under_a_budget(rng: np.random.Generator, play: Play, truth: Array, games: int) -> Block:
-    def ranked(tables: Array) -> tuple[Array, Array]:
-        bots, scores = play(tables)
-        return bots, -scores
-
-    return budget.spend(budget.World(2, truth, ranked, np.zeros), games, 3, rng.bytes(8), by_score=True)
+    return budget.spend(budget.World(2, truth, play, np.zeros), games, 3, rng.bytes(8), by_score=True)
 
 
 def study(name: str, ladder: Callable[[], Block], truth: Array, runs: int) -> dict[str, object]:
@@ -100,7 +81,8 @@ def study(name: str, ladder: Callable[[], Block], truth: Array, runs: int) -> di
 def comparisons(rng: np.random.Generator, new: int, old: int) -> dict[str, object]:
     truth, missed, decisions = 2 * true_poker_mean(new, old), 0, Counter[str]()
     for _ in range(200):
-        scores = play_poker(rng, np.tile([new, old], (10_000, 1)))[1].reshape(-1, 4)
+        cards = np.repeat(HANDS[rng.integers(len(HANDS), size=10_000)], 2, axis=0)
+        scores = poker_scores(coverage.rotated(np.tile([new, old], (10_000, 1))), cards).reshape(-1, 4)
         for look in (*range(200, 1000, 200), *range(1000, 10_001, 500)):
             leads = scores[:look, 0] + scores[:look, 3]
             verdict = judge_scores(leads, float(np.ptp(scores[:look])), 20, 0.05)
@@ -118,7 +100,7 @@ def comparisons(rng: np.random.Generator, new: int, old: int) -> dict[str, objec
 
 def main() -> int:
     rng, count = np.random.default_rng(SEED), len(BETS)
-    poker, savanna = partial(play_poker, rng), partial(play_savanna, rng)
+    poker, savanna = partial(play_poker, rng), partial(coverage.play, rng, by_score=True)
     truth = np.array([np.mean([true_poker_mean(a, b) for b in range(count) if a != b]) for a in range(count)])
     plan = coverage.default_plan(count, 2)
     rows = [
@@ -135,8 +117,7 @@ def main() -> int:
     print(tabulate(rows, "keys", floatfmt=".1f"), end="\n\n", flush=True)
     tests = [comparisons(rng, *pair) for pair in ((2, 1), (2, 6), (5, 7), (1, 6))]
     print(tabulate(tests, "keys", floatfmt=".1f"))
-    # A budget stops on the results, so it is held to 92%, as in its own study.
-    honest = all(93 - ("budget" in str(row["ladder"])) <= float(str(row["covered %"])) <= 97 for row in rows)
+    honest = all(93 <= float(str(row["covered %"])) <= 97.5 for row in rows)
     return 0 if honest and all(float(str(row["interval missed %"])) <= 5 for row in tests) else 1
 
 

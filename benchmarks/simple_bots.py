@@ -55,6 +55,15 @@ def cards_of(keys: Sequence[bytes]) -> tuple[Array, Array]:
     return np.array(animals, np.int8), np.array(food, np.int8)
 
 
+def luck_in_bulk(food: Array, players: int) -> Array:
+    """`Savanna.luck`, by game and seat."""
+    hands = [
+        food[:, n, : players * size].reshape(-1, players, size) for n, size in enumerate(HAND_SIZES.values())
+    ]
+    luck: Array = (np.concatenate(hands, axis=2).astype(float) ** 2).sum(axis=2)
+    return luck
+
+
 def random_whims(rng: np.random.Generator, games: int, players: int) -> Array:
     """The bots' own randomness, [rounds, games, seats + 1]: for each seat's bid, and for a lion's prey."""
     return rng.random((len(ANIMALS), games, players + 1))

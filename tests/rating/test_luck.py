@@ -114,11 +114,11 @@ def test_the_mean_against_one_opponent_has_students_interval(players):
 @pytest.mark.parametrize(
     ("players", "rules"), [(2, {}), (9, {}), (3, {"hand_size": 5}), (2, {"hand_size": 23})]
 )
-def test_savannas_luck_is_the_sum_of_the_cards_that_a_seat_gets_to_bid(players, rules):
+def test_savannas_luck_sums_the_squares_of_the_cards_that_a_seat_gets_to_bid(players, rules):
     game, deal, bid = Savanna(players, rules), Deal.from_seed(players), [0] * players
     state = game.start(deal)
     while seats := state.to_act():
         action = state.legal(seats[0])[0]
-        bid[seats[0]] += int(action[4:]) if action.startswith("bid") else 0
+        bid[seats[0]] += int(action[4:]) ** 2 if action.startswith("bid") else 0
         state.play(seats[0], action)
     assert game.luck(deal) == bid

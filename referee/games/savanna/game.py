@@ -29,13 +29,13 @@ class Savanna(Game):
         return SavannaState(self.players, self._hand_size, self._food, self._animals, deal)
 
     def luck(self, deal: Deal) -> list[int]:
-        """The sum of all the cards that a seat is dealt."""
+        """A seat's cards, squared since the highest count most. Audits rest on this, so it never changes."""
         sums, rounds = [0] * self.players, len(self._animals)
         for first in range(0, rounds, self._hand_size):
             cards = deal.chance("food", first).shuffled(self._food)
             size = min(self._hand_size, rounds - first) if first else self._hand_size
             for seat in range(self.players):
-                sums[seat] += sum(cards[seat * size : (seat + 1) * size])
+                sums[seat] += sum(card * card for card in cards[seat * size : (seat + 1) * size])
         return sums
 
     def describe_view(self, view: Any, names: Sequence[str]) -> str:
