@@ -37,11 +37,11 @@ class Timing:
         return self.games / self.seconds
 
 
-def timed(*arguments: object, cores: set[int] | None = None) -> Timing:
+def timed(*arguments: object, cores: set[int] | None = None, python: str = sys.executable) -> Timing:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as notices:
         began = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, "-m", "referee", *map(str, arguments)],
+            [python, "-P", "-m", "referee", *map(str, arguments)],
             stdout=output,
             stderr=notices,
             preexec_fn=(lambda: os.sched_setaffinity(0, cores)) if cores else None,
@@ -55,9 +55,11 @@ def timed(*arguments: object, cores: set[int] | None = None) -> Timing:
         return Timing(seconds, output.read(), usage.ru_maxrss / 1024)
 
 
-def from_no_results(ladder: Path, *options: object, cores: set[int] | None = None) -> Timing:
+def from_no_results(
+    ladder: Path, *options: object, cores: set[int] | None = None, python: str = sys.executable
+) -> Timing:
     with tempfile.TemporaryDirectory() as data:
-        run = timed("ladder", ladder, "--format", "json", "--data", data, *options, cores=cores)
+        run = timed("ladder", ladder, "--format", "json", "--data", data, *options, cores=cores, python=python)
         stored = sum(path.stat().st_size for path in Path(data).rglob("*") if path.is_file())
     return Timing(run.seconds, run.output, run.peak_mib, stored)
 

@@ -1,8 +1,10 @@
 """Games a second against the bare-pipe floor. Each run is paired with a floor run just before it.
 
 Words after the command choose among the rows, as in `python -m benchmarks.speed default attach`.
+`--against PYTHON` also times the referee that is installed for that interpreter, such as an earlier release.
 """
 
+import argparse
 import math
 import statistics
 import sys
@@ -15,14 +17,13 @@ from attrs import frozen
 from tabulate import tabulate
 
 from benchmarks import floor
-from benchmarks.command import RANDOM_BOT, from_no_results, write_ladder
+from benchmarks.command import RANDOM_BOT, from_no_results, timed, write_ladder
 from referee.bots.entrant import take_in
 from referee.sandbox.interface import usable_cores
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.programs import Programs
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 
-REPEATS = 3
 _FLOOR_GAMES = 12_000  # divided by the number of seats
 _WEEKLY = Path(__file__).parents[1] / "ladders/weekly.toml"
 _ATTACH = '[docker]\ntransport = "attach"'
@@ -37,19 +38,18 @@ class Shape:
     deals: int
     settings: str = ""
     in_docker: bool = True
-    repeats: int = REPEATS
 
 
 SHAPES = {
     "default": Shape(16, 2, 50),
     "four-seats": Shape(12, 4, 12),
     "long": Shape(4, 2, 1000),
-    "attach": Shape(16, 2, 50, _ATTACH, repeats=1),
-    "attach-long": Shape(4, 2, 1000, _ATTACH, repeats=1),
-    "process": Shape(16, 2, 50, in_docker=False, repeats=2),
+    "attach": Shape(16, 2, 50, _ATTACH),
+    "attach-long": Shape(4, 2, 1000, _ATTACH),
+    "process": Shape(16, 2, 50, in_docker=False),
 }
 
-Pair = Callable[[], tuple[float, float]]  # the games a second of the yardstick, and then our own
+Round = Callable[[], list[float]]  # the games a second of the yardstick, our own, and any other referee's
 
 
 async def _build(bots: Iterable[Path], kind: SandboxKind) -> list[Program]:
@@ -61,7 +61,7 @@ async def _build(bots: Iterable[Path], kind: SandboxKind) -> list[Program]:
             return [await programs.build(take_in(bot, Path(shelf), spec.languages)) for bot in bots]
 
 
-def _against_the_floor(shape: Shape, folder: Path) -> Pair:
+def _against_the_floor(shape: Shape, folder: Path, other: str | None) -> Round:
     scripts, seats = [RANDOM_BOT] * shape.bots, f"players = {shape.players}"
     ladder = write_ladder(folder, scripts, f"{seats}\ndeals = {shape.deals}\n{shape.settings}")
     options = () if shape.in_docker else ("--sandbox", "process")
@@ -70,35 +70,45 @@ def _against_the_floor(shape: Shape, folder: Path) -> Pair:
     command = [*python, "-u", str(folder / "bots/bot0.py")]
     cores = len(usable_cores())
     legs = cores * math.ceil(_FLOOR_GAMES / shape.players / shape.deals / cores)
+    if other:  # its images may differ from ours
+        for bot in (folder / "bots").iterdir():
+            timed("match", bot, "random", "--deals", 1, *options, python=other)
 
-    def pair() -> tuple[float, float]:
+    def one_round() -> list[float]:
         bare = floor.games_a_second(command, shape.players, legs, shape.deals)
-        return bare, from_no_results(ladder, *options).rate
+        referees = filter(None, (sys.executable, other))
+        return [bare, *(from_no_results(ladder, *options, python=each).rate for each in referees)]
 
-    return pair
+    return one_round
 
 
-def _weekly() -> tuple[float, float]:
+def _weekly() -> list[float]:
     """The yardstick here is the process sandbox."""
-    as_processes, in_docker = (from_no_results(_WEEKLY, "--sandbox", kind) for kind in ("process", "docker"))
-    return as_processes.games / as_processes.seconds, in_docker.games / in_docker.seconds
+    runs = (from_no_results(_WEEKLY, "--sandbox", kind) for kind in ("process", "docker"))
+    return [run.games / run.seconds for run in runs]
+
+
+def _ratio(rounds: list[list[float]], yardstick: int) -> str:
+    ratios = sorted(rates[1] / rates[yardstick] for rates in rounds)
+    spread = f" ({ratios[0]:.2f} to {ratios[-1]:.2f})" if len(ratios) > 1 else ""
+    return f"{statistics.median(ratios):.2f}{spread}"
 
 
 def main() -> None:
-    rows = []
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", default=[*SHAPES, "weekly"])
+    parser.add_argument("--against", metavar="PYTHON")
+    parser.add_argument("--rounds", type=int, default=3)
+    options, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:
-        for name in sys.argv[1:] or [*SHAPES, "weekly"]:
-            if name == "weekly":
-                runs = [_weekly()]
-            else:
-                pair = _against_the_floor(SHAPES[name], Path(scratch, name))
-                runs = [pair() for _ in range(SHAPES[name].repeats)]
-            ratios = sorted(ours / bare for bare, ours in runs)
-            bare_rate, our_rate = map(statistics.median, zip(*runs, strict=True))
-            spread = (statistics.median(ratios), ratios[0], ratios[-1])
-            rows.append([name, f"{our_rate:.0f}", f"{bare_rate:.0f}", *(f"{ratio:.3f}" for ratio in spread)])
-    headers = ["", "Games a second", "Floor", "Median ratio", "Lowest", "Highest"]
-    print(tabulate(rows, headers, disable_numparse=True))
+        for name in options.rows:
+            folder = Path(scratch, name)
+            run = _weekly if name == "weekly" else _against_the_floor(SHAPES[name], folder, options.against)
+            rounds = [run() for _ in range(options.rounds)]
+            bare, ours, *other = (f"{statistics.median(rates):.0f}" for rates in zip(*rounds, strict=True))
+            rows.append([name, ours, bare, _ratio(rounds, 0), *([*other, _ratio(rounds, 2)] if other else [])])
+    headers = ["", "Games a second", "Floor", "Ratio", "The other referee", "Ratio"]
+    print(tabulate(rows, headers[: max(map(len, rows))], disable_numparse=True))
 
 
 if __name__ == "__main__":

@@ -30,12 +30,12 @@ from referee.wire.limits import Limits
 
 
 def load_setup(file: Path | None, players: int | None = None) -> Setup:
-    """The ladder file's, or else Savanna with the defaults. `players` replaces the table's size."""
+    """The ladder file's, or else Savanna with the defaults, on duplicate deals. `players` sets the seats."""
     if file is None:
-        return set_up(GameSpec("savanna", players or 2), Limits(), SandboxSpec("docker"))
+        return set_up(GameSpec("savanna", players or 2), Limits(), SandboxSpec("docker"), duplicate=True)
     given = load_ladder(file).setup
     game = attrs.evolve(given.game_spec, players=players or given.game.players, extras=given.extras)
-    return set_up(game, given.limits, given.sandbox)
+    return set_up(game, given.limits, given.sandbox, duplicate=True)
 
 
 def load_setup_seating(file: Path | None, bots: int, players: int | None = None) -> Setup:
