@@ -1,34 +1,40 @@
 """A progress bar with the time left, or in a log an occasional line."""
 
 import sys
-import time
+from typing import Any
 
+from tqdm import tqdm
+
+from referee.cli.common import notify
 from referee.text import duration
 
-_WIDTH = 30
+_FORMAT = "{percentage:3.0f}% |{bar:30}| {n:,}/{total:,} games, {remaining} left"
+_LOG_SECONDS = 15
+
+
+class _Lines:
+    """A file that takes each drawing of a bar as a line."""
+
+    def write(self, drawing: str) -> None:
+        if drawing.strip():
+            notify(drawing.strip())
 
 
 class ProgressBar:
-    def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
-        self._began = self._shown_at = 0.0
-        self._ended = False
+    _bar: "tqdm[Any] | None" = None
 
     def __call__(self, done: int, total: int) -> None:
-        now = time.monotonic()
-        if not self._began or (self._ended and not done):  # a season that was planned again starts anew
-            self._ended = False
-            self._began, self._shown_at = now, 0.0 if self._live else now
-        if self._ended:  # a worker can report its last game before the match is saved
-            return
-        if done == total:
-            self._ended = True
-            self._show(f"Played {total:,} games in {duration(now - self._began)}.", end="\n")
-        elif now - self._shown_at >= (0.1 if self._live else 15):
-            self._shown_at, filled = now, _WIDTH * done // total
-            left = f", {duration((now - self._began) * (total - done) / done)} left" if done else ""
-            bar = f"[{'#' * filled}{'.' * (_WIDTH - filled)}] {done:,}/{total:,} games{left}"
-            self._show(bar, end="" if self._live else "\n")
-
-    def _show(self, text: str, end: str) -> None:
-        print(f"\r\x1b[K{text}" if self._live else text, end=end, file=sys.stderr, flush=True)
+        if self._bar is None or (
+            self._bar.disable and not done
+        ):  # a season that was planned again starts anew
+            log: Any = {} if sys.stderr.isatty() else {"file": _Lines(), "mininterval": _LOG_SECONDS}
+            self._bar = tqdm(
+                total=total, bar_format=_FORMAT, leave=False, smoothing=0, miniters=0, delay=1, **log
+            )
+        if not self._bar.disable:
+            self._bar.total = total
+            self._bar.update(done - self._bar.n)
+            if done == total:
+                seconds = self._bar.format_dict["elapsed"]
+                self._bar.close()
+                notify(f"Played {total:,} games in {duration(seconds)}.")

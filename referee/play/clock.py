@@ -82,7 +82,7 @@ class Clock:
         self._pipes = pipes
         self._meter = meter
         self._now = now
-        self._witness = witness if meter and meter.sees_waiting else None
+        self._witness = witness if meter else None
         self._starved = 0.0  # in its earlier moves
         self._waited = 0.0
         self._stale_at = -math.inf

@@ -27,9 +27,7 @@ class MatchSpec:
     deals: range
     notes: bool = False  # whether to keep each move's note, time and stderr
     duplicate: bool = True  # whether the legs share their deals
-    trusted: bool = (
-        False  # that no bot will try to carry a deal to another leg, as in a contestant's own games
-    )
+    trusted: bool = False  # not to carry a deal to another leg, as in a contestant's own games
     legs: range | None = None  # only these, where cores share the match
 
     def travelling_light(self) -> "MatchSpec":
@@ -76,12 +74,14 @@ async def play_match(
     began, venue = time.monotonic(), evolve(venue, notes=spec.notes)
     packer, conduct = GamePacker(venue.game.worst_score is not None), [_Conduct() for _ in programs]
     tally, metered, pinned = ForfeitTally(len(programs)), False, True
+    legs = spec.legs or range(len(programs))
 
     async def play(leg: int, order: Sequence[int]) -> None:
         def started(seat: int, running: Running) -> None:
             nonlocal metered, pinned
             metered |= running.meter is not None  # a bot that exits at once leaves nothing to meter
             pinned &= running.pinned
+            running.back_soon = leg != legs[-1]
             conduct[order[seat]].follow(running.pipes.log)
             on_start(order[seat], running)
 
@@ -98,7 +98,7 @@ async def play_match(
         await play_leg(venue, seated, spec.key, leg, spec.deals, spec.duplicate, listeners)
 
     # One after another: two legs that shared their deals and were alive together could tell each other.
-    for leg in spec.legs or range(len(programs)):
+    for leg in legs:
         await play(leg, seating(len(programs), leg))
     reports = [BotReport(*tally.of(bot), one.faults, one.log()) for bot, one in enumerate(conduct)]
     luck = b"" if spec.duplicate else packed_luck(venue.game, spec.key, spec.deals)

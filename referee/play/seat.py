@@ -228,6 +228,8 @@ class Seat:
         await self._witness.rest()
         findings = await autopsy.examine(self.running, symptoms)
         await self._dismiss()
+        if findings.cause == Cause.TIMEOUT and self.running.meter is None:
+            await self._witness.require_free_core()
         language = self._venue.sandbox.spec.languages.get(self._program.language)
         return Faulted(findings, diagnosis.explain(findings, self._venue.limits, language))
 

@@ -6,8 +6,19 @@ confined as the bot is, and never gives way, so its CPU time shows what the bot 
 
 import trio
 
+from referee.errors import HostBusy
 from referee.sandbox.interface import Running, Sandbox
 from referee.wire.limits import Limits
+
+# Computes for about 0.1 s, and says whether it waited for longer than that. It reads its own figures, which it
+# can do on any engine's kernel.
+_IS_CROWDED = """
+read -r used waited _ </proc/self/schedstat
+count=0; while [ $count -lt 100000 ]; do count=$((count + 1)); done
+read -r used_now waited_now _ </proc/self/schedstat
+echo $((waited_now - waited > used_now - used))
+"""
+_PATIENCE = 60
 
 
 class Witness:
@@ -33,6 +44,17 @@ class Witness:
     async def rest(self) -> None:
         if self._running:
             await self._running.freeze()
+
+    async def require_free_core(self) -> None:
+        """After a timeout by the wall clock alone. Raises HostBusy if the host may have caused it."""
+        probe = await self._sandbox.base_program(_IS_CROWDED)
+        async with self._sandbox.launch(probe, Limits(), self._core) as running:
+            verdict = await running.pipes.receive(_PATIENCE)
+        if verdict != b"0\n":
+            raise HostBusy(
+                "The host is too busy: a bot ran out of time while other work took over half of its core."
+                " Stop other work on this machine, or lower --jobs."
+            )
 
     def dismiss(self) -> None:
         if self._running:

@@ -20,6 +20,7 @@ from referee.games.loading.folder import as_written
 from referee.sandbox.meter import ThreadMeter
 
 GAME_SECONDS = 30  # for one call into a game's code, or for loading it
+_START_SECONDS = 30  # until its first pulse, when no game has been loaded yet
 _TICK_SECONDS = 0.5
 _DUMP_SECONDS = 5
 _BEAT = b"\0"
@@ -59,12 +60,12 @@ class Watchdog:
         self._pid = pid
         self._pulse = pulse
         self._meter = ThreadMeter.open(Path(f"/proc/{pid}/schedstat"))
-        self._dump = b""
+        self._dump, self._started = b"", False
 
     async def await_hang(self) -> None:
         """Returns once it has been silent for too long, not counting its waits for a core or our own stalls."""
         silence, waited = 0.0, self._waited()
-        while silence < GAME_SECONDS:
+        while silence < (GAME_SECONDS if self._started else _START_SECONDS):
             await trio.sleep(_TICK_SECONDS)
             before, waited = waited, self._waited()
             silence = 0.0 if self._listen() else max(silence + _TICK_SECONDS - (waited - before), 0.0)
@@ -99,6 +100,7 @@ class Watchdog:
             data = os.read(self._pulse, 1 << 16)
         except BlockingIOError:
             return None
+        self._started = True
         self._dump += data.replace(_BEAT, b"")
         return data
 

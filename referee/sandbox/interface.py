@@ -29,6 +29,7 @@ class Running(ABC):
     pipes: Pipes
     meter: Meter | None  # None where the kernel's figures cannot be read
     pinned = True  # False where the engine cannot keep it on its core
+    back_soon = False  # set it if the same program will be launched again before the next game
 
     @abstractmethod
     async def freeze(self) -> None: ...

@@ -1,7 +1,9 @@
 """The kernel's figures for the CPU time that a bot has used, and the time it has waited for a core."""
 
 import os
+import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -10,8 +12,6 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 
 class Meter(ABC):
-    sees_waiting = True
-
     def __init__(self, *files: Path) -> None:
         self._fds: list[int] = []
         try:
@@ -56,14 +56,32 @@ class CgroupMeter(Meter):
         return int(used) / 1e6, int(waited) / 1e6
 
 
-class UsageMeter(Meter):
-    """Reads a cgroup's cpu.stat or cpuacct.usage, on a kernel that keeps no pressure figures."""
+class SamplingMeter(Meter):
+    """For a kernel that keeps no pressure figures. Reads a cgroup's cpu.stat or cpuacct.usage, and its threads.
 
-    sees_waiting = False
+    If a thread is ready to run at a reading, the bot has waited for all the time since the last one that it did
+    not use. A thread's `schedstat` would not do: it shows a wait only once that has ended.
+    """
+
+    def __init__(self, usage: Path, threads: Path) -> None:
+        self._threads = threads  # opened for each reading, or version 1 would repeat its first list
+        self._last, self._read_at = (0.0, 0.0), time.monotonic()
+        super().__init__(usage)
 
     def _sample(self) -> tuple[float, float]:
         words = os.pread(self._fds[0], 64, 0).split(None, 2)
-        return int(words[1]) / 1e6 if words[0] == b"usage_usec" else int(words[0]) / 1e9, 0.0
+        used = int(words[1]) / 1e6 if words[0] == b"usage_usec" else int(words[0]) / 1e9
+        (used_before, waited), before, self._read_at = self._last, self._read_at, time.monotonic()
+        if any(map(_is_ready_to_run, self._threads.read_text().split())):
+            waited += max(self._read_at - before - (used - used_before), 0.0)
+        return used, waited
+
+
+def _is_ready_to_run(thread: str) -> bool:
+    with suppress(OSError):  # it has ended
+        # The state follows the name, which the bot chooses.
+        return (PROC / thread / "task" / thread / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R")
+    return False
 
 
 class ThreadMeter(Meter):
@@ -79,9 +97,10 @@ def container_meter(pid: int, container_id: str) -> Meter | None:
     meter: Meter | None = None
     if cgroup := find_cgroup(pid, container_id):
         stat = cgroup / "cpu.stat"
-        meter = CgroupMeter.open(stat, cgroup / "cpu.pressure") or UsageMeter.open(stat)
+        meter = CgroupMeter.open(stat, cgroup / "cpu.pressure")
+        meter = meter or SamplingMeter.open(stat, cgroup / "cgroup.threads")
     if not meter and (cgroup := find_cgroup(pid, container_id, "cpuacct")):
-        meter = UsageMeter.open(cgroup / "cpuacct.usage")
+        meter = SamplingMeter.open(cgroup / "cpuacct.usage", cgroup / "tasks")
     return meter
 
 

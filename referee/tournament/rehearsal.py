@@ -137,22 +137,12 @@ def _precision(season: Season, matches: int, samples: Sequence[MatchResult]) -> 
     bots, by_score = len(plan.entries), plan.rank_by == "score"
     if (scatter := _scatter(samples, players, by_score, season.conditions.margin)) is None:
         return "Precision: these bots are too slow for a short trial to show it."
-
-    def margin(tables: float) -> float:
-        """The half-width of the interval of a bot that sits at so many."""
-        return 2 * scatter / math.sqrt(tables * plan.deals)
-
-    def text(value: float) -> str:
-        return f"±{float(f'{value:.2g}'):g} {'points' if by_score else 'Elo'}"
-
-    if not has_budget(plan) or (contenders := 1.5 * (plan.places or bots) + 2) >= bots:
-        widths = text(margin(matches * players / bots))
-    else:
-        rest = margin(matches * (players - 0.75) / bots)
-        top = math.hypot(margin(matches * (0.75 / contenders + (players - 0.75) / bots)), rest / 2)
-        widths = f"{text(min(top, rest))} near the top, and {text(rest)} further down"
+    margin = float(f"{2 * scatter / math.sqrt(matches * players / bots * plan.deals):.2g}")
+    budget = ", and narrower near the top" if has_budget(plan) and (plan.places or bots) < bots else ""
     company = " They are wider if it matters who shares a table." if players > 2 else ""
-    return f"Precision: 95% intervals of roughly {widths}.{company}"
+    return (
+        f"Precision: 95% intervals of roughly ±{margin:g} {'points' if by_score else 'Elo'}{budget}.{company}"
+    )
 
 
 def _scatter(samples: Sequence[MatchResult], players: int, by_score: bool, margin: bool) -> float | None:

@@ -12,8 +12,6 @@ from referee.play.clock import Clock, OutOfTime
 class Bot:
     """Pipes and a meter for a bot that waits for a core, then computes, then sleeps, then replies."""
 
-    sees_waiting = True
-
     def __init__(self, waits=0.0, computes=0.0, sleeps=0.0):
         self.waits, self.computes, self.sleeps = waits, computes, sleeps
         self.asked, self.earlier_cpu = math.inf, 0.0

@@ -2,16 +2,19 @@
 
 import json
 import os
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import attrs
 import pytest
 import trio
 
+from referee.errors import HostBusy
 from referee.games.loading.registry import GameSpec
-from referee.play import diagnosis, keys
+from referee.play import diagnosis, keys, witness
 from referee.play.match import MatchSpec, play_match
 from referee.play.packing import unpack_games
 from referee.play.resimulation import resimulate
+from referee.sandbox import meter
 from referee.sandbox.docker.containers import running as docker_running
 from referee.wire.limits import Limits
 from tests.play.zoo.keeper import LIMITS, SHORT_RULES, containers_of, leg_of, program, venue
@@ -157,6 +160,54 @@ async def test_giving_way_to_the_hosts_other_work_is_a_timeout_and_no_error(sand
         leg = await leg_of(sandbox, "honest", "gives_way 100", limits=attrs.evolve(LIMITS, bank_ms=200))
     assert (leg.causes(0), leg.causes(1)) == ([None], ["timeout"])
     assert containers_of(sandbox) == []
+
+
+@asynccontextmanager
+async def crowd_on_the_core(sandbox):
+    load, core = await sandbox.base_program("while :; do :; done"), (await sandbox.cores())[-1]
+    async with AsyncExitStack() as stack:
+        for _ in range(4):
+            await stack.enter_async_context(sandbox.launch(load, LIMITS, core))
+        yield
+
+
+@on_fifos
+@pytest.mark.slow
+async def test_with_no_pressure_figures_load_makes_no_timeout_and_excuses_no_idler(sandbox, monkeypatch):
+    monkeypatch.setattr(meter.CgroupMeter, "open", lambda *_: None)
+    limits = Limits(
+        move_ms=100, bank_ms=1000
+    )  # its three moves need 0.9 s of CPU, and five times that in all
+    async with crowd_on_the_core(sandbox):
+        busy = await leg_of(sandbox, "computes 0.3", "honest", limits=limits)
+        idle = await leg_of(sandbox, "never_answers", "honest")
+    assert all(isinstance(running.meter, meter.SamplingMeter) for _, running in busy.started)
+    assert (busy.causes(0), idle.causes(0)) == ([None], ["timeout"])
+
+
+@on_fifos
+@pytest.mark.slow
+async def test_with_no_pressure_figures_a_staller_times_out(sandbox, monkeypatch):
+    monkeypatch.setattr(meter.CgroupMeter, "open", lambda *_: None)
+    async with sandbox.launch(
+        await sandbox.base_program("while :; do :; done"), LIMITS, (await sandbox.cores())[-1]
+    ):
+        leg = await leg_of(sandbox, "honest", "gives_way 100", limits=attrs.evolve(LIMITS, bank_ms=200))
+    assert (leg.causes(0), leg.causes(1)) == ([None], ["timeout"])
+
+
+@on_fifos
+@pytest.mark.slow
+async def test_with_no_meter_a_timeout_on_a_crowded_core_is_an_error(sandbox, monkeypatch):
+    monkeypatch.setattr(docker_running, "container_meter", lambda *_: None)
+    async with crowd_on_the_core(sandbox):
+        with pytest.raises(HostBusy, match="over half of its core"):
+            await leg_of(sandbox, "computes 0.3", "honest")
+    # No test can count on an idle core, so here the probe reads figures that show no wait.
+    monkeypatch.setattr(
+        witness, "_IS_CROWDED", witness._IS_CROWDED.replace("/proc/self/schedstat", "/dev/null")
+    )
+    assert (await leg_of(sandbox, "never_answers", "honest")).causes(0) == ["timeout"]
 
 
 @on_fifos

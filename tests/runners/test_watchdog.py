@@ -1,9 +1,12 @@
 """A game that hangs or crashes in a match process costs one match, and leaves nothing behind."""
 
 import os
+import signal
+import subprocess
 
 import docker
 import pytest
+import trio
 
 from referee.bots.entrant import take_in
 from referee.bots.recipes.languages import LANGUAGES
@@ -74,7 +77,7 @@ async def test_a_game_that_hangs_or_crashes_costs_one_match(trouble, sandbox_spe
         await play_fixtures(runner, fixtures_of(source, bots, 4), settle, lambda _: None)
     (failed,) = (number for number, outcome in outcomes.items() if not isinstance(outcome, MatchResult))
     line = source.splitlines().index(f"            {code}") + 1
-    assert len(outcomes) == 4 and failed > 0 and isinstance(outcomes[failed], GameError)
+    assert len(outcomes) == 4 and failed < 3 and isinstance(outcomes[failed], GameError)
     assert words in str(outcomes[failed]) and f"auction.py, line {line}." in str(outcomes[failed])
 
 
@@ -97,9 +100,35 @@ async def test_a_bot_that_thinks_for_longer_than_the_games_limit_is_no_hang(bots
 
 
 @pytest.mark.slow
-async def test_a_game_whose_every_step_is_slow_but_within_the_limit_is_no_hang(bots):
+async def test_a_pulse_comes_between_any_two_slow_steps_of_a_game(bots, monkeypatch):
+    monkeypatch.setattr(watchdog, "GAME_SECONDS", 600)
+    listen, heard = watchdog.Watchdog._listen, []
+    monkeypatch.setattr(watchdog.Watchdog, "_listen", lambda dog: heard.append(listen(dog)) or heard[-1])
     view = "    def view(self, seat):\n"
     nap = "        import time; time.sleep(NAPS.pop() if NAPS else 0)\n"
-    (fixture,) = fixtures_of(AUCTION.replace(view, view + nap) + "\nNAPS = [1.0] * 6\n", bots, 1)
+    (fixture,) = fixtures_of(AUCTION.replace(view, view + nap) + "\nNAPS = [0.6] * 6\n", bots, 1)
     async with local_runner(SandboxSpec("process"), "process", bots, 1, print) as runner:
         assert [bot.forfeits for bot in (await runner.play(fixture.spec, bots, print)).bots] == [{}, {}]
+        (process,) = (each for idle in runner._pool._idle.values() for each in idle)
+        process._watchdog._listen()
+    assert len(b"".join(filter(None, heard))) > 6
+
+
+async def test_only_one_whole_limit_of_silence_is_a_hang(autojump_clock, monkeypatch):
+    monkeypatch.setattr(watchdog.Watchdog, "_waited", lambda _: 0.0)
+    pulse, heart = os.pipe()
+
+    async def beat():
+        for pause in (20, 1.2, 1.2, 1.2, 1.2):  # the first is Python's own start
+            await trio.sleep(pause)
+            os.write(heart, b"\0")
+
+    with subprocess.Popen(["sleep", "60"]) as process:
+        dog = watchdog.Watchdog(process.pid, pulse)
+        async with trio.open_nursery() as tasks:
+            tasks.start_soon(beat)
+            await dog.await_hang()
+            assert trio.current_time() == 27
+        assert process.wait() == -signal.SIGUSR1
+    dog.close()
+    os.close(heart)

@@ -7,8 +7,10 @@ import pytest
 from attrs import evolve
 
 from referee.games.loading.registry import GameSpec
+from referee.play import seat
 from referee.play.match import MatchSpec, play_match
 from referee.sandbox.docker.containers import kept
+from referee.sandbox.docker.containers import running as docker_running
 from tests.play.zoo.keeper import LIMITS, SHORT_RULES, containers_of, program, venue
 
 in_docker = pytest.mark.parametrize("sandbox_spec", ["fifo", "attach"], indirect=True)
@@ -122,3 +124,25 @@ async def test_a_fault_costs_its_container_and_nothing_in_the_next_match(sandbox
         assert [bot.forfeits for bot in result.bots] == [{"crash": 2}, {}]
         assert "Exit status: 3" in result.bots[0].faults[0].explanation
     assert (len(containers[0]), len(containers[1])) == (4, 1)
+
+
+@on_fifos
+@pytest.mark.slow
+async def test_an_engine_pauses_containers_after_a_match_and_not_between_its_legs(
+    sandbox, engine, monkeypatch
+):
+    monkeypatch.setattr(docker_running, "_FREEZER", "absent")
+    table, call, calls = (
+        [await entry(sandbox, name) for name in ("honest", "untidy")],
+        sandbox.engine.call,
+        [],
+    )
+    monkeypatch.setattr(
+        sandbox.engine, "call", lambda purpose, *rest: calls.append(purpose) or call(purpose, *rest)
+    )
+    monkeypatch.setattr(seat, "_OFF_TURN_TOLERANCE", 60)
+    await played(sandbox, table, b"a")
+    assert calls.count("pause a container") == 2
+    assert [engine.api.inspect_container(one)["State"]["Paused"] for one in containers_of(sandbox)] == [
+        True
+    ] * 2

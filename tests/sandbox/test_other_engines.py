@@ -12,7 +12,7 @@ import pytest
 
 from referee.errors import RefereeError
 from referee.sandbox import meter
-from referee.sandbox.docker import doctor, probes
+from referee.sandbox.docker import probes
 from referee.sandbox.docker.containers.creation import Confinement
 from referee.sandbox.docker.containers.running import Container
 from referee.sandbox.docker.sandbox import DockerSandbox
@@ -144,14 +144,25 @@ def kernel(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("files", "controllers"),
     [
-        ({"cpu.stat": "usage_usec 1500000\nuser_usec 7\n"}, ""),
-        ({"cpuacct.usage": "1500000000\n"}, "cpu,cpuacct"),
+        ({"cpu.stat": "usage_usec 1500000\nuser_usec 7\n", "cgroup.threads": "5\n6\n7\n"}, ""),
+        ({"cpuacct.usage": "1500000000\n", "tasks": "5\n6\n7\n"}, "cpu,cpuacct"),
     ],
 )
-def test_cpu_time_is_read_where_the_kernel_keeps_no_pressure_figures(kernel, files, controllers):
+def test_with_no_pressure_figures_a_bot_waits_while_a_thread_is_ready_to_run(
+    kernel, files, controllers, monkeypatch
+):
+    def after(seconds, state):
+        monkeypatch.setattr(meter, "time", SimpleNamespace(monotonic=lambda: seconds))
+        for thread, stat in (("5", "5 (a) R (b) S 1 1"), ("7", f"7 (bot) {state} 1 1")):
+            (folder := meter.PROC / thread / "task" / thread).mkdir(parents=True, exist_ok=True)
+            (folder / "stat").write_text(stat)
+
+    after(0, "S")
     found = kernel(files, controllers).meter
-    assert found.read() == (1.5, 0) and not found.sees_waiting
-    assert "psi=1" in doctor._clock(found)
+    after(2, "S")
+    assert found.read() == (1.5, 0)
+    after(5, "R")
+    assert found.read() == (1.5, 3)
     found.close()
 
 

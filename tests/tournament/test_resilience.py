@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import random
 import resource
 import signal
 import sqlite3
@@ -161,20 +160,41 @@ async def test_an_error_that_persists_stops_the_run_with_advice(autojump_clock):
     assert len(notices) == 3
 
 
+# Counts the statements that write to a database, and stops the process just before the chosen one.
+STOPPER = """import os, signal, sqlite3
+connect, writes = sqlite3.connect, []
+def trace(statement):
+    if statement.split(None, 1)[0].upper() in ("INSERT", "UPDATE", "DELETE", "COMMIT"):
+        writes.append(statement)
+        with open(os.environ["WRITES"], "w") as file:
+            file.write(str(len(writes)))
+        if len(writes) == int(os.environ["STOP_AT"]):
+            os.kill(os.getpid(), signal.SIGSTOP)
+def traced(*arguments, **options):
+    connection = connect(*arguments, **options)
+    connection.set_trace_callback(trace)
+    return connection
+sqlite3.connect = traced
+"""
+
+
 def test_a_ladder_killed_at_twenty_moments_reaches_the_uninterrupted_result(tmp_path):
     file = write_ladder(tmp_path, ["random", "tips", "hasty", "gentle"], SHORT_GAME, seed="s", deals=10)
-    options, rng = ("--sandbox", "process", "--data"), random.Random(3)
-    with started(file, *options, tmp_path / "whole") as run:
-        wait_until((tmp_path / "whole").exists)
-        began = time.monotonic()
+    options, writes = ("--sandbox", "process", "--data"), tmp_path / "writes"
+    (tmp_path / "sitecustomize.py").write_text(STOPPER)
+
+    def stopping_at(write):
+        return os.environ | {"PYTHONPATH": str(tmp_path), "WRITES": str(writes), "STOP_AT": str(write)}
+
+    with started(file, *options, tmp_path / "whole", env=stopping_at(0)) as run:
         expected = json.loads(run.communicate()[0])
-        lasts = time.monotonic() - began
-    games, resumed = exported(file, "--data", tmp_path / "whole"), []
+    games, resumed, count = exported(file, "--data", tmp_path / "whole"), [], int(writes.read_text())
     for moment in range(20):
         folder = tmp_path / str(moment)
-        with started(file, *options, folder) as run:
-            wait_until(folder.exists)
-            time.sleep(lasts * ((moment + rng.random()) / 20) ** 0.6)
+        with started(file, *options, folder, env=stopping_at(1 + (count - 1) * moment // 19)) as run:
+            assert (
+                os.waitid(os.P_PID, run.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
+            )
             kill_all(run) if moment % 2 else run.kill()
         standings = play(file, "--data", folder)
         assert standings | {"played": 0} == expected | {"played": 0}

@@ -3,11 +3,14 @@ import os
 import re
 import signal
 import subprocess
+import sys
+from collections import Counter
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from referee.shipped import house_bots
 from referee.workbench.human_player import actions_meant
 from tests.ladders import COMMAND, SHORT_GAME, play, referee, write_ladder
 from tests.workbench.bots import PROCESS, changed_kit, choosing, refusal, terms
@@ -49,9 +52,46 @@ def test_json_has_the_bots_as_given_with_intervals_and_players_repeats_the_oppon
 def test_move_times_follow_each_bot_round_the_table(tmp_path):
     file = terms(tmp_path, f"[limits]\nmove_ms = 10_000\nbank_ms = 0\n{SHORT_GAME}")
     bot = choosing(tmp_path, "time.sleep(0.3 if choose.calls == 1 else 0.05)")
-    quick, slow = matched("random", bot, "--ladder", file, "--deals", 1)["bots"]
-    assert quick["median_ms"] < 50 <= slow["median_ms"] < 300 <= slow["worst_ms"]
-    assert slow["nearest_limit"] == pytest.approx(slow["worst_ms"] / 10_000, abs=1e-4)
+    rows = matched("random", bot, "--ladder", file, "--deals", 1, "--save", tmp_path / "games")["bots"]
+    games = [json.loads(line) for line in (tmp_path / "games").read_text().splitlines()]
+    for row in rows:
+        times = [
+            n["used_ms"] for game in games for n in game["notes"] if game["bots"][n["seat"]] == row["bot"]
+        ]
+        assert [row["median_ms"], row["worst_ms"]] == pytest.approx([np.median(times), max(times)], abs=0.06)
+        assert row["nearest_limit"] == pytest.approx(max(times) / 10_000, abs=1e-4)
+    assert row["bot"] == "mine" and min(times) >= 50 and max(times) >= 300
+
+
+@pytest.mark.parametrize("command", ["match --deals 45 --jobs 4", "compare --max-games 90"])
+def test_saved_games_replay_and_each_deal_is_played_from_both_seats(command, tmp_path):
+    file, saved = terms(tmp_path, SHORT_GAME), tmp_path / "games.jsonl"
+    arguments = [*command.split(), "random", "random", "--ladder", file, "--save", saved, "--seed", "a"]
+    subprocess.run([*COMMAND, *arguments, *PROCESS], capture_output=True, check=False)
+    games = [json.loads(line) for line in saved.read_text().splitlines()]
+    assert len(games) == 90 and set(Counter(game["deal_key"] for game in games).values()) == {2}
+    # The last game's bots were started in the middle of the leg, and their seeds must show it.
+    last = games[-1]
+    sent = referee("replay", saved, last["id"], "--input", 0).stdout
+    replies = subprocess.check_output(
+        [sys.executable, house_bots()["random"] / "main.py"], input=sent.encode()
+    )
+    assert last["started_at"][0] > 0
+    moves = [last["actions"][note["move"]] for note in last["notes"] if note["seat"] == 0]
+    assert [json.loads(line)["action"] for line in replies.splitlines()[-len(moves) :]] == moves
+
+
+@pytest.mark.slow
+def test_a_match_plays_on_as_many_cores_as_it_is_given(tmp_path):
+    (gate := tmp_path / "gate").mkdir()
+    bot = choosing(
+        tmp_path,
+        f"import os, pathlib; gate = pathlib.Path({str(gate)!r}); (gate / str(os.getppid())).touch()",
+        "while len([*gate.iterdir()]) < 4: time.sleep(0.02)",
+    )
+    file = terms(tmp_path, f"[limits]\nbank_ms = 60_000\n{SHORT_GAME}")
+    result = matched(bot, "random", "--ladder", file, "--deals", 40, "--jobs", 4)
+    assert result["games"] == 80 and [row["faults"] for row in result["bots"]] == [{}, {}]
 
 
 @pytest.mark.slow

@@ -11,7 +11,6 @@ from referee.sandbox import home
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.containers.kept import Tenant
 from referee.sandbox.docker.sandbox import DockerSandbox, open_docker
-from referee.sandbox.meter import Meter
 from referee.sandbox.spec import SandboxSpec
 from referee.text import printable
 from referee.wire.limits import Limits
@@ -69,17 +68,8 @@ async def _facts(sandbox: DockerSandbox) -> dict[str, str]:
         ),
         "Cores": str(len(cores)),
         "Transport": "FIFOs" if idler.fifos else "attach, which is slower than FIFOs",
-        "Clock": _clock(running.meter),
+        "Clock": "the container's cgroup: waiting for a core is not charged"
+        if running.meter
+        else "wall time alone: the kernel's figures cannot be read, so keep the host idle",
         "Freezing": "the cgroup's freezer" if quick_freezer else "docker pause",
     }
-
-
-def _clock(meter: Meter | None) -> str:
-    if meter is None:
-        return "wall time alone: the kernel's figures cannot be read, so keep the host idle"
-    if meter.sees_waiting:
-        return "the container's cgroup: waiting for a core is not charged"
-    return (
-        "wall time and CPU time: waiting for a core is charged, so keep the host idle,"
-        " or boot with psi=1 and cgroup v2 to excuse it"
-    )

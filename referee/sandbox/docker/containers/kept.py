@@ -5,7 +5,7 @@ The rules that they obey:
 - A container only ever serves one version of one entry, under one set of limits.
 - A container is kept only if its process was dismissed with no fault, its keeper says that it is clean, and
   it is seen from outside to hold nothing else, wherever that can be seen. Any other is removed.
-- A kept container is frozen, so one that has tricked its keeper still cannot take anyone's core.
+- A container that waits is frozen, so one that has tricked its keeper still cannot take anyone's core.
 - A keeper that fails, lies or is silent causes no error. It costs its own bot a container or a game.
 - Where they are too many, or hold too much memory, those that have waited longest are removed.
 """
@@ -159,7 +159,8 @@ class KeptContainers:
                 async with tenant.pipes.draining(), room.container.pipes.draining():
                     yield tenant
             if program.kept_for is not None and await tenant.leave_clean():
-                await room.container.freeze()
+                if not tenant.back_soon:  # where the engine must do it, this costs more than a bot's start
+                    await room.container.freeze()
                 room.idle_mb, kept = room.container.held_mb(), True
                 self._idle.append(room)
         finally:

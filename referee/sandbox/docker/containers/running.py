@@ -156,7 +156,7 @@ class Container(Running):
         if self._freezer is not None:
             with suppress(OSError):
                 os.write(self._freezer, b"1" if frozen else b"0")
-        else:
+        elif frozen != self._paused:
             self._paused = frozen
             with suppress(Refused):
                 await self.engine.call(
