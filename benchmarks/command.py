@@ -59,7 +59,9 @@ def from_no_results(
     ladder: Path, *options: object, cores: set[int] | None = None, python: str = sys.executable
 ) -> Timing:
     with tempfile.TemporaryDirectory() as data:
-        run = timed("ladder", ladder, "--format", "json", "--data", data, *options, cores=cores, python=python)
+        run = timed(
+            "ladder", ladder, "--format", "json", "--data", data, *options, cores=cores, python=python
+        )
         stored = sum(path.stat().st_size for path in Path(data).rglob("*") if path.is_file())
     return Timing(run.seconds, run.output, run.peak_mib, stored)
 

@@ -106,7 +106,9 @@ def main() -> None:
             run = _weekly if name == "weekly" else _against_the_floor(SHAPES[name], folder, options.against)
             rounds = [run() for _ in range(options.rounds)]
             bare, ours, *other = (f"{statistics.median(rates):.0f}" for rates in zip(*rounds, strict=True))
-            rows.append([name, ours, bare, _ratio(rounds, 0), *([*other, _ratio(rounds, 2)] if other else [])])
+            rows.append(
+                [name, ours, bare, _ratio(rounds, 0), *([*other, _ratio(rounds, 2)] if other else [])]
+            )
     headers = ["", "Games a second", "Floor", "Ratio", "The other referee", "Ratio"]
     print(tabulate(rows, headers[: max(map(len, rows))], disable_numparse=True))
 

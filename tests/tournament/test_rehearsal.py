@@ -37,7 +37,9 @@ class KnownCosts:
             raise GameError("The game failed.")
         seconds = self.match + self.deal * len(spec.deals)
         luck = self.rng.normal(size=(2 * len(spec.deals), 2))
-        scores = self.rng.gumbel(size=luck.shape) + self.luck * luck
+        strengths = [BOTS.index(bot.name) / 5 for bot in entrants]
+        seated = np.repeat([strengths, strengths[::-1]], len(spec.deals), axis=0)
+        scores = seated + self.rng.gumbel(size=luck.shape) + self.luck * luck
         ranks = (1 + (-scores).argsort().argsort()).astype(RANK_TYPE).tobytes()
         known = luck.tobytes() if self.luck_is_known else b""
         return MatchResult(b"", ranks, scores.tobytes(), [], seconds, True, luck=known)
