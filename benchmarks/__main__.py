@@ -16,6 +16,7 @@ NAMES = (
     "server_load",
     "scores",
     "tuning",
+    "league",
     "games",
 )
 
