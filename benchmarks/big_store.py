@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import trio
 
-from referee.ladder.entrants import find_bots, read_field
 from referee.ladder.file import Ladder, load_ladder
 from referee.play.match import MatchResult
 from referee.play.packing import RANK_TYPE
 from referee.shipped import house_bots
 from referee.store.results import open_store
-from referee.tournament.brief import brief_from_file
+from referee.tournament.beginning import begin
+from referee.tournament.brief import read_brief
 from referee.tournament.driver import Options, open_runner, play_ladder
 from referee.tournament.planner import Planner
 
@@ -74,17 +74,17 @@ async def _fill(ladder: Ladder, played: Sequence[MatchResult]) -> None:
     rng = random.Random(0)
     shares = np.array([_first_bots_share(result) for result in played])
     with open_store(ladder.folder, write=True) as store:
-        field = read_field(ladder, find_bots(ladder, _ignore), ladder.shelf)
-        brief = brief_from_file(ladder, store, None, field)
-        async with open_runner(_OPTIONS, _ignore, brief) as runner:
-            season = await Planner(ladder, brief, store, runner, _ignore).prepare()
-        strengths = {entry.bot: rng.gauss(0, 0.7) for entry in season.plan.entries}
+        brief = await read_brief(ladder, store, None, ladder.shelf, _ignore, by_hand=True)
+        async with open_runner(_OPTIONS, store, brief, _ignore) as runner:
+            season = begin(ladder, store, brief, runner.kind, _ignore)
+            season = await Planner(ladder, brief, store, runner, _ignore).prepare(season)
+        strengths = {entry.bot: rng.gauss(0, 0.7) for entry in season.entries}
         with store.snapshot():  # one transaction, instead of a sync to disk for each match
             for match in season.matches():
                 first, second = (strengths[bot] for bot in match.table.bots)
                 wanted = rng.gauss(1 / (1 + math.exp(second - first)), 0.07)
                 nearest = played[int(np.abs(shares - wanted).argmin())]
-                store.save_part(season, match, range(season.plan.deals), nearest)
+                store.save_part(season, match, range(season.terms.deals), nearest)
 
 
 def _first_bots_share(result: MatchResult) -> float:

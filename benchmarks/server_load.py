@@ -24,9 +24,11 @@ from benchmarks.uploads import serving
 from referee.admission.check import Step
 from referee.ladder.file import Ladder, load_ladder
 from referee.play.match import MatchResult
-from referee.season.plan import Entry, Table
+from referee.season.formats import basis_of
+from referee.season.plan import Table
+from referee.season.terms import Entry, Lineup
 from referee.store.results import open_store
-from referee.store.teams import Freeze, UploadState, open_teams
+from referee.store.teams import UploadState, open_teams
 
 TEAMS, UPLOADS_EACH, SEASONS, SLOW_CLIENTS = 300, 100, 10, 2_000
 MOST_START_SECONDS, MOST_PAGE_SECONDS, MOST_CROWDED_SECONDS = 5, 0.1, 5
@@ -58,12 +60,7 @@ def _add_uploads(ladder: Ladder) -> tuple[Entry, ...]:
                 teams.advance(
                     teams.receive(team), UploadState.PASSED, digest := f"{number:032}{version:032}", steps
                 )
-            entries.append(Entry(team, digest))
-        for listed in ladder.file.seasons:
-            versions = {entry.bot: UPLOADS_EACH for entry in entries}
-            teams.freeze(
-                listed.label, Freeze(listed.deadline.isoformat(), tuple(entries), (), versions), False
-            )
+            entries.append(Entry(team, digest, upload=UPLOADS_EACH))
     return tuple(entries)
 
 
@@ -78,10 +75,10 @@ def _add_seasons(ladder: Ladder, model: Ladder, entries: tuple[Entry, ...]) -> N
     with open_store(ladder.folder, write=True) as store, store.snapshot():
         for listed in ladder.file.seasons:
             rng.shuffle(tables)  # so that no two plans are the same
-            season = store.add_season(
-                attrs.evolve(pattern, label=listed.label, secret=rng.randbytes(32)), False
-            )
-            season = store.save_plan(season, attrs.evolve(season.plan, entries=entries, tables=tuple(tables)))
+            terms = attrs.evolve(pattern.terms, lineup=Lineup(entries), deadline=listed.due.isoformat())
+            season = attrs.evolve(pattern, label=listed.label, secret=rng.randbytes(32), terms=terms)
+            plan = attrs.evolve(season.plan, tables=tuple(tables), basis=basis_of(season))
+            season = store.add_season(attrs.evolve(season, plan=plan), False)
             for match in season.matches():
                 store.save_part(season, match, range(1), rng.choice(results))
 

@@ -18,6 +18,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import attrs
 import cattrs
 import cattrs.cols
+import cattrs.gen
 import orjson
 
 from referee.errors import InputError
@@ -103,8 +104,9 @@ def _convert(converter: cattrs.Converter, data: object, shape: type[T], table: s
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
     choices = sorted(known)
-    if close := difflib.get_close_matches(wrong.lower(), choices, n=1):
-        return f"Did you mean {close[0]}?"
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if close := difflib.get_close_matches(wrong.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]}?"
     return f"The choices are: {', '.join(choices)}." if choices else "Remove it."
 
 
@@ -132,14 +134,14 @@ def _problems(error: BaseException, key: str, top: Any) -> Iterator[str]:
         for inner in error.exceptions:
             note = getattr(inner, "__notes__", [None])[-1]
             if isinstance(note, cattrs.AttributeValidationNote):
-                yield from _problems(inner, below(note.name), top)
+                yield from _problems(inner, below(_key_of(note.name)), top)
             elif isinstance(note, cattrs.IterableValidationNote):
                 yield from _problems(inner, below(note.index), top)
             else:
                 yield from _problems(inner, key, top)
     elif isinstance(error, cattrs.ForbiddenExtraKeysError):
         for extra in sorted(error.extra_fields):
-            advice = suggestion(extra, attrs.fields_dict(error.cl))
+            advice = suggestion(extra, (_key_of(one.name) for one in attrs.fields(error.cl) if one.init))
             if attrs.has(top) and extra in attrs.fields_dict(top):
                 advice = "It belongs at the top of the file, above every [table]."
             yield f"{below(extra)}: unknown key. {advice}"
@@ -148,6 +150,11 @@ def _problems(error: BaseException, key: str, top: Any) -> Iterator[str]:
     else:
         blamed = below(error.key) if isinstance(error, Invalid) else key
         yield f"{blamed}: {error}" if blamed else str(error)
+
+
+def _key_of(field_name: str) -> str:
+    """A field whose key is a word of Python's ends in an underscore."""
+    return field_name.removesuffix("_")
 
 
 def _mistyped(value: object, wanted: str) -> ValueError:
@@ -213,8 +220,16 @@ def _converter(strict: bool) -> cattrs.Converter:
         build = cattrs.cols.list_structure_factory(as_list, exact)
         return lambda value, _: get_origin(shape)(build(value, as_list))
 
+    def record(shape: Any) -> Callable[[Any, Any], Any]:
+        keys: dict[str, Any] = {
+            one.name: cattrs.gen.override(rename=_key_of(one.name))
+            for one in attrs.fields(attrs.resolve_types(shape))
+            if one.init
+        }
+        return cattrs.gen.make_dict_structure_fn(shape, exact, _cattrs_forbid_extra_keys=strict, **keys)
+
     table = "a table of keys and values"
     guard(lambda shape: get_origin(shape) in (list, tuple), list, "a list in [square brackets]", items)
     guard(lambda shape: get_origin(shape) is dict, dict, table, exact.gen_structure_mapping)
-    guard(attrs.has, dict, table, exact.gen_structure_attrs_fromdict)
+    guard(attrs.has, dict, table, record)
     return exact

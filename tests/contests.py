@@ -3,10 +3,15 @@
 import json
 import shlex
 
+import trio
+
 from referee.admission.check import Step
 from referee.ladder.file import load_ladder
+from referee.store.results import open_store
 from referee.store.teams import UploadState, open_teams
 from referee.teams.roster import shelve_upload
+from referee.tournament.beginning import begin
+from referee.tournament.brief import read_brief
 from tests.ladders import SHORT_GAME, referee, write_ladder
 from tests.web.server.servers import PATIENT, bot
 
@@ -59,6 +64,13 @@ def upload(ladder, team, note, verdict=UploadState.PASSED):
         taken = teams.receive(team, *shelve_upload(ladder, file))
         teams.advance(taken, verdict, taken.digest, [Step("start", verdict is UploadState.PASSED, "")])
     return taken
+
+
+def freeze(ladder, label):
+    """Begins the season as a server does at its deadline, and plays nothing."""
+    with open_store(ladder.folder, write=True) as store:
+        brief = trio.run(read_brief, ladder, store, label, ladder.shelf, print, False)
+        return begin(ladder, store, brief, "process", print)
 
 
 def standings_of(file, *options):

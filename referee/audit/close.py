@@ -8,7 +8,8 @@ from referee.files import drafting_at_length
 from referee.ladder.file import Ladder
 from referee.store.database import sole_writer
 from referee.store.results import open_store
-from referee.tournament.reading import read_standings
+from referee.tournament.drawing import adopt_older, review
+from referee.tournament.reading import has_ended
 
 
 def close_season(ladder: Ladder, label: str, out: Path, even_unfinished: bool) -> None:
@@ -16,13 +17,19 @@ def close_season(ladder: Ladder, label: str, out: Path, even_unfinished: bool) -
     if out.exists():
         raise InputError(f"{out} exists already. Move it, or choose another name with --out.")
     with sole_writer(ladder.folder), open_store(ladder.folder, write=True) as store:
-        season = store.season(label)
-        if read_standings(ladder, store, season).unfinished and not (even_unfinished or season.closed):
-            raise RefereeError(f"The season {label} is unfinished. Play the rest, or give --unfinished.")
+        adopt_older(ladder, store)
         try:
             # The file is opened first, so that a wrong path leaves the season open.
             with drafting_at_length(out) as draft, draft.open("wb") as audit:
-                store.close_season(season)
+                with store.alone():  # so that no ruling comes in between
+                    review(ladder, store, lambda _: None)
+                    if not (has_ended(store, season := store.season(label)) or even_unfinished):
+                        why = season.doubt or "Play the rest, or give --unfinished."
+                        raise RefereeError(
+                            f"The season {label} is unfinished. {why} `referee status` has the remedy."
+                        )
+                    store.close_season(season)
+                    review(ladder, store, lambda _: None)
                 audit.writelines(audit_lines(ladder, store, store.season(label)))
         except OSError as error:
             raise RefereeError(

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from referee.audit.file import AuditHeader
-from referee.season import terms
-from referee.season.budget import has_budget
+from referee.season import commitment
+from referee.season.formats import gauntlet_tables, require_possible
+from referee.season.older import departures
 from referee.season.plan import could_collude
 from referee.season.schedule import unmet_pairs
 from referee.season.season import Match
+from referee.season.terms import Budget, Gauntlet, Knockout, RoundRobin, owners_of
 from referee.text import counted
 
 
@@ -44,14 +46,22 @@ class PlanChecks:
 
     def notes(self) -> list[str]:
         """These are no inconsistencies, but a reader must judge them."""
-        plan = self._header.plan
-        size = (
-            "a budget in stages, in matches of" if plan.stages else f"{counted(plan.meetings, 'meeting')} of"
+        plan, terms = self._header.plan, self._header.terms
+        match terms.format:
+            case RoundRobin(meetings):
+                size = f"{counted(meetings, 'meeting')} of"
+            case Gauntlet(meetings):
+                size = f"a gauntlet with {counted(meetings, 'meeting')} of"
+            case Budget():
+                size = "a budget in stages, in matches of"
+            case Knockout(kind, seeds):
+                size = f"a {kind} seeded {', '.join(seeds)}, in ties of"
+        entrants = counted(len(self._season.entries), "entrant") + (
+            f" from {terms.origin.season}" if terms.origin else ""
         )
-        entrants = counted(len(plan.entries), "entrant")
-        stated = f"{entrants}, {size} {counted(plan.deals, 'deal')}, ranked by {plan.rank_by}"
+        stated = f"{entrants}, {size} {counted(terms.deals, 'deal')}, ranked by {terms.rank_by}"
         notes = [f"Terms, as fixed by the secret's hash and changed by the rulings above: {stated}."]
-        if self._season.committed_terms is None:
+        if self._season.committed is None:
             notes = [
                 f"Warning: the hash does not fix this season's terms. Compare them with those announced: {stated}."
             ]
@@ -73,7 +83,7 @@ class PlanChecks:
 
     def _repeats(self) -> Iterator[str]:
         plan = self._header.plan
-        for bot, count in Counter(entry.bot for entry in plan.entries).items():
+        for bot, count in Counter(entry.bot for entry in self._header.terms.lineup.entries).items():
             if count > 1:
                 yield f"The plan lists the entry {bot} twice."
         if len(set(plan.tables)) < len(plan.tables):
@@ -83,21 +93,27 @@ class PlanChecks:
 
     def _broken_terms(self) -> Iterator[str]:
         season, plan = self._season, self._header.plan
-        if (committed := season.committed_terms) is None:
+        if (committed := season.committed) is None:
             return
-        # The plan has no version of a bot that was left out, and the table shows that it was.
-        gone = {left.bot for left in plan.excluded} - {entry.bot for entry in plan.entries} | {
-            *season.disqualified
-        }
-        committed = terms.without_bots(committed, gone)
-        found = terms.without_bots(terms.terms_of(plan, season.conditions.fingerprint), gone)
-        for key, value in terms.changes(committed, found).items():
+        for key, value in departures(season, season.terms).items():
             yield f"The season was committed to {key} = {committed.get(key)}, but has {value}, and no ruling says why."
+        played = {
+            bot
+            for listed in self._header.matches
+            if listed.deals
+            for bot in zip(listed.table.bots, listed.digests, strict=True)
+        }
+        failed = season.terms.lineup.only([left.bot for left in plan.left_out]).entries
+        for entry in failed if "method" in committed else ():
+            if (entry.bot, entry.digest) in played and f"{entry.bot} is left out" not in season.ruled(
+                "trial"
+            ):
+                yield f"{entry.bot} has games, but is left out, and no ruling says why."
         most = self._most_ever("deals")
         for listed in self._header.matches:
             if listed.deals > most:
                 yield f"Match {listed.id} has {listed.deals} deals, and the terms never allowed over {most}."
-        if season.conditions.game.players == 2 and not has_budget(plan):
+        if season.conditions.game.players == 2 and isinstance(season.terms.format, RoundRobin | Gauntlet):
             for pair, count in Counter(frozenset(table.bots) for table in plan.tables).items():
                 if count > self._most_ever("meetings"):
                     yield f"In the plan, {' and '.join(sorted(pair))} meet more often than the terms allow."
@@ -105,7 +121,8 @@ class PlanChecks:
     def _most_ever(self, key: str) -> int:
         amendments = self._season.ruled("terms")
         history = (
-            terms.in_force(self._season.secret, amendments[:count]) for count in range(len(amendments) + 1)
+            commitment.in_force(self._season.secret, amendments[:count])
+            for count in range(len(amendments) + 1)
         )
         return max((value for then in history if then and type(value := then.get(key)) is int), default=0)
 
@@ -120,29 +137,32 @@ class PlanChecks:
             yield f"The game's code is {conditions.code}, which does not agree with the rulings that patch it."
 
     def _unfair_tables(self) -> Iterator[str]:
-        season, plan = self._season, self._header.plan
-        tables = [match.table.bots for match in season.planned_matches()]
+        season, plan, players = self._season, self._header.plan, self._header.conditions.game.players
+        names, owners = [entry.bot for entry in season.entries], owners_of(season.entries)
+        tables = [table.bots for table in plan.tables if season.disqualified.keys().isdisjoint(table.bots)]
         for bots in tables:
-            if could_collude(bots, plan.owner_of):
+            if could_collude(bots, owners):
                 yield f"The plan seats two bots of one owner together: {', '.join(bots)}."
-        if has_budget(plan):  # its stages follow from the results, and are checked with those
-            played = {listed.id for listed in self._header.matches if listed.deals}
-            if any(not stage.tables and not played.isdisjoint(stage.missing) for stage in plan.stages):
-                yield "The stages stop for want of results that the audit has."
-            return
-        names = [entry.bot for entry in plan.entries if entry.bot not in season.disqualified]
-        if len(names) < season.conditions.game.players:
-            return
-        for first, second in unmet_pairs(
-            names, season.conditions.game.players, plan.meetings, plan.owner_of, tables
-        ):
-            yield f"In the plan, {first} and {second} meet fewer than {counted(plan.meetings, 'time')}."
+        # The tables of a budget and of a knock-out follow from the results, and are checked with those.
+        match format := season.terms.format:
+            case Budget():
+                played = {listed.id for listed in self._header.matches if listed.deals}
+                if any(not stage.tables and not played.isdisjoint(stage.missing) for stage in plan.stages):
+                    yield "The stages stop for want of results that the audit has."
+            case Gauntlet():
+                require_possible(season.terms, players)
+                if not set(plan.tables).issuperset(gauntlet_tables(season.entries, format, players)):
+                    yield "In the plan, an entry does not meet every house bot."
+            case RoundRobin(meetings) if len(names) >= players:
+                for first, second in unmet_pairs(names, players, meetings, owners, tables):
+                    yield f"In the plan, {first} and {second} meet fewer than {counted(meetings, 'time')}."
 
     def _not_counting(self) -> Iterator[tuple[str, str | None]]:
-        season, plan = self._season, self._header.plan
+        season = self._season
         ruled = dict.fromkeys(season.ruled("replay"), "played again by a ruling")
         ruled |= dict.fromkeys(season.ruled("void"), "void by a ruling")
-        final, disqualified = {entry.bot: entry.digest for entry in plan.entries}, season.disqualified
+        final, disqualified = {entry.bot: entry.digest for entry in season.entries}, season.disqualified
+        owners = owners_of(season.entries)
         for match in self.matches.values():
             if match.id in self.counting:
                 continue
@@ -153,6 +173,8 @@ class PlanChecks:
                     reasons.append(f"since {bot} was withdrawn or left out")
                 elif digest != final[bot]:
                     reasons.append(f"played by an earlier version of {bot}")
-            if could_collude(match.table.bots, plan.owner_of):
+            if could_collude(match.table.bots, owners):
                 reasons.append("with two bots of what was later named as one owner")
+            if season.rulings and isinstance(season.terms.format, Knockout):
+                reasons.append("since a ruling changed the bracket")
             yield match.id, next(iter(reasons), None)

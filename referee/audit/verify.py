@@ -18,10 +18,12 @@ from referee.play.records import Cause, Played
 from referee.play.resimulation import Mismatch, resimulate
 from referee.play.tally import ForfeitTally
 from referee.report.tables import as_data
-from referee.season.budget import check_stages, has_budget
+from referee.season.bracket import bracket_of
+from referee.season.budget import check_stages
 from referee.season.game_record import GameRecord, game_id, parse_record, record_of
 from referee.season.results import Part
 from referee.season.standings import Standings, season_standings
+from referee.season.terms import Budget, Knockout
 from referee.settings import to_json
 
 MOST_GAMES = 20_000_000  # each takes about half a kilobyte of memory
@@ -69,7 +71,7 @@ class Verifier:
         """That no game is missing, and that the games give the published standings."""
         listed = self._deals
         counting = {
-            match: max(self._header.plan.deals, listed.get(match, 0))
+            match: max(self._season.terms.deals, listed.get(match, 0))
             for match in sorted(self.plan_checks.counting)
         }
         parts = {}
@@ -77,10 +79,16 @@ class Verifier:
             yield from self._missing_games(match_id, deals)
             if part := self._part(match_id, listed.get(match_id, 0)):
                 parts[match_id] = [part]
-        if has_budget(self._season.plan):
-            yield from check_stages(self._season, parts)
-        self.standings = season_standings(self._header.ladder, self._season, parts, self._header.anchor)
-        yield from standings_problems(self._header.standings, as_data(self.standings)["standings"])
+        season, format = self._season, self._season.terms.format
+        if isinstance(format, Budget):
+            yield from check_stages(season, format, parts)
+        elif isinstance(format, Knockout) and bracket_of(season, format, parts).tables != season.plan.tables:
+            yield "The plan's ties do not follow from the seeding and the results."
+        self.standings = season_standings(self._header.ladder, season, parts)
+        refitted = orjson.loads(to_json(as_data(self.standings)))
+        yield from standings_problems(self._header.standings, refitted["standings"])
+        if self._header.bracket != refitted.get("bracket"):
+            yield "The bracket is not the one that the seeding and the games give."
 
     def check_export(self, lines: Iterable[bytes]) -> Iterator[str]:
         for number, line in enumerate(lines, 1):

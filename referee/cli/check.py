@@ -30,7 +30,8 @@ def check(
 
     from referee.admission.check import Step, check_bot
     from referee.admission.report import check_data, step_text
-    from referee.ladder.file import DEFAULT_DEALS, load_ladder
+    from referee.ladder.file import load_ladder
+    from referee.season.terms import DEFAULT_DEALS
     from referee.workbench.setup import entering, load_setup, open_venue
 
     setup = load_setup(ladder_file, players)

@@ -100,7 +100,8 @@ def reading_season(
 ) -> Iterator["tuple[Ladder, Store, Season]"]:
     from referee.ladder.file import load_ladder
     from referee.store.results import open_store
+    from referee.tournament.reading import meant_season
 
     ladder = load_ladder(file, data)
     with open_store(ladder.folder) as store, store.snapshot():
-        yield ladder, store, store.season(label)
+        yield ladder, store, meant_season(ladder, store, label)

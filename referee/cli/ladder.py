@@ -52,8 +52,9 @@ def ladder(
     from referee.cli.progress import ProgressBar
     from referee.ladder.file import load_ladder
     from referee.report.tables import render
+    from referee.store.results import open_store
     from referee.tournament.driver import Options, play_ladder, preview_ladder
-    from referee.upkeep.obstacles import awaited_teams, set_aside_obstacles
+    from referee.upkeep.obstacles import needed_rulings
 
     options = Options(label or None, sandbox, jobs, recheck, cluster)
     with redirect_stdout(sys.stderr):  # whatever a game prints stays out of the results
@@ -69,10 +70,11 @@ def ladder(
     if any(row.faults for row in standings.rows):
         common.notify(f"`referee logs {file} BOT` explains a bot's faults.")
     assert standings.season
-    for obstacle in set_aside_obstacles(loaded, standings.season):
-        common.notify(str(obstacle))
-    if awaited := awaited_teams(standings.season):
+    with open_store(loaded.folder) as store:
+        for obstacle in needed_rulings(loaded, store, standings.season):
+            common.notify(str(obstacle))
+    if awaited := standings.season.awaited:
         common.notify(
             f"The season still waits for the checks of {', '.join(awaited)}. `referee serve` runs them."
         )
-    return 1 if standings.season.set_aside or awaited else 0
+    return int(standings.unfinished)

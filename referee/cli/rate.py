@@ -58,5 +58,5 @@ def rate(
     named = Form(**{option: tuple(map(plain, titles)) for option, titles in columns.items()})
     outcomes = read_results(results, Choices(named, lowest_wins, empty_winner), common.notify)
     games = sum(len(block.bots) for block in outcomes.blocks)
-    rows = ranked([Row(rating) for rating in elo.rate(outcomes).rows], house=set())
+    rows = ranked([Row(rating) for rating in elo.rate(outcomes).rows], set(outcomes.bots))
     click.echo(render(Standings(printable(results.stem), rows, outcomes, games), style, cross_table))

@@ -16,15 +16,31 @@ from referee.errors import InputError
 @common.season_option
 @common.cross_table_option
 @common.by_seat_option
+@click.option("--division", metavar="NAME", help="Show only its members, with their places among themselves.")
 def standings(
-    file: Path, style: str, data: Path | None, label: str | None, cross_table: bool, by_seat: bool
+    file: Path,
+    style: str,
+    data: Path | None,
+    label: str | None,
+    cross_table: bool,
+    by_seat: bool,
+    division: str | None,
 ) -> None:
     """Print the standings without playing."""
     from referee.report.tables import render
+    from referee.season.standings import narrowed
+    from referee.settings import suggestion
     from referee.tournament.reading import read_standings
 
     with common.reading_season(file, data, label) as (ladder, store, season):
-        click.echo(render(read_standings(ladder, store, season), style, cross_table, by_seat))
+        table = read_standings(ladder, store, season)
+        if division is not None and division not in season.terms.divisions:
+            raise InputError(
+                f"--division: this season has none called {division}. {suggestion(division, season.terms.divisions)}"
+            )
+        click.echo(
+            render(table if division is None else narrowed(table, division), style, cross_table, by_seat)
+        )
 
 
 @click.command()
@@ -52,7 +68,7 @@ def logs(file: Path, bot: str, data: Path | None, label: str | None) -> None:
     from referee.settings import suggestion
 
     with common.reading_season(file, data, label) as (_, store, season):
-        names = {entry.bot for entry in season.plan.entries} | {left.bot for left in season.plan.excluded}
+        names = season.terms.lineup.names
         if bot not in names and bot not in season.disqualified:
             raise InputError(f"No bot of this ladder is called {bot}. {suggestion(bot, names)}")
         for paragraph in log_paragraphs(store, season, bot):

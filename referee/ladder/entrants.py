@@ -16,7 +16,7 @@ from referee.bots.recipes.recipe import Recipe, recipe_for
 from referee.errors import InputError, Rejected, blaming
 from referee.ladder.file import Ladder
 from referee.notices import Notify
-from referee.season.plan import Entry, Excluded
+from referee.season.terms import Entry, Excluded
 from referee.settings import suggestion
 from referee.store.teams import Upload, open_teams
 from referee.text import counted, printable
@@ -26,7 +26,6 @@ from referee.text import counted, printable
 class Field:
     entrants: list[Entrant]  # by name
     excluded: list[Excluded]
-    awaited: tuple[str, ...] = ()  # teams whose entry is not known yet
 
 
 @frozen
@@ -73,9 +72,14 @@ def find_uploads(ladder: Ladder) -> dict[str, Upload]:
         return teams.current()
 
 
-def require_enough(ladder: Ladder, names: Sequence[str], notify: Notify) -> None:
+def require_enough(ladder: Ladder, notify: Notify) -> None:
     """Holds the rest of the ladder file against the bots' names."""
     file = ladder.file
+    names = [
+        *map(bot_name, find_bots(ladder, notify)),
+        *(bot.name for bot in find_versions(ladder)),
+        *find_uploads(ladder),
+    ]
     with blaming(ladder.path):
         if len(names) < file.players:
             raise InputError(
@@ -88,6 +92,46 @@ def require_enough(ladder: Ladder, names: Sequence[str], notify: Notify) -> None
             )
     for bot in sorted(set(ladder.owner_of) - set(names)):
         notify(f"owners: no bot is called {printable(bot)}.")
+
+
+def require_known_names(ladder: Ladder) -> None:
+    """A misspelt guest would take a prize, and a misspelt member would miss one."""
+    file = ladder.file
+    lists = {"guests": file.guests} | {
+        f"divisions.{name}": members for name, members in file.divisions.items()
+    }
+    if not any(lists.values()):
+        return
+    with open_teams(ladder.folder) as teams:
+        known = {*(team.name for team in teams.all()), *teams.renamed()}
+    known |= {*map(bot_name, find_bots(ladder, lambda _: None)), *file.versions}
+    with blaming(ladder.path):
+        for key, name in ((key, name) for key, names in lists.items() for name in names if name not in known):
+            raise InputError(f"{key}: no bot or team is called {printable(name)}. {suggestion(name, known)}")
+
+
+def divisions_of(ladder: Ladder) -> dict[str, tuple[str, ...]]:
+    return {
+        name: tuple(_with_other_names(ladder, members)) for name, members in ladder.file.divisions.items()
+    }
+
+
+def described(ladder: Ladder, entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    """With the owners and guests that the file names."""
+    owners, guests = ladder.owner_of, _with_other_names(ladder, ladder.file.guests)
+    return tuple(
+        attrs.evolve(entry, owner=owners.get(entry.bot), guest=entry.bot in guests) for entry in entries
+    )
+
+
+def _with_other_names(ladder: Ladder, names: Sequence[str]) -> list[str]:
+    """A team that was renamed is known by all its names, since a season keeps the one that it began with."""
+    if not names:
+        return []
+    with open_teams(ladder.folder) as teams:
+        renamed = teams.renamed()
+    present = {renamed.get(name, name) for name in names}
+    return sorted(present | {former for former, now in renamed.items() if now in present})
 
 
 def read_field(
@@ -112,11 +156,10 @@ def read_field(
 def from_shelf(
     ladder: Ladder,
     entries: Iterable[Entry],
-    left_out: Iterable[Excluded] = (),
     recipes: Mapping[str, Recipe] | None = None,
 ) -> Field:
     """A bot whose digest is not in `recipes` is recognised by the ladder file's languages."""
-    entrants, excluded = [], list(left_out)
+    entrants, excluded = [], []
     with open_teams(ladder.folder) as teams:
         mains = teams.entry_points()
     for entry in entries:

@@ -1,26 +1,24 @@
 """The ladder file."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
-import attrs
 from attrs import field, frozen
 
 from referee.bots.files.limits import SubmissionLimits
 from referee.bots.recipes.languages import LanguageSettings
 from referee.errors import InputError, blaming
-from referee.ladder.listed_seasons import ListedSeason, require_in_order
+from referee.ladder.listed_seasons import FormatName, ListedSeason, link, parse_budget, valid_budget
 from referee.ladder.setups import make_setups
 from referee.ladder.web_settings import ServerSettings, SiteSettings
 from referee.play.setup import Setup
-from referee.rating import METHOD
 from referee.sandbox.spec import DockerSettings
-from referee.season.plan import Anchor, Plan, parse_budget, valid_budget
+from referee.season.schedule.hosted import match_length
+from referee.season.terms import DEFAULT_DEALS, Anchor, Budget, Format, Gauntlet, Knockout, RoundRobin
 from referee.settings import Invalid, between, parse_toml, structure
 from referee.text import printable
 from referee.wire.limits import Limits
-
-DEFAULT_DEALS = 50
 
 
 @frozen
@@ -31,7 +29,10 @@ class LadderFile:
     bots: tuple[str, ...] = ()
     house_bots: tuple[str, ...] = ()
     versions: dict[str, str] = field(factory=dict)  # by name, a bot and its arguments
+    guests: tuple[str, ...] = ()
+    divisions: dict[str, tuple[str, ...]] = field(factory=dict)
     name: str | None = None
+    format: FormatName = "round-robin"
     players: int = field(default=2, validator=between(2, 1000))
     deals: int | None = field(default=None, validator=between(1, 1_000_000))
     meetings: int | None = field(default=None, validator=between(1, 100_000))
@@ -66,7 +67,19 @@ class LadderFile:
             )
         if self.places and not (self.budget or any(season.budget for season in self.seasons)):
             raise Invalid("places", "has no effect without a budget. Add one, or remove this key.")
-        require_in_order(self.seasons, self.players)
+        if self.format not in ("round-robin", "gauntlet"):
+            raise Invalid(
+                "format", "a knock-out is seeded from an earlier table. Set it in a [[seasons]] entry."
+            )
+        if self.format == "gauntlet" and self.budget:
+            raise Invalid(
+                "budget", "a gauntlet plays all its matches, so it takes none. Set its size with deals."
+            )
+        if odd := [name for name in self.divisions if not re.fullmatch(r"\w[\w .-]{0,63}", name)]:
+            raise Invalid(
+                f"divisions.{printable(odd[0])}", "use up to 64 letters, digits, spaces, dots and hyphens."
+            )
+        link(self.seasons, self)
 
 
 @frozen
@@ -105,17 +118,26 @@ class Ladder:
     def setup_of(self, label: str | None) -> Setup:
         return self.season_setups.get(label or "", self.setup)
 
-    def empty_plan(self, label: str | None) -> Plan:
-        """A season's size and order, with no entrants yet. Under a budget, `deals` is 0 unless the file sets it."""
-        file, listed, game = self.file, self.listed(label), self.setup_of(label).game
-        plan = Plan(deals=(listed and listed.deals) or file.deals or 0, rank_by=self.rank_by, method=METHOD)
+    def format_of(self, label: str | None) -> Format:
+        file, listed = self.file, self.listed(label)
+        meetings, name = file.meetings, (listed and listed.format) or file.format
+        if name == "gauntlet":
+            return Gauntlet(meetings or 1)
+        if name != "round-robin":
+            return Knockout(name)
         if budget := (listed and listed.budget) or file.budget:
-            games, seconds = parse_budget(budget)
-            return attrs.evolve(
-                plan, budget=games, budget_seconds=seconds, places=(listed and listed.places) or file.places
-            )
-        meetings = file.meetings or (1 if game.players == 2 else 4)
-        return attrs.evolve(plan, deals=plan.deals or DEFAULT_DEALS, meetings=meetings, mode=file.tables)
+            return Budget(*parse_budget(budget), (listed and listed.places) or file.places)
+        return RoundRobin(meetings or (1 if self.setup_of(label).game.players == 2 else 4), file.tables)
+
+    def deals_of(self, label: str | None, entrants: int) -> int:
+        """Of a match. Under a budget the default depends on the size of the field."""
+        listed, format, seats = self.listed(label), self.format_of(label), self.setup_of(label).game.players
+        usual = (
+            match_length(format.games, max(entrants, seats), seats)
+            if isinstance(format, Budget)
+            else DEFAULT_DEALS
+        )
+        return (listed and listed.deals) or self.file.deals or usual
 
     def listed(self, label: str | None) -> ListedSeason | None:
         return next((season for season in self.file.seasons if season.label == label), None)

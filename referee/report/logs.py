@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from referee.play.match import BotReport, FaultReport
 from referee.season.game_record import game_id
@@ -26,7 +26,7 @@ def played_parts(store: Store, season: Season, bot: str) -> Iterator[tuple[Match
         matches: Iterable[Match] = (store.match_of(season, stored[0]) for stored in parts.values())
     else:
         tables = tuple(table for table in season.plan.tables if bot in table.bots)
-        matches = evolve(season, plan=evolve(season.plan, tables=tables)).matches()
+        matches = season.matches_at(tables, season.entries)
     for match in matches:
         if bot in match.table.bots:
             yield from ((match, part) for part in parts.get(match.id, ()))
@@ -46,7 +46,7 @@ def log_paragraphs(store: Store, season: Season, bot: str) -> Iterator[str]:
     """Safe to print."""
     if bot in season.disqualified:
         yield f"{printable(bot)} is disqualified. {printable(season.disqualified[bot])}"
-    for excluded in season.plan.excluded:
+    for excluded in season.excluded:
         if excluded.bot == bot:
             yield f"{printable(bot)} was left out. {printable_lines(excluded.reason)}"
     matches = forfeits = 0

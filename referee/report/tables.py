@@ -10,6 +10,7 @@ import attrs
 from referee.rating.digits import significant
 from referee.report import breakdowns
 from referee.report.breakdowns import head_to_head_data
+from referee.report.formats import bracket_data, bracket_table, gauntlet_marks, gauntlet_table, mark_data
 from referee.report.layout import Layout, csv_text, name_cell
 from referee.season.rows import Row
 from referee.season.standings import Standings
@@ -18,6 +19,7 @@ from referee.text import counted, escaped_json, printable_lines
 
 _MARKS = {
     "house": "one of the organiser's own bots",
+    "guest": "rated, but takes no place",
     "few matches": "too few independent results for the interval to be trusted",
     "abandoned": "forfeited the rest of a leg unplayed",
 }
@@ -40,6 +42,10 @@ def render(standings: Standings, style: str, cross_table: bool = False, by_seat:
     layout = Layout(markdown=style == "markdown")
     escape, markdown = layout.escape, layout.markdown
     sections = [_heading(standings, escape), _table(standings, layout)]
+    if standings.bracket:
+        sections.append(bracket_table(standings, layout))
+    if against := gauntlet_marks(standings):
+        sections.append(gauntlet_table(standings, against, layout))
     if cross_table:
         sections += breakdowns.cross_table(standings, layout)
     if by_seat:
@@ -58,7 +64,7 @@ def as_data(standings: Standings) -> dict[str, Any]:
         "ladder": standings.name,
         "game": season and season.conditions.game.name,
         "sandbox": season and season.conditions.sandbox,
-        "rank_by": season.plan.rank_by if season else "elo",
+        "rank_by": season.terms.rank_by if season else "elo",
         "games": standings.games,
         "played": standings.played,
         "standings": [_row_data(row) for row in standings.rows],
@@ -66,6 +72,7 @@ def as_data(standings: Standings) -> dict[str, Any]:
     }
     if season:
         data |= {
+            "format": season.terms.format.kind,
             "unfinished": standings.unfinished,
             "unsettled": standings.unsettled,
             "season": season.label,
@@ -76,18 +83,26 @@ def as_data(standings: Standings) -> dict[str, Any]:
                 {"match": one.match, "bots": one.bots, "cause": one.cause} for one in season.set_aside
             ],
         }
+    if standings.bracket is not None:
+        data["bracket"] = bracket_data(standings)
+    if against := gauntlet_marks(standings):
+        data["against"] = {
+            rival: {bot: mark_data(one) for bot, one in row.items()} for rival, row in against.items()
+        }
     return data
 
 
 def marks(row: Row) -> list[str]:
-    applies = (row.house, row.rating.few_units, row.abandoned_legs)
+    applies = (row.house, row.guest, row.rating.few_units, row.abandoned_legs)
     return [mark for mark, yes in zip(_MARKS, applies, strict=True) if yes]
 
 
 def table_notes(standings: Standings) -> list[str]:
     """What a reader must know before trusting the table. Not escaped."""
     notes = []
-    if standings.unfinished:
+    if standings.unfinished and standings.season and standings.season.doubt:
+        notes.append(f"Blocked. {standings.season.doubt}")
+    elif standings.unfinished:
         owed = counted(standings.missing_games, "game") if standings.missing_games else "more tables"
         notes.append(f"Unfinished: {owed} still to be played.")
     if standings.unsettled is not None:
@@ -145,6 +160,8 @@ def _row_data(row: Row) -> dict[str, Any]:
         "abandoned_legs": row.abandoned_legs,
         "change": row.change,
         **dict(zip(("mean_score", "mean_score_low", "mean_score_high"), means, strict=True)),
+        "guest": row.guest,
+        "divisions": list(row.divisions),
     }
 
 
@@ -155,15 +172,24 @@ def _faults(row: Row) -> str:
 def _csv(standings: Standings) -> str:
     columns = (
         "rank bot elo low high games wins score house faults beats_next group few_matches abandoned_legs change"
-        " mean_score mean_score_low mean_score_high"
+        " mean_score mean_score_low mean_score_high guest divisions"
     )
-    rows = [
-        _row_data(row) | {"bot": name_cell(row.rating.bot), "faults": _faults(row)} for row in standings.rows
-    ]
-    cells = [
-        [str(value).lower() if isinstance(value, bool) else value for value in row.values()] for row in rows
-    ]
-    return csv_text([columns.split(), *cells]).removesuffix("\n")
+    against, lines = gauntlet_marks(standings), []
+    titles = [f"{figure} v {rival}" for rival in against for figure in mark_data(None)]
+    for row in standings.rows:
+        if not (against and row.house):
+            bot = row.rating.bot
+            cells = _row_data(row) | {
+                "bot": name_cell(bot),
+                "faults": _faults(row),
+                "divisions": ", ".join(row.divisions),
+            }
+            values = [
+                *cells.values(),
+                *(figure for marks in against.values() for figure in mark_data(marks[bot]).values()),
+            ]
+            lines.append([str(value).lower() if isinstance(value, bool) else value for value in values])
+    return csv_text([[*columns.split(), *titles], *lines]).removesuffix("\n")
 
 
 def _heading(standings: Standings, escape: Callable[[str], str]) -> str:
@@ -173,6 +199,7 @@ def _heading(standings: Standings, escape: Callable[[str], str]) -> str:
     title = (
         standings.name
         + (f", season {season.label}" if season.label else "")
+        + (f", division {standings.division}" if standings.division else "")
         + (" (closed)" if season.closed else "")
     )
     game, where = (

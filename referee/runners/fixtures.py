@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
+from typing import Protocol, TypeVar
 
 import trio
 
@@ -17,10 +18,17 @@ from referee.runners.interface import Fixture, Runner
 from referee.sandbox.interface import MOST_KEPT
 from referee.tasks import task_group
 
+T_co = TypeVar("T_co", covariant=True)
 Outcome = MatchResult | GameError | HostError
 Settle = Callable[[int, Outcome], Awaitable[None]]
 
 _GROWTH_SECONDS = 0.5  # how soon a slot that a cluster gains is put to work
+
+
+class Lanes(Protocol[T_co]):
+    """Work that waits. It is true while there is any."""
+
+    def lane(self) -> Iterator[T_co]: ...
 
 
 class Backlog:
@@ -74,32 +82,41 @@ async def play_fixtures(
     """
     backlog = Backlog([[entrant.name for entrant in fixture.entrants] for fixture in fixtures])
     games: dict[int, int] = {}  # by match
-    lanes = 0
 
     def count(number: int, played: int) -> None:
         games[number] = played
         on_progress(sum(games.values()))
 
-    async def keep_busy() -> None:
+    async def play(number: int) -> None:
+        fixture = fixtures[number]
+        try:
+            outcome: Outcome = await runner.play(fixture.spec, fixture.entrants, partial(count, number))
+        except (GameError, HostError) as error:
+            outcome = error
+        games.pop(number, None)
+        await settle(number, outcome)
+
+    await keep_busy(runner, backlog, play)
+
+
+async def keep_busy(runner: Runner, waiting: Lanes[T_co], play: Callable[[T_co], Awaitable[None]]) -> None:
+    """Returns once nothing waits or is being played. More may be added until then."""
+    lanes = 0
+
+    async def run_lane() -> None:
         nonlocal lanes
-        for number in backlog.lane():
-            fixture = fixtures[number]
-            try:
-                outcome: Outcome = await runner.play(fixture.spec, fixture.entrants, partial(count, number))
-            except (GameError, HostError) as error:
-                outcome = error
-            games.pop(number, None)
-            await settle(number, outcome)
+        for match in waiting.lane():
+            await play(match)
             if lanes > runner.slots:
                 break
         lanes -= 1
-        if not backlog:
+        if not (waiting or lanes):
             growing.cancel()
 
     async with task_group() as tasks:
         with trio.CancelScope() as growing:
-            while backlog:
-                while lanes < runner.slots:
+            while waiting or lanes:
+                while waiting and lanes < runner.slots:
                     lanes += 1
-                    tasks.start_soon(keep_busy)
+                    tasks.start_soon(run_lane)
                 await trio.sleep(_GROWTH_SECONDS)

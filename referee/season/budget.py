@@ -10,51 +10,38 @@ The rules that it obeys:
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 from attrs import evolve, frozen
 
-from referee.errors import InputError
 from referee.games.chance import KEY_BYTES, derive
 from referee.rating.contention import Contention, contention
 from referee.rating.luck import less_luck
 from referee.season.game_arrays import game_arrays
-from referee.season.plan import Entry, Plan, Stage, Table, could_collude
+from referee.season.plan import Plan, Stage, Table, could_collude
 from referee.season.results import Parts
 from referee.season.schedule import MOST_TABLES, hosted, require_a_table, sides_of
-from referee.season.schedule.hosted import match_length as match_length
 from referee.season.season import Match, Season
-from referee.text import counted
+from referee.season.terms import Budget, Entry, contestants, owners_of
 
 
-def has_budget(plan: Plan) -> bool:
-    return plan.budget is not None or plan.budget_seconds is not None
-
-
-def advance(season: Season, parts: Parts, cores: int, set_aside: Collection[str] = ()) -> Plan:
-    """The plan with the tables that still count, and with the next stage or the stop if one is due.
-
-    `season.plan` has the wanted entries and terms, and the stages so far. The matches in `set_aside` are not
-    waited for.
-    """
+def advance(season: Season, budget: Budget, parts: Parts, cores: int) -> Plan:
+    """The plan with the tables that still count, and with the next stage or the stop if one is due."""
     plan, players = season.plan, season.conditions.game.players
-    past = _Past(season, _field(season), tuple(stage for stage in plan.stages if stage.tables))
+    past = _Past(season, season.entries, tuple(stage for stage in plan.stages if stage.tables))
     so_far = evolve(plan, stages=past.stages, tables=past.tables)
     if len(past.field) < players:
         return so_far
     require_a_table(len(past.field), len(set(past.sides)), players)
     missing = tuple(match.id for match in past.matches if match.id not in parts)
-    if not set(missing).issubset(set_aside) and not (past.newcomers and past.opening):
+    # A labelled season waits for the host, so that a hiccup cannot change what its stages are drawn from.
+    set_aside = {one.match for one in season.set_aside if one.cause == "game" or season.label is None}
+    if not set_aside.issuperset(missing) and not (past.newcomers and past.opening):
         return so_far
-    allowed = _allowed(past, parts, cores)
-    if not past.stages and allowed < len(past.field):
-        least = len(past.field) * plan.deals * players
-        raise InputError(
-            f"budget: {counted(len(past.field), 'bot')} need at least {least:,} games. Raise it."
-        )
-    terms = Stage((), allowed, plan.places, plan.rank_by, missing=() if past.opening else missing)
+    allowed = _allowed(past, budget, parts, cores)
+    terms = Stage((), allowed, budget.places, season.terms.rank_by, missing=() if past.opening else missing)
     stage = past.next_stage(terms, parts)
     tables = past.tables + stage.tables
     if season.label is None and stage.entries and stage.tables:
@@ -63,18 +50,26 @@ def advance(season: Season, parts: Parts, cores: int, set_aside: Collection[str]
     return evolve(plan, stages=(*past.stages, stage), tables=tables)
 
 
-def has_stopped(plan: Plan) -> bool:
+def is_over(season: Season) -> bool:
+    """A stop that was drawn without some matches is drawn again once they are dealt with."""
+    if len(season.entries) < season.conditions.game.players:
+        return True
+    set_aside = {one.match for one in season.set_aside}
+    return _has_stopped(season.plan) and set_aside.issuperset(season.plan.stages[-1].missing)
+
+
+def _has_stopped(plan: Plan) -> bool:
     return bool(plan.stages) and not plan.stages[-1].tables
 
 
-def unsettled_places(season: Season, parts: Parts) -> tuple[int, ...]:
-    """Those of the plan's `places` that more games might still give to another bot."""
-    plan = season.plan
-    standing = _Past(season, _field(season), plan.stages).contention(parts, plan.places, plan.rank_by)
+def unsettled_places(season: Season, budget: Budget, parts: Parts) -> tuple[int, ...]:
+    """Those of the budget's `places` that more games might still give to another bot."""
+    past = _Past(season, season.entries, season.plan.stages)
+    standing = past.contention(parts, budget.places, season.terms.rank_by)
     return standing.unsettled if standing else ()
 
 
-def check_stages(season: Season, parts: Parts) -> Iterator[str]:
+def check_stages(season: Season, budget: Budget, parts: Parts) -> Iterator[str]:
     """Draws every stage again, and yields what does not agree. `parts` has all matches, counting or not."""
     plan, players = season.plan, season.conditions.game.players
     field: tuple[Entry, ...] = ()
@@ -84,21 +79,20 @@ def check_stages(season: Season, parts: Parts) -> Iterator[str]:
         then = evolve(season, rulings=season.rulings[: stage.rulings])
         past = _Past(then, field, plan.stages[:number])
         results = {match: parts[match] for match in parts.keys() - set(stage.missing)}
-        drawable = plan.deals > 0 and len(set(past.sides)) >= players and len(past.names) == len(field)
+        drawable = (
+            season.terms.deals > 0 and len(set(past.sides)) >= players and len(past.names) == len(field)
+        )
         if not drawable or stage.rulings < made or past.next_stage(stage, results) != stage:
             yield f"Stage {number + 1} of the budget does not follow from the secret and the results before it."
             return
         made = stage.rulings
-        allowed = stage.allowed if plan.budget is None else _matches_in(plan.budget, season)
+        allowed = stage.allowed if budget.games is None else _matches_in(budget.games, season)
         amended = any(ruling.kind == "terms" for ruling in season.rulings[made:])
-        if (stage.allowed, stage.places, stage.rank_by) != (
-            allowed,
-            plan.places,
-            plan.rank_by,
-        ) and not amended:
+        wanted = allowed, budget.places, season.terms.rank_by
+        if (stage.allowed, stage.places, stage.rank_by) != wanted and not amended:
             yield f"Stage {number + 1} of the budget was drawn on other terms than the plan's."
-    final, out = _field(season), season.disqualified.keys()
-    stopped = has_stopped(plan) and final == tuple(entry for entry in field if entry.bot not in out)
+    final, out = season.entries, season.disqualified.keys()
+    stopped = _has_stopped(plan) and final == tuple(entry for entry in field if entry.bot not in out)
     if len(final) >= players and not stopped:
         yield "The stages end before the budget is spent or the places are settled."
     if _Past(season, final, plan.stages).tables != tuple(t for t in plan.tables if out.isdisjoint(t.bots)):
@@ -154,7 +148,7 @@ class _Past:
         else:
             matches, merits = arrays.rated.units(), less_luck(arrays.rated, arrays.rated.shares())
         assert matches
-        entrants = {entry.bot for entry in self.field if not entry.house} or set(self.names)
+        entrants = contestants(self.field) or set(self.names)
         prized = np.flatnonzero([name in entrants for name in self.names])
         return contention(matches, matches.means(merits), len(self.names), prized, places or len(prized))
 
@@ -165,12 +159,12 @@ class _Past:
 
     @cached_property
     def sides(self) -> list[int]:
-        return sides_of(self.names, self.season.conditions.game.players, Plan(self.field).owner_of)
+        return sides_of(self.names, self.season.conditions.game.players, owners_of(self.field))
 
     @cached_property
     def tables(self) -> tuple[Table, ...]:
         """Those that count for this field."""
-        versions, owners = _versions(self.field), Plan(self.field).owner_of
+        versions, owners = _versions(self.field), owners_of(self.field)
         tables: list[Table] = []
         same: set[str] = set()
         for stage in self.stages:
@@ -183,7 +177,7 @@ class _Past:
 
     @cached_property
     def matches(self) -> list[Match]:
-        return list(evolve(self.season, plan=Plan(self.field, tables=self.tables)).matches())
+        return self.season.matches_at(self.tables, self.field)
 
     @cached_property
     def opening(self) -> list[int]:
@@ -216,29 +210,21 @@ class _Past:
         return derive(self.season.secret[:KEY_BYTES], "budget")
 
 
-def _field(season: Season) -> tuple[Entry, ...]:
-    out = season.disqualified
-    return tuple(
-        sorted((entry for entry in season.plan.entries if entry.bot not in out), key=lambda entry: entry.bot)
-    )
-
-
 def _versions(field: Sequence[Entry]) -> set[tuple[str, str]]:
     return {(entry.bot, entry.digest) for entry in field}
 
 
 def _matches_in(games: int, season: Season) -> int:
-    return min(games // (season.plan.deals * season.conditions.game.players), MOST_TABLES)
+    return min(games // (season.terms.deals * season.conditions.game.players), MOST_TABLES)
 
 
-def _allowed(past: _Past, parts: Parts, cores: int) -> int:
+def _allowed(past: _Past, budget: Budget, parts: Parts, cores: int) -> int:
     """How many matches the budget allows in all. A time is turned into matches at the latest pace."""
-    plan = past.season.plan
-    if plan.budget is not None:
-        return _matches_in(plan.budget, past.season)
+    if budget.games is not None:
+        return _matches_in(budget.games, past.season)
     seconds = [sum(part.seconds for part in parts[match.id]) for match in past.matches if match.id in parts]
     if not seconds:
         return len(past.field)
     latest = seconds[-max(len(seconds) // 5, len(past.field)) :]
-    left = (plan.budget_seconds or 0) * cores - sum(seconds)
+    left = (budget.seconds or 0) * cores - sum(seconds)
     return min(len(past.tables) + max(int(left * len(latest) / max(sum(latest), 1e-6)), 0), MOST_TABLES)

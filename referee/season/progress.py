@@ -1,11 +1,9 @@
-"""What a season's plan still requires."""
-
-from collections.abc import Mapping, Sequence
+"""What state a season is in. Every command asks here, so that they all agree."""
 
 from attrs import frozen
 
-from referee.season.budget import has_budget, has_stopped
-from referee.season.results import Part
+from referee.season.formats import is_planned
+from referee.season.results import Parts
 from referee.season.season import Match, Season
 
 
@@ -15,27 +13,54 @@ class Owed:
     deals: range
 
 
-def still_owed(matches: Sequence[Match], parts: Mapping[str, Sequence[Part]], deals: int) -> list[Owed]:
-    done = (parts[match.id][-1].deals.stop if match.id in parts else 0 for match in matches)
-    return [
-        Owed(match, range(first, deals)) for match, first in zip(matches, done, strict=True) if first < deals
-    ]
+@frozen
+class Owes:
+    """It can go on with no decision of the organiser's."""
+
+    matches: list[Owed]  # none if it must be planned first
 
 
-def has_more_stages(season: Season) -> bool:
-    seatable = (
-        len({entry.bot for entry in season.plan.entries} - {*season.disqualified})
-        >= season.conditions.game.players
-    )
-    if not (has_budget(season.plan) and seatable):
-        return False
-    # A stop that was drawn without some matches is drawn again once they are dealt with.
-    return not has_stopped(season.plan) or not {one.match for one in season.set_aside}.issuperset(
-        season.plan.stages[-1].missing
-    )
+@frozen
+class Blocked:
+    """It needs a ruling: on its `doubt`, or on the matches that an error of the game has set aside."""
 
 
-def playable(season: Season, owed: Sequence[Owed]) -> list[Owed]:
-    """Leaves out the matches that wait for a ruling on an error of the game."""
+@frozen
+class Waiting:
+    """For the checks of its `awaited` teams."""
+
+
+@frozen
+class Over:
+    """All is played."""
+
+
+@frozen
+class Closed:
+    finished: bool
+
+
+State = Owes | Blocked | Waiting | Over | Closed
+
+
+def progress(season: Season, parts: Parts) -> State:
+    owed, planned = still_owed(season, parts), is_planned(season, parts)
+    if season.closed:
+        return Closed(planned and not (owed or season.awaited or season.doubt))
+    if season.doubt:
+        return Blocked()
     barred = {one.match for one in season.set_aside if one.cause == "game"}
-    return [debt for debt in owed if debt.match.id not in barred]
+    if (playable := [debt for debt in owed if debt.match.id not in barred]) or not planned:
+        return Owes(playable)
+    if owed:
+        return Blocked()
+    return Waiting() if season.awaited else Over()
+
+
+def still_owed(season: Season, parts: Parts) -> list[Owed]:
+    """The planned matches that lack games, whether they can be played now or not."""
+    return [
+        Owed(match, range(first, season.terms.deals))
+        for match in season.matches()
+        if (first := parts[match.id][-1].deals.stop if match.id in parts else 0) < season.terms.deals
+    ]

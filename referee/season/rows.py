@@ -1,7 +1,7 @@
 """The rows of a table: each bot's rating, mean score and place."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 import attrs
@@ -11,15 +11,16 @@ from referee.rating.elo import Rating, games_and_wins, rate
 from referee.rating.outcomes import Block, Outcomes
 from referee.rating.scores import Estimate, mean_scores
 from referee.season.game_arrays import GameArrays
-from referee.season.plan import Anchor
-from referee.season.season import Season
+from referee.season.terms import Terms
 
 
 @frozen
 class Row:
     rating: Rating  # its `beats_next` goes by `figure`
-    rank: int | None = None  # None for a house bot among entrants
+    rank: int | None = None  # None for a bot that takes no place, or is still in a knock-out
     house: bool = False
+    guest: bool = False
+    divisions: tuple[str, ...] = ()
     faults: dict[str, int] = field(factory=dict)
     abandoned_legs: int = 0
     change: int | None = None  # places gained since the season before
@@ -34,38 +35,40 @@ class Row:
         return Estimate(self.rating.elo, self.rating.low, self.rating.high)
 
 
-def ranked(rows: Sequence[Row], house: set[str]) -> list[Row]:
-    """Places count within a group, and equal figures share one. House bots take none among entrants."""
-    unplaced = house if any(row.rating.bot not in house for row in rows) else set()
-    done, placed, rank, last = [], Counter[int](), 0, None
-    for row in rows:
-        bot, group = row.rating.bot, row.rating.group
-        if bot not in unplaced:
-            placed[group] += 1
-            if (group, row.figure.value) != last:
-                rank, last = placed[group], (group, row.figure.value)
-        done.append(attrs.evolve(row, rank=None if bot in unplaced else rank, house=bot in house))
-    return done
+def ranked(rows: Sequence[Row], placed: Collection[str]) -> list[Row]:
+    """Gives places to the bots in `placed`. They count within a group, and equal figures share one."""
+    places = _places((row.rating, row.figure.value) for row in rows if row.rating.bot in placed)
+    return [attrs.evolve(row, rank=places.get(row.rating.bot)) for row in rows]
 
 
-def rated_rows(
-    names: tuple[str, ...], arrays: GameArrays, season: Season, anchor: Anchor | None
-) -> list[Row]:
-    """Best first, by the figure that the plan ranks by."""
-    plan, outcomes = season.plan, Outcomes(names, (arrays.rated,))
+def places_among(rows: Sequence[Row], bots: Collection[str]) -> dict[str, int]:
+    """The places that these bots would have if the others took none, the best first."""
+    return _places((row.rating, row.rank) for row in rows if row.rank and row.rating.bot in bots)
+
+
+def _places(in_order: Iterable[tuple[Rating, float]]) -> dict[str, int]:
+    places, counts, first_with = {}, Counter[int](), dict[tuple[int, float], int]()
+    for rating, figure in in_order:
+        counts[rating.group] += 1
+        places[rating.bot] = first_with.setdefault((rating.group, figure), counts[rating.group])
+    return places
+
+
+def rated_rows(names: tuple[str, ...], arrays: GameArrays, terms: Terms) -> list[Row]:
+    """Best first, by the figure that the terms rank by. They have no places yet."""
+    anchor, outcomes = terms.anchor, Outcomes(names, (arrays.rated,))
     pinned = (anchor.bot, anchor.elo) if anchor else None
-    ratings = rate(outcomes, pinned, method=plan.method, widening=arrays.widening(len(names))).rows
+    ratings = rate(outcomes, pinned, method=terms.method, widening=arrays.widening(len(names))).rows
     if arrays.rated is not arrays.games:
         ratings = _with_game_counts(ratings, names, arrays.games)
-    house = {entry.bot for entry in plan.entries if entry.house}
     if arrays.scores is None:
-        return ranked([Row(rating) for rating in ratings], house)
+        return [Row(rating) for rating in ratings]
     fit, numbers = (
-        mean_scores(arrays.games, arrays.scores, len(names), plan.method),
+        mean_scores(arrays.games, arrays.scores, len(names), terms.method),
         {bot: n for n, bot in enumerate(names)},
     )
-    rows = [Row(rating, mean_score=fit.of(numbers[rating.bot]), rank_by=plan.rank_by) for rating in ratings]
-    if plan.rank_by == "score":
+    rows = [Row(rating, mean_score=fit.of(numbers[rating.bot]), rank_by=terms.rank_by) for rating in ratings]
+    if terms.rank_by == "score":
         rows.sort(key=lambda row: (row.rating.group, -row.figure.value, row.rating.bot))
         order = [row.rating for row in rows]
         for place, (own, below) in enumerate(zip(order, [*order[1:], None], strict=True)):
@@ -75,7 +78,7 @@ def rated_rows(
                 else None
             )
             rows[place] = attrs.evolve(rows[place], rating=attrs.evolve(own, beats_next=chance))
-    return ranked(rows, house)
+    return rows
 
 
 def _with_game_counts(ratings: Sequence[Rating], names: tuple[str, ...], games: Block) -> list[Rating]:

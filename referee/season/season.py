@@ -1,9 +1,10 @@
-"""A season: one set of conditions, one secret, one plan. Results never cross from one to another."""
+"""A season: one set of conditions and terms, one secret, one plan. Results never cross from one to another."""
 
 import hashlib
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Literal
 
 import attrs
@@ -11,9 +12,10 @@ from attrs import frozen
 
 from referee.errors import InputError
 from referee.games.chance import KEY_BYTES, derive
-from referee.season import terms
+from referee.season import commitment
 from referee.season.conditions import Conditions
 from referee.season.plan import Plan, Table
+from referee.season.terms import Entry, Excluded, Terms
 
 _RULING_TEXTS = {
     "replay": "match {} is played again",  # the stored name of a rematch
@@ -22,20 +24,22 @@ _RULING_TEXTS = {
     "patch": "the game's code becomes {}",
     "terms": "{}",
     "unfreeze": "the freeze at the deadline of {} is void, with all that was played on it",
+    "keep": "the entrants stay, though the table of {} has changed",
+    "trial": "{}",
 }
 
 
 @frozen
 class Ruling:
-    kind: Literal["replay", "void", "disqualify", "patch", "terms", "unfreeze"]
-    subject: str  # a match's id, a bot's name, the new code, the changed terms or the old deadline
+    kind: Literal["replay", "void", "disqualify", "patch", "terms", "unfreeze", "keep", "trial"]
+    subject: str  # fills the gap in its kind's text
     reason: str
     time: str
 
     @property
     def summary(self) -> str:
         return _RULING_TEXTS[self.kind].format(
-            terms.amendment_text(self.subject) if self.kind == "terms" else self.subject
+            commitment.amendment_text(self.subject) if self.kind == "terms" else self.subject
         )
 
 
@@ -67,11 +71,15 @@ class Season:
     number: int
     label: str | None  # None for the open ladder
     conditions: Conditions
-    secret: bytes = attrs.field(repr=False)  # the key of all deals, and then any terms
+    secret: bytes = attrs.field(repr=False)  # the key of all deals, and then any commitment
+    terms: Terms = Terms()
     plan: Plan = Plan()
     rulings: tuple[Ruling, ...] = ()
     closed: str | None = None  # when
     set_aside: tuple[SetAside, ...] = ()
+    doubt: str | None = None  # why its entrants may no longer be those who qualified
+    released: bool = False
+    follows_anchor: bool = False  # whether the ladder file gives its anchor, as it does the open ladder's
 
     @property
     def secret_hash(self) -> str | None:
@@ -82,21 +90,25 @@ class Season:
     def disqualified(self) -> dict[str, str]:
         return {ruling.subject: ruling.reason for ruling in self.rulings if ruling.kind == "disqualify"}
 
-    @property
-    def committed_terms(self) -> terms.Terms | None:
-        """As the rulings have left them."""
-        return terms.in_force(self.secret, self.ruled("terms"))
+    @cached_property
+    def entries(self) -> tuple[Entry, ...]:
+        """Those that play."""
+        out = {*self.disqualified, *(left.bot for left in self.plan.left_out)}
+        return tuple(entry for entry in self.terms.lineup.entries if entry.bot not in out)
 
     @property
-    def needs_planning(self) -> bool:
-        """Whether there is no plan yet, it lacks an entrant, or a disqualified bot took others' meetings away."""
-        entered, disqualified = {entry.bot for entry in self.plan.entries}, self.disqualified.keys()
-        known = entered | disqualified | {left.bot for left in self.plan.excluded}
-        return (
-            not self.plan.deals
-            or not known.issuperset(terms.bots_in(self.committed_terms or {}))
-            or (self.conditions.game.players > 2 and not disqualified.isdisjoint(entered))
-        )
+    def excluded(self) -> list[Excluded]:
+        """Those that were refused, or failed their trials."""
+        return sorted([*self.terms.lineup.refused, *self.plan.left_out], key=attrs.astuple)
+
+    @property
+    def awaited(self) -> list[str]:
+        return [team for team in self.terms.lineup.awaited if team not in self.disqualified]
+
+    @property
+    def committed(self) -> commitment.Commitment | None:
+        """As the rulings have left it."""
+        return commitment.in_force(self.secret, self.ruled("terms"))
 
     def ruled(self, kind: str) -> list[str]:
         """The subjects of the rulings of this kind, oldest first."""
@@ -110,21 +122,26 @@ class Season:
         )
         return Match(derive(key, "id")[:8].hex(), table, tuple(digests), attempt, key)
 
-    def matches(self) -> Iterator[Match]:
+    def matches(self) -> list[Match]:
         """Those that count, played or not: the plan, with the rulings applied."""
-        void = set(self.ruled("void"))
-        return (match for match in self.planned_matches() if match.id not in void)
+        return self._matches
 
-    def planned_matches(self) -> Iterator[Match]:
-        """The last attempt at each table that has no disqualified bot, void or not."""
-        digests = {entry.bot: entry.digest for entry in self.plan.entries}
-        superseded, disqualified = set(self.ruled("replay")), self.disqualified.keys()
-        for table in self.plan.tables:
-            if disqualified.isdisjoint(table.bots):
+    @cached_property
+    def _matches(self) -> list[Match]:
+        return self.matches_at(self.plan.tables, self.entries)
+
+    def matches_at(self, tables: Iterable[Table], entries: Iterable[Entry]) -> list[Match]:
+        """The last attempt at each table that seats only these entries, unless it is void."""
+        digests = {entry.bot: entry.digest for entry in entries}
+        superseded, void, found = set(self.ruled("replay")), set(self.ruled("void")), []
+        for table in tables:
+            if all(bot in digests for bot in table.bots):
                 match = self.match(table, [digests[bot] for bot in table.bots], 0)
                 while match.id in superseded:
                     match = self.match(table, match.digests, match.attempt + 1)
-                yield match
+                if match.id not in void:
+                    found.append(match)
+        return found
 
 
 def new_key(seed: str | None, label: str | None, annulments: int = 0) -> bytes:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import attrs
@@ -11,13 +11,14 @@ from attrs import frozen
 from referee.rating.breakdown import SeatResult, mean_scores_against, results_by_seat
 from referee.rating.digits import decimals_for, shown
 from referee.rating.outcomes import Floats, Outcomes
-from referee.season.budget import has_budget, unsettled_places
+from referee.season.bracket import Tie, bracket_of
+from referee.season.budget import unsettled_places
 from referee.season.game_arrays import GameArrays, game_arrays
-from referee.season.plan import Anchor, Excluded
-from referee.season.progress import has_more_stages, still_owed
-from referee.season.results import Part
-from referee.season.rows import Row, rated_rows
+from referee.season.progress import Closed, Over, progress, still_owed
+from referee.season.results import Parts
+from referee.season.rows import Row, places_among, ranked, rated_rows
 from referee.season.season import Season
+from referee.season.terms import Anchor, Budget, Excluded, Knockout, contestants
 
 
 @frozen
@@ -35,6 +36,8 @@ class Standings:
     played: int = 0  # by this run
     arrays: GameArrays | None = None  # None for results from elsewhere
     unsettled: tuple[int, ...] | None = None  # under a budget: the places that are still in doubt
+    bracket: tuple[Tie, ...] | None = None
+    division: str | None = None  # to which it is narrowed
 
     @cached_property
     def by_score(self) -> bool:
@@ -91,18 +94,31 @@ def with_changes(standings: Standings, earlier: Standings) -> Standings:
     return attrs.evolve(standings, rows=rows)
 
 
-def season_standings(
-    name: str, season: Season, parts: Mapping[str, Sequence[Part]], anchor: Anchor | None
-) -> Standings:
-    matches, players, disqualified = (
-        list(season.matches()),
-        season.conditions.game.players,
-        season.disqualified,
-    )
-    counting = [(match, part) for match in matches for part in parts.get(match.id, ())]
-    entries = [entry for entry in season.plan.entries if entry.bot not in disqualified]
-    names = tuple(entry.bot for entry in entries)
-    arrays = game_arrays(names, counting, players, season.conditions.margin, hosted=has_budget(season.plan))
+def narrowed(standings: Standings, division: str) -> Standings:
+    """Only the division's members, with their places among themselves. The ratings stay those of the whole."""
+    rows = [row for row in standings.rows if division in row.divisions]
+    places = places_among(rows, {row.rating.bot for row in rows})
+    rows = [
+        attrs.evolve(
+            row,
+            rank=places.get(row.rating.bot),
+            change=None,
+            rating=attrs.evolve(row.rating, beats_next=None),
+        )
+        for row in rows
+    ]
+    members = standings.season.terms.divisions[division] if standings.season else ()
+    excluded = [left for left in standings.excluded if left.bot in members]
+    return attrs.evolve(standings, rows=rows, excluded=excluded, division=division, unsettled=None)
+
+
+def season_standings(name: str, season: Season, parts: Parts, anchor: Anchor | None = None) -> Standings:
+    """`anchor` is the ladder file's, for a season that follows it."""
+    terms = attrs.evolve(season.terms, anchor=anchor) if season.follows_anchor else season.terms
+    entries, players = {entry.bot: entry for entry in season.entries}, season.conditions.game.players
+    counting = [(match, part) for match in season.matches() for part in parts.get(match.id, ())]
+    names, hosted = tuple(entries), isinstance(terms.format, Budget)
+    arrays = game_arrays(names, counting, players, season.conditions.margin, hosted)
 
     faults: dict[str, Counter[str]] = {name: Counter() for name in names}
     abandoned: Counter[str] = Counter()
@@ -110,30 +126,44 @@ def season_standings(
         for bot, (forfeits, legs) in zip(match.table.bots, part.conduct, strict=False):
             faults[bot].update(forfeits)
             abandoned[bot] += legs
-    rows = [
-        attrs.evolve(
-            row, faults=dict(sorted(faults[row.rating.bot].items())), abandoned_legs=abandoned[row.rating.bot]
+    rows = {
+        (bot := row.rating.bot): attrs.evolve(
+            row,
+            house=entries[bot].house,
+            guest=entries[bot].guest,
+            divisions=tuple(division for division, members in terms.divisions.items() if bot in members),
+            faults=dict(sorted(faults[bot].items())),
+            abandoned_legs=abandoned[bot],
         )
-        for row in rated_rows(names, arrays, season, anchor)
-    ]
-    missing = sum(len(debt.deals) for debt in still_owed(matches, parts, season.plan.deals)) * players
-    excluded = [
-        *season.plan.excluded,
-        *(Excluded(bot, f"Disqualified: {why}") for bot, why in disqualified.items()),
-    ]
-    budgeted = has_budget(season.plan) and len(entries) >= players
-    metered = all(part.metered for _, part in counting)
+        for row in ranked(rated_rows(names, arrays, terms), contestants(season.entries))
+    }
+    ties = unsettled = None
+    if isinstance(terms.format, Knockout):
+        bracket = bracket_of(season, terms.format, parts)
+        ties, rows = (
+            bracket.ties,
+            {bot: _placed(rows[bot], rank) for bot, rank in bracket.ranks.items() if bot in rows},
+        )
+    elif isinstance(terms.format, Budget) and counting:
+        unsettled = unsettled_places(season, terms.format, parts)
+    ousted = (Excluded(bot, f"Disqualified: {why}") for bot, why in season.disqualified.items())
     return Standings(
         name,
-        rows,
+        list(rows.values()),
         Outcomes(names, (arrays.rated,)),
         len(arrays.games.bots),
         season,
-        excluded,
-        missing,
-        bool(missing) or season.needs_planning or has_more_stages(season),
-        metered,
+        [*season.excluded, *ousted],
+        sum(len(debt.deals) for debt in still_owed(season, parts)) * players,
+        progress(season, parts) not in (Over(), Closed(finished=True)),
+        all(part.metered for _, part in counting),
         all(part.pinned for _, part in counting),
         arrays=arrays,
-        unsettled=unsettled_places(season, parts) if budgeted and counting else None,
+        unsettled=unsettled,
+        bracket=ties,
     )
+
+
+def _placed(row: Row, rank: int | None) -> Row:
+    """In a knock-out the bracket alone compares bots."""
+    return attrs.evolve(row, rank=rank, rating=attrs.evolve(row.rating, beats_next=None, group=0))

@@ -2,10 +2,11 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 import attrs
 import orjson
@@ -14,17 +15,22 @@ from attrs import frozen
 from referee.errors import InputError, RefereeError
 from referee.play.match import BotReport, MatchResult
 from referee.play.packing import GamePacker, unpack_games
+from referee.season import commitment
 from referee.season.conditions import Conditions
+from referee.season.older import Freeze, OlderPlan, converted, departures
 from referee.season.plan import Plan, Table
 from referee.season.results import Part
 from referee.season.season import Match, Ruling, Season, SetAside
+from referee.season.terms import Anchor, Terms
 from referee.settings import restore, suggestion
 from referee.store.blobs import packed, unpacked
 from referee.store.builds import BuildRecords
 from referee.store.database import Damaged, open_database, timestamp, transaction
 from referee.store.results_schema import SCHEMA
+from referee.store.teams import open_teams
 
 FILE_NAME = "results.sqlite"
+P = TypeVar("P", Plan, OlderPlan)
 
 
 @frozen
@@ -48,6 +54,13 @@ class Store:
         """Within it nobody else writes, and all is saved or nothing."""
         return transaction(self._db)
 
+    @contextmanager
+    def scratch_copy(self) -> Iterator["Store"]:
+        """For trying a change out. Nothing that is written to it is kept."""
+        with closing(sqlite3.connect("", isolation_level=None)) as copy:
+            self._db.backup(copy)
+            yield Store(copy, self._folder)
+
     def labels(self) -> list[str]:
         """Oldest first."""
         return [
@@ -57,6 +70,43 @@ class Store:
 
     def labelled(self, label: str) -> Season | None:
         return next(self._seasons("label = ?", label), None)
+
+    def terms_by_label(self) -> dict[str, Terms]:
+        """Oldest first. Quicker than reading the seasons."""
+        rows = self._db.execute("SELECT label, terms FROM seasons WHERE label NOT NULL ORDER BY number")
+        return {
+            label: _unpacked_terms(terms) if terms else self.season(label).terms
+            for label, terms in rows.fetchall()
+        }
+
+    def released(self) -> set[str]:
+        rows = self._db.execute("SELECT label, released, terms IS NULL FROM seasons WHERE label NOT NULL")
+        return {
+            label for label, flag, older in rows.fetchall() if flag or (older and self.season(label).released)
+        }
+
+    def unbegun(self) -> dict[str, Freeze]:
+        """What formats 1 and 2 had frozen and not begun. Now a freeze begins its season."""
+        gone = self._db.execute(
+            "SELECT label FROM seasons UNION SELECT label FROM annulments WHERE voids_older_freeze"
+        ).fetchall()
+        return {label: freeze for label, freeze in self._older_freezes.items() if (label,) not in gone}
+
+    def adopt(self, anchor: Anchor | None, sources: Mapping[str, str]) -> None:
+        """Writes down the terms of the seasons of formats 1 and 2, before anything changes.
+
+        Those formats left it to the ladder file to give the anchor, and by label the season drawn from.
+        """
+        with transaction(self._db):
+            for season in self._seasons("terms IS NULL"):
+                terms, label = attrs.evolve(season.terms, anchor=anchor), season.label or ""
+                if (freeze := self._older_freezes.get(label)) and label in sources and not terms.origin:
+                    origin = attrs.evolve(freeze, drawn_from=sources[label]).applied_to(terms).origin
+                    terms = attrs.evolve(terms, origin=origin)
+                self._db.execute(
+                    "UPDATE seasons SET terms = ?, plan = ?, released = ? WHERE number = ?",
+                    (packed(terms), packed(season.plan), season.released, season.number),
+                )
 
     def open_ladders(self, seed_secret: bytes | None) -> Iterator[Season]:
         """The seasons with no label and this seed, or no seed, the last played first."""
@@ -87,20 +137,24 @@ class Store:
     def reread(self, season: Season) -> Season:
         return next(self._seasons("number = ?", season.number), season)
 
-    def revision(self, season: Season) -> tuple[int, int]:
-        """Changes with every ruling on the season."""
-        query = (
-            "SELECT (SELECT count(*) FROM rulings WHERE season = ?1), annulled FROM seasons WHERE number = ?1"
-        )
-        rulings, annulled = self._db.execute(query, (season.number,)).fetchone()
-        return rulings, annulled
+    def is_current(self, season: Season) -> bool:
+        """Whether it is as it was read: no ruling has been made on it, or on one that it was drawn from."""
+        query = "SELECT (SELECT count(*) FROM rulings WHERE season = number), doubt, annulled FROM seasons"
+        stored = self._db.execute(f"{query} WHERE number = ?", (season.number,)).fetchone()
+        return bool(stored == (len(season.rulings), season.doubt, 0))
 
     def add_season(self, season: Season, seeded: bool) -> Season:
         """Its record starts with the rulings that voided any earlier start."""
         with transaction(self._db):
             cursor = self._db.execute(
-                "INSERT INTO seasons (label, conditions, secret, seeded, plan, recency) VALUES (?, ?, ?, ?, ?, 0)",
-                (season.label, packed(season.conditions), season.secret, seeded, packed(season.plan)),
+                "INSERT INTO seasons (label, secret, seeded, conditions, terms, plan, recency)"
+                " VALUES (?, ?, ?, ?, ?, ?, 0)",
+                (
+                    season.label,
+                    season.secret,
+                    seeded,
+                    *map(packed, (season.conditions, season.terms, season.plan)),
+                ),
             )
             season = attrs.evolve(season, number=cursor.lastrowid or 0)
             for ruling in self.annulments(season.label):
@@ -111,7 +165,7 @@ class Store:
         """Frees the label. The season's games stay in the file, but are never read again."""
         with transaction(self._db):
             self._db.execute(
-                "INSERT INTO annulments VALUES (?, ?, ?, ?)",
+                "INSERT INTO annulments VALUES (?, ?, ?, ?, 1)",
                 (label, ruling.subject, ruling.reason, ruling.time),
             )
             self._db.execute("UPDATE seasons SET label = NULL, annulled = 1 WHERE label = ?", (label,))
@@ -122,36 +176,52 @@ class Store:
         )
         return [Ruling("unfreeze", *row) for row in rows]
 
-    def save_conditions(self, season: Season, conditions: Conditions) -> None:
+    def amend(self, season: Season, terms: Terms, reason: str) -> Season:
+        """The only way to change terms. Whatever a labelled season was committed to changes with a ruling."""
+        with transaction(self._db):
+            if season.label and terms != season.terms and (changed := departures(season, terms)):
+                season = self.add_ruling(
+                    season, Ruling("terms", commitment.encoded(changed), reason, timestamp())
+                )
+            return self._update(season, {"terms": terms})
+
+    def update(self, season: Season, **changes: Conditions | Plan | str | None) -> Season:
+        """Saves its `conditions`, `plan` or `doubt`."""
+        return self._update(season, changes)
+
+    def _update(self, season: Season, changes: dict[str, Any]) -> Season:
+        with transaction(self._db):
+            for name, value in changes.items():
+                if value != getattr(season, name):
+                    changed = self._db.execute(
+                        f"UPDATE seasons SET {name} = ? WHERE number = ? AND closed IS NULL",
+                        (value if name == "doubt" else packed(value), season.number),
+                    )
+                    _require_open(season, changed)
+        return attrs.evolve(season, **changes)
+
+    def bring_to_front(self, season: Season) -> None:
+        """Makes it the last season played."""
         self._db.execute(
-            "UPDATE seasons SET conditions = ? WHERE number = ?", (packed(conditions), season.number)
+            "UPDATE seasons SET recency = (SELECT max(recency) + 1 FROM seasons) WHERE number = ?",
+            (season.number,),
         )
 
-    def save_plan(self, season: Season, plan: Plan) -> Season:
-        """Also makes it the last season played."""
-        with transaction(self._db):
-            if plan != season.plan:
-                self._db.execute(
-                    "UPDATE seasons SET plan = ? WHERE number = ?", (packed(plan), season.number)
-                )
-            self._db.execute(
-                "UPDATE seasons SET recency = (SELECT max(recency) + 1 FROM seasons) WHERE number = ?",
-                (season.number,),
-            )
-        return attrs.evolve(season, plan=plan)
+    def release(self, season: Season) -> None:
+        self._db.execute("UPDATE seasons SET released = 1 WHERE number = ?", (season.number,))
 
     def close_season(self, season: Season) -> None:
         self._db.execute(
             "UPDATE seasons SET closed = ? WHERE number = ? AND closed IS NULL", (timestamp(), season.number)
         )
 
-    def add_ruling(self, season: Season, ruling: Ruling) -> None:
+    def add_ruling(self, season: Season, ruling: Ruling) -> Season:
         added = self._db.execute(
             "INSERT INTO rulings SELECT number, ?, ?, ?, ? FROM seasons WHERE number = ? AND closed IS NULL",
             (*attrs.astuple(ruling), season.number),
         )
-        if not added.rowcount:
-            raise RefereeError(f"The season {season.label} is closed, and its record cannot change.")
+        _require_open(season, added)
+        return attrs.evolve(season, rulings=(*season.rulings, ruling))
 
     def set_aside(self, season: Season, record: SetAside) -> None:
         self._db.execute(
@@ -207,22 +277,11 @@ class Store:
             " FROM parts WHERE season = ? ORDER BY match, first_deal",
             (season.number,),
         ):
-            conduct = orjson.loads(conduct) if conduct else ()
-            if (
-                not scores and season.plan.rank_by == "score"
-            ):  # format 1 kept them only where the margin counts
+            conduct, played = orjson.loads(conduct) if conduct else (), range(first, first + deals)
+            # Format 1 kept the scores only where the margin counts.
+            if not scores and season.terms.rank_by == "score":
                 scores = self._repacked_scores(season, number)
-            part = Part(
-                number,
-                range(first, first + deals),
-                seconds,
-                bool(metered),
-                ranks,
-                scores,
-                conduct,
-                bool(pinned),
-                luck,
-            )
+            part = Part(number, played, seconds, bool(metered), ranks, scores, conduct, bool(pinned), luck)
             found.setdefault(match, []).append(part)
         return found
 
@@ -258,10 +317,15 @@ class Store:
             return bytes(row[0])
         raise Damaged("a match has lost its games")
 
+    @cached_property
+    def _older_freezes(self) -> dict[str, Freeze]:
+        with open_teams(self._folder) as teams:
+            return teams.older_freezes()
+
     def _seasons(self, where: str, *values: object) -> Iterator[Season]:
-        for number, label, conditions, secret, plan, closed in self._db.execute(
-            f"SELECT number, label, conditions, secret, plan, closed FROM seasons WHERE NOT annulled AND {where}"
-            " ORDER BY recency DESC, number DESC",
+        for number, label, conditions, secret, terms, plan, closed, doubt, released in self._db.execute(
+            "SELECT number, label, conditions, secret, terms, plan, closed, doubt, released FROM seasons"
+            f" WHERE NOT annulled AND {where} ORDER BY recency DESC, number DESC",
             values,
         ).fetchall():
             rulings = self._db.execute(
@@ -270,16 +334,22 @@ class Store:
             set_aside = self._db.execute(
                 "SELECT record FROM set_aside WHERE season = ? ORDER BY rowid", (number,)
             )
-            yield Season(
+            season = Season(
                 number,
                 label,
                 unpacked(conditions, Conditions),
                 secret,
-                _unpacked_plan(plan),
-                tuple(Ruling(*row) for row in rulings),
-                closed,
-                tuple(unpacked(record, SetAside) for (record,) in set_aside),
+                rulings=tuple(Ruling(*row) for row in rulings),
+                closed=closed,
+                set_aside=tuple(unpacked(record, SetAside) for (record,) in set_aside),
+                doubt=doubt,
+                released=bool(released),
+                follows_anchor=label is None or terms is None,
             )
+            if terms is None:
+                yield converted(season, _unpacked_plan(plan, OlderPlan), self._older_freezes.get(label))
+            else:
+                yield attrs.evolve(season, terms=_unpacked_terms(terms), plan=_unpacked_plan(plan, Plan))
 
 
 @contextmanager
@@ -288,9 +358,19 @@ def open_store(folder: Path, write: bool = False) -> Iterator[Store]:
         yield Store(connection, folder)
 
 
+def _require_open(season: Season, change: sqlite3.Cursor) -> None:
+    if not change.rowcount:
+        raise RefereeError(f"The season {season.label} is closed, and its record cannot change.")
+
+
+@lru_cache(64)
+def _unpacked_terms(blob: bytes) -> Terms:
+    return unpacked(blob, Terms)
+
+
 @lru_cache(16)
-def _unpacked_plan(blob: bytes) -> Plan:
+def _unpacked_plan(blob: bytes, shape: type[P]) -> P:
     """A plan can have a million tables, so they skip the checks of `restore`."""
     data = orjson.loads(zlib.decompress(blob))
     tables = tuple(Table(tuple(table["bots"]), table["meeting"]) for table in data.pop("tables"))
-    return attrs.evolve(restore(data, Plan), tables=tables)
+    return attrs.evolve(restore(data, shape), tables=tables)

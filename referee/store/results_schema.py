@@ -49,7 +49,11 @@ SCHEMA = Schema(
         )
         """,
         """
-        ALTER TABLE parts ADD COLUMN luck BLOB NOT NULL DEFAULT x''
+        ALTER TABLE parts ADD COLUMN luck BLOB NOT NULL DEFAULT x'';
+        ALTER TABLE seasons ADD COLUMN terms BLOB;
+        ALTER TABLE seasons ADD COLUMN doubt TEXT;
+        ALTER TABLE seasons ADD COLUMN released INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE annulments ADD COLUMN voids_older_freeze INTEGER NOT NULL DEFAULT 0
         """,
     ),
 )

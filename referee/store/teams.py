@@ -1,4 +1,4 @@
-"""Teams, their uploads and what each deadline froze. Unlike the results, these change during a run."""
+"""Teams and their uploads. Unlike the results, these change during a run."""
 
 import sqlite3
 import time
@@ -15,7 +15,7 @@ from attrs import frozen
 
 from referee.admission.check import Step
 from referee.errors import InputError
-from referee.season.plan import Entry, Excluded
+from referee.season.older import Freeze
 from referee.settings import restore, suggestion, to_json
 from referee.store.database import Schema, open_database, timestamp, transaction
 from referee.store.teams_access import Credentials
@@ -86,17 +86,6 @@ class Upload:
     state: UploadState
 
 
-@frozen
-class Freeze:
-    deadline: str
-    entries: tuple[Entry, ...]
-    excluded: tuple[Excluded, ...]
-    versions: dict[str, int]  # by team
-    awaited: tuple[str, ...] = ()  # teams whose entry depends on checks that were not done yet
-    drawn_from: str | None = None  # the season whose best it took
-    reserves: tuple[Entry, ...] = ()  # those who were entered, but not among the best
-
-
 class Teams(Credentials):
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         super().__init__(connection)
@@ -132,7 +121,7 @@ class Teams(Credentials):
         return names[name_key(name)]
 
     def rename(self, old: str, new: str) -> None:
-        """Freezes, like the seasons played from them, keep the old name."""
+        """The seasons that it has entered keep the old name."""
         with self.alone():
             self._db.execute("UPDATE teams SET name = ? WHERE name = ?", (new, old))
             for table in _TABLES_BY_TEAM:
@@ -231,46 +220,15 @@ class Teams(Credentials):
         )
         return {upload.team: upload for upload in uploads}
 
-    def frozen(self, label: str) -> Freeze | None:
-        row = self._db.execute("SELECT field FROM freezes WHERE label = ?", (label,)).fetchone()
-        return restore(orjson.loads(row[0]), Freeze) if row else None
-
-    def frozen_versions(self) -> dict[str, dict[str, int]]:
-        """By label, the version that each team entered."""
-        rows = self._db.execute("SELECT label, field FROM freezes")
-        return {label: orjson.loads(field)["versions"] for label, field in rows}
-
-    def freeze(self, label: str, freeze: Freeze, hidden: bool) -> None:
-        """The first freeze of a season stands."""
-        self._db.execute("INSERT OR IGNORE INTO freezes VALUES (?, ?, ?)", (label, hidden, to_json(freeze)))
-
-    def frozen_deadlines(self) -> dict[str, datetime]:
-        return {label: datetime.fromisoformat(time) for label, time in self._of_freezes("deadline").items()}
-
-    def frozen_sources(self) -> dict[str, str]:
-        """For each frozen season that took the best of another, that other's label."""
-        return self._of_freezes("drawn_from")
-
-    def _of_freezes(self, key: str) -> dict[str, str]:
-        rows = self._db.execute("SELECT label, field FROM freezes ORDER BY rowid")
-        return {label: value for label, field in rows if (value := orjson.loads(field).get(key))}
-
-    def amend_freeze(self, label: str, freeze: Freeze) -> None:
-        self._db.execute("UPDATE freezes SET field = ? WHERE label = ?", (to_json(freeze), label))
-
-    def unfreeze(self, label: str) -> None:
-        with self.alone():
-            self._db.execute("DELETE FROM freezes WHERE label = ?", (label,))
-            self._db.execute("DELETE FROM releases WHERE label = ?", (label,))
-
-    def frozen_hidden(self) -> set[str]:
-        return {label for (label,) in self._db.execute("SELECT label FROM freezes WHERE hidden")}
-
-    def released(self) -> set[str]:
-        return {label for (label,) in self._db.execute("SELECT label FROM releases")}
-
-    def release(self, label: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO releases VALUES (?, ?)", (label, timestamp()))
+    def older_freezes(self) -> dict[str, Freeze]:
+        """By label. Formats 1 and 2 kept these here, apart from their seasons."""
+        rows = self._db.execute(
+            "SELECT label, hidden, label IN (SELECT label FROM releases), field FROM freezes"
+        )
+        return {
+            label: restore(orjson.loads(field) | {"hidden": bool(hidden), "released": bool(released)}, Freeze)
+            for label, hidden, released, field in rows
+        }
 
     def _uploads(self, where: str, *values: object) -> list[Upload]:
         rows = self._db.execute(f"{_UPLOADS} WHERE {where} ORDER BY uploads.rowid", values)

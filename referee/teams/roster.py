@@ -107,11 +107,10 @@ def rename_team(ladder: Ladder, team: str, given: str) -> tuple[str, str]:
 def remove_teams(ladder: Ladder, names: Sequence[str]) -> None:
     """Forgets them and frees their names. A team that is in a season's record stays, so nobody can inherit it."""
     with open_store(ladder.folder) as store, open_teams(ladder.folder, write=True) as teams, teams.alone():
-        entered = {bot: label for label, versions in teams.frozen_versions().items() for bot in versions}
-        for season in store.seasons():
-            if season.label:
-                entered |= {entry.bot: season.label for entry in season.plan.entries}
-                entered |= {left.bot: season.label for left in season.plan.excluded}
+        entered = {bot: label for label, freeze in store.unbegun().items() for bot in freeze.versions}
+        entered |= {
+            bot: label for label, terms in store.terms_by_label().items() for bot in terms.entered.names
+        }
         for team in dict.fromkeys(map(teams.named, names)):
             if label := next((entered[name] for name in teams.names_of(team) if name in entered), None):
                 raise InputError(

@@ -1,158 +1,228 @@
-"""What a season is to be: its set-up, its entrants and its size.
+"""What a season is to be, as of now: its set-up, its terms and its entrants. Reading that saves nothing.
 
-The ladder file describes the open ladder, and any season that has not begun. Once a season with a deadline
-has begun, it is described by what is stored of it, since the file may have moved on to the next one.
+The ladder file describes the open ladder, a season that has not begun, and one that is run by hand. A listed
+season that has begun is described by what is stored of it, since the file may have moved on to the next one.
 """
 
-import attrs
-from attrs import frozen
+import difflib
+from pathlib import Path
 
-from referee.errors import InputError, RefereeError
-from referee.ladder.entrants import Field, from_shelf
+import trio
+from attrs import evolve, frozen
+
+from referee.bots.entrant import Entrant
+from referee.errors import InputError, RefereeError, blaming
+from referee.ladder.entrants import (
+    Field,
+    described,
+    divisions_of,
+    find_bots,
+    find_uploads,
+    from_shelf,
+    read_field,
+    require_known_names,
+)
 from referee.ladder.file import Ladder
+from referee.ladder.listed_seasons import ListedSeason, parse_budget
+from referee.notices import Notify
 from referee.play.setup import Setup, set_up
-from referee.sandbox.spec import SandboxKind
-from referee.season import terms
-from referee.season.budget import has_budget, match_length
-from referee.season.conditions import conditions_of
-from referee.season.plan import Entry, Plan, entry_of, parse_budget
-from referee.season.season import Season, new_key
+from referee.season.formats import require_possible
+from referee.season.season import Season
+from referee.season.terms import Budget, Excluded, Gauntlet, Lineup, Origin, Terms, entry_of
 from referee.store.results import Store
-from referee.store.teams import Freeze
+from referee.store.teams import Upload, open_teams
+from referee.text import printable
+from referee.tournament.drawing import drawn_now, unfinished_source
+from referee.tournament.freezing import uploads_at_deadline, with_awaited_entries
 
 
 @frozen
 class Brief:
     label: str | None
     setup: Setup
-    field: Field
-    plan: Plan  # with every entrant, as if all passed their trials, and no tables
-
-    def terms(self, conditions: str) -> terms.Terms:
-        awaited = (Entry(team, terms.AWAITED) for team in self.field.awaited)
-        return terms.terms_of(self.plan, conditions) | terms.entry_terms(awaited)
+    terms: Terms
+    entrants: list[Entrant]  # by name; also the reserves
+    unreadable: list[Excluded]  # entries whose stored files are no longer taken for a bot
+    season: Season | None  # the labelled season, as it was stored
 
 
-def brief_from_file(
-    ladder: Ladder, store: Store, label: str | None, field: Field, recheck: bool = False
+async def read_brief(
+    ladder: Ladder,
+    store: Store,
+    label: str | None,
+    shelf: Path,
+    notify: Notify,
+    by_hand: bool,
+    recheck: bool = False,
 ) -> Brief:
-    """A labelled season goes on building each version as it first did, unless `recheck` is set."""
-    plan, season = ladder.empty_plan(label), store.labelled(label) if label else None
-    if season and not recheck:
-        recipes = store.builds.recipes(season)
-        entrants = [
-            attrs.evolve(bot, recipe=recipes.get(entry_of(bot).digest, bot.recipe)) for bot in field.entrants
-        ]
-        field = attrs.evolve(field, entrants=entrants)
-    setup = ladder.setup_of(label)
-    if season:
-        setup = attrs.evolve(setup, duplicate=season.conditions.duplicate)
-    return _brief(label, setup, field, _continuing(season, plan), ladder.owner_of)
-
-
-def stored_brief(
-    ladder: Ladder, store: Store, label: str, freeze: Freeze | None, recheck: bool = False
-) -> Brief:
-    """For a season that is frozen, or begun, or both."""
-    season = store.labelled(label)
-    entered = freeze or (season and season.plan)
-    assert entered
-    recipes = store.builds.recipes(season) if season else {}
-    field = from_shelf(ladder, entered.entries, entered.excluded, {} if recheck else recipes)
-    field = Field(
-        sorted(field.entrants, key=lambda bot: bot.name), field.excluded, freeze.awaited if freeze else ()
-    )
-    if season is None:
-        return brief_from_file(ladder, store, label, field)
-    if not recheck and (
-        lost := {entry.bot for entry in season.plan.entries}
-        - {bot.name for bot in field.entrants}
-        - {*season.disqualified}
-    ):
-        reasons = " ".join(left.reason for left in field.excluded if left.bot in lost)
-        raise RefereeError(
-            f"The season {label} has games of {', '.join(sorted(lost))}, which cannot be built now: {reasons}\n"
-            "Put the language back in the ladder file."
-        )
-    plan, owners = (
-        (season.plan, season.plan.owner_of)
-        if season.plan.deals
-        else (ladder.empty_plan(label), ladder.owner_of)
-    )
-    plan = _continuing(season, resized(ladder, label, plan))
-    untried = {
-        bot: owner
-        for bot, owner in ladder.owner_of.items()
-        if all(entry.bot != bot for entry in plan.entries)
-    }
-    return _brief(label, _setup_as_begun(ladder, season), field, plan, owners | untried)
-
-
-def resized(ladder: Ladder, label: str, plan: Plan) -> Plan:
-    """A begun season's plan, with any size that the season's own entry in the file now gives it."""
-    if (listed := ladder.listed(label)) is None:
-        return plan
-    if not has_budget(plan):
-        return attrs.evolve(plan, deals=listed.deals or plan.deals)
-    games, seconds = parse_budget(listed.budget) if listed.budget else (plan.budget, plan.budget_seconds)
-    return attrs.evolve(plan, budget=games, budget_seconds=seconds, places=listed.places or plan.places)
-
-
-def find_season(brief: Brief, store: Store, sandbox: SandboxKind, seed: str | None) -> Season:
-    """The season to continue, or a new one, with the number 0, that is not saved yet."""
-    conditions, label = conditions_of(brief.setup, sandbox), brief.label
-    key = new_key(seed, label, len(store.annulments(label)))
-    if label is None:
-        for season in store.open_ladders(None if seed is None else key):
-            if not season.conditions.differences(conditions):
-                return season
-        return Season(0, None, conditions, key)
-    if (found := store.labelled(label)) is None:
-        return Season(0, label, conditions, key + terms.encoded(brief.terms(conditions.fingerprint)).encode())
-    if found.closed:
+    """New sources go on `shelf`. With `recheck`, a bot that was left out is recognised anew."""
+    season, listed = store.labelled(label) if label else None, ladder.listed(label)
+    setup, field = ladder.setup_of(label), Field([], [])
+    if season and season.closed:
         raise InputError(f"The season {label} is closed. Start another, or read it with `referee standings`.")
-    if changed := found.conditions.differences(conditions):
-        patch = " To mend a bug in its game, use `referee rule FILE patch`." if "game" in changed else ""
-        raise InputError(
-            f"The season {label} was begun with another {' and '.join(changed)} setting, and results never mix."
-            f" Change it back, or start a new season.{patch}"
+    if season and (listed or season.terms.deadline or season.terms.origin or not by_hand):
+        setup, terms = _setup_as_begun(ladder, season), terms_now(ladder, season)
+    elif label and (freeze := store.unbegun().get(label)):
+        terms = _terms_of(ladder, label, Lineup(described(ladder, freeze.entries)))
+        terms = freeze.applied_to(terms)
+        terms = evolve(terms, lineup=with_awaited_entries(ladder, terms.lineup, terms.deadline))
+    elif listed:
+        terms, field = await _listed_terms(ladder, store, listed, shelf, notify)
+    else:
+        if label and not season:
+            _require_new(label, store.labels(), [one.label for one in ladder.file.seasons], by_hand)
+        lineup, field = await _read_lineup(
+            ladder, shelf, {} if season else find_uploads(ladder), lambda _: None
         )
-    return found
+        terms = _terms_of(ladder, label, lineup)
+        if season:
+            terms = _continued(ladder, season, terms, notify)
+            setup = evolve(setup, duplicate=setup.duplicate or season.conditions.duplicate)
+    with blaming(ladder.path):
+        if not season or terms != season.terms:
+            require_possible(terms, setup.game.players)
+    field = _entrants(ladder, store, terms, season, field, recheck)
+    return Brief(label, setup, terms, field.entrants, field.excluded, season)
 
 
-def _continuing(season: Season | None, plan: Plan) -> Plan:
-    if season is None or not season.plan.deals:
-        return plan
-    if has_budget(plan) != has_budget(season.plan):
-        raise InputError(
-            f"budget: the season {season.label} was begun {'with' if has_budget(season.plan) else 'without'} one."
-            " Change it back, or start a new season."
-        )
-    return attrs.evolve(plan, deals=season.plan.deals) if season.plan.stages else plan
+def terms_now(ladder: Ladder, season: Season) -> Terms:
+    """A begun season's, with any entry that it was waiting for, and any size that its listing now gives it."""
+    terms, listed = season.terms, ladder.listed(season.label)
+    terms = evolve(terms, lineup=with_awaited_entries(ladder, terms.lineup, terms.deadline))
+    if listed is None:
+        return terms
+    terms = evolve(terms, hidden=terms.hidden or listed.hidden)
+    if not isinstance(budget := terms.format, Budget):
+        return evolve(terms, deals=listed.deals or terms.deals)
+    games, seconds = parse_budget(listed.budget) if listed.budget else (budget.games, budget.seconds)
+    return evolve(terms, format=Budget(games, seconds, listed.places or budget.places))
 
 
-def _brief(label: str | None, setup: Setup, field: Field, plan: Plan, owners: dict[str, str]) -> Brief:
-    entries = tuple(entry_of(bot, owners.get(bot.name)) for bot in field.entrants)
-    excluded = tuple(sorted(field.excluded, key=attrs.astuple))
-    deals = plan.deals or match_length(plan.budget, max(len(entries), setup.game.players), setup.game.players)
-    return Brief(
-        label,
-        setup,
-        field,
-        attrs.evolve(plan, entries=entries, excluded=excluded, deals=deals, tables=(), stages=()),
+def _terms_of(ladder: Ladder, label: str | None, lineup: Lineup) -> Terms:
+    listed = ladder.listed(label)
+    return Terms(
+        lineup,
+        ladder.format_of(label),
+        ladder.deals_of(label, len(lineup.entries)),
+        ladder.rank_by,
+        anchor=ladder.file.anchor,
+        divisions=divisions_of(ladder),
+        deadline=listed.deadline.isoformat() if listed and listed.deadline else None,
+        hidden=bool(listed and listed.hidden),
     )
+
+
+async def _read_lineup(
+    ladder: Ladder, shelf: Path, uploads: dict[str, Upload], notify: Notify
+) -> tuple[Lineup, Field]:
+    require_known_names(ladder)
+    # In a thread, so that Ctrl-C need not wait for a large field.
+    field = await trio.to_thread.run_sync(
+        read_field, ladder, find_bots(ladder, notify), shelf, uploads, abandon_on_cancel=True
+    )
+    versions = {(team, upload.digest): upload.version for team, upload in uploads.items()}
+    entries = [
+        evolve(entry_of(bot), upload=None if bot.house else versions.get((bot.name, bot.digest)))
+        for bot in field.entrants
+    ]
+    return Lineup(described(ladder, entries), tuple(sorted(field.excluded, key=lambda left: left.bot))), field
+
+
+async def _listed_terms(
+    ladder: Ladder, store: Store, listed: ListedSeason, shelf: Path, notify: Notify
+) -> tuple[Terms, Field]:
+    lineup, field = Lineup(), Field([], [])
+    if listed.deadline:
+        uploads, awaited = uploads_at_deadline(ladder, listed)
+        lineup, field = await _read_lineup(ladder, shelf, uploads, notify)
+        lineup = Lineup(awaited=tuple(awaited)) | lineup  # a bot of the ladder file may have the name
+    else:
+        require_known_names(ladder)
+    terms: Terms | None = _terms_of(ladder, listed.label, lineup)
+    assert terms
+    members = terms.divisions[listed.division] if listed.division else None
+    if listed.from_:
+        terms = drawn_now(ladder, store, evolve(terms, origin=Origin(listed.from_, listed.ranks, members)))
+        if terms is None:
+            raise RefereeError(
+                f"The season {listed.label} cannot begin. {unfinished_source(listed.from_)} Play that first."
+            )
+    elif members is not None:
+        rivals = [entry.bot for entry in lineup.entries if entry.house and isinstance(terms.format, Gauntlet)]
+        terms = evolve(terms, lineup=lineup.only({*members, *rivals}))
+    return evolve(terms, deals=ladder.deals_of(listed.label, len(terms.lineup.entries))), field
+
+
+def _continued(ladder: Ladder, season: Season, wanted: Terms, notify: Notify) -> Terms:
+    """A season that is run by hand follows the file's own bots and settings. No mishap takes an entry out of it."""
+    old = season.terms
+    if type(wanted.format) is not type(old.format):
+        key = "budget" if Budget in (type(wanted.format), type(old.format)) else "format"
+        raise InputError(
+            f"{key}: the season {season.label} was begun as a {old.format.kind}, and the file asks for a"
+            f" {wanted.format.kind}. Change it back, or start a new season."
+        )
+    with open_teams(ladder.folder) as teams:
+        uploaded = {*(team.name for team in teams.all()), *teams.renamed()} - wanted.lineup.names
+    broken = {left.bot for left in wanted.lineup.refused} & {entry.bot for entry in old.lineup.entries}
+    for left in wanted.lineup.only(broken).refused:
+        notify(
+            f"{printable(left.bot)} plays on in its stored version, since its files cannot be entered. {left.reason}"
+        )
+    kept = old.lineup.only({*uploaded, *broken, *season.disqualified})
+    kept = evolve(kept, entries=described(ladder, kept.entries))
+    deals = old.deals if season.plan.stages else wanted.deals
+    return evolve(wanted, lineup=wanted.lineup | kept, deals=deals, method=old.method, hidden=old.hidden)
+
+
+def _entrants(
+    ladder: Ladder, store: Store, terms: Terms, season: Season | None, read: Field, recheck: bool
+) -> Field:
+    """A labelled season goes on building each version as it first did, or as the one that it is drawn from did."""
+    source = store.labelled(terms.origin.season) if terms.origin and not terms.deadline else None
+    recipes = {
+        digest: recipe
+        for one in (source, season)
+        if one
+        for digest, recipe in store.builds.recipes(one).items()
+    }
+    if season and recheck:
+        for entry in terms.lineup.only([left.bot for left in season.plan.left_out]).entries:
+            recipes.pop(entry.digest, None)
+    fresh = {(bot.name, entry_of(bot).digest): bot for bot in read.entrants}
+    entries = terms.entered.entries
+    stored = from_shelf(
+        ladder, [entry for entry in entries if (entry.bot, entry.digest) not in fresh], recipes
+    )
+    entrants = [
+        evolve(bot, recipe=recipes.get(entry.digest, bot.recipe))
+        for entry in entries
+        if (bot := fresh.get((entry.bot, entry.digest)))
+    ]
+    return Field(sorted([*entrants, *stored.entrants], key=lambda bot: bot.name), stored.excluded)
+
+
+def _require_new(label: str, begun: list[str], listed: list[str], by_hand: bool) -> None:
+    """A slip of the finger must not start a public season with the entries of a hidden one."""
+    if not by_hand:
+        raise RefereeError("Its freeze is void, and the ladder file no longer lists it.")
+    known = {other.casefold(): other for other in listed}
+    meant = [other for other in begun if other.casefold() == label.casefold()]
+    if meant := meant or [known[near] for near in difflib.get_close_matches(label.casefold(), known, 1, 0.8)]:
+        raise InputError(
+            f"--season: there is no season called {label}. Did you mean {meant[0]}?"
+            " A new season needs a label that cannot be mistaken for another."
+        )
 
 
 def _setup_as_begun(ladder: Ladder, season: Season) -> Setup:
     """Only what belongs to the machine, such as its base image, still comes from the file."""
     conditions, sandbox = season.conditions, ladder.setup.sandbox
-    docker = attrs.evolve(sandbox.docker, runtime=conditions.runtime)
-    setup = set_up(
-        conditions.game, conditions.limits, attrs.evolve(sandbox, docker=docker), conditions.duplicate
-    )
+    docker = evolve(sandbox.docker, runtime=conditions.runtime)
+    setup = set_up(conditions.game, conditions.limits, evolve(sandbox, docker=docker), conditions.duplicate)
     if setup.game.version != conditions.game_version:
         raise RefereeError(
             f"The season {season.label} was begun with version {conditions.game_version} of the game. Install that"
             " again, or move the season to the new one with `referee rule FILE patch`."
         )
-    return attrs.evolve(setup, game_spec=conditions.game)
+    return evolve(setup, game_spec=conditions.game)

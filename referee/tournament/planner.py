@@ -1,7 +1,7 @@
-"""Brings a season's saved plan in line with its brief: tries out new bots, and adds the tables that they need."""
+"""Tries out a season's new bots, and saves the plan that its format then asks for."""
 
 import hashlib
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 import attrs
@@ -10,20 +10,21 @@ from attrs import frozen
 
 from referee.bots.entrant import Entrant
 from referee.bots.recipes.needs import Needs
-from referee.errors import NoImage, Rejected, blaming
+from referee.errors import NoImage, RefereeError, Rejected, blaming
 from referee.ladder.file import Ladder
 from referee.notices import Notify
 from referee.runners.blame import FailsAlone, Postponed, persevere_with_entry
 from referee.runners.interface import Runner
-from referee.season import terms
-from referee.season.budget import advance, has_budget
-from referee.season.plan import Entry, Excluded, Plan, Table, entry_of, replan
+from referee.season.formats import is_planned, next_plan
 from referee.season.season import Ruling, Season
+from referee.season.terms import Excluded
 from referee.store.database import timestamp
 from referee.store.results import Store
 from referee.tasks import gather, showing_progress
 from referee.text import counted, printable
-from referee.tournament.brief import Brief, find_season
+from referee.tournament.beginning import Outdated
+from referee.tournament.brief import Brief
+from referee.tournament.reading import played_tables
 
 T = TypeVar("T")
 
@@ -38,34 +39,44 @@ class Planner:
     # By name, why a bot's trial could not be held. It is not the bot's doing, so it is never saved.
     postponed: dict[str, str] = attrs.field(factory=dict, init=False)
 
-    async def preview(self) -> Season:
-        """The season as it would be if every new bot passed its trial. Builds and saves nothing."""
-        season = find_season(self.brief, self.store, self.runner.kind, self.ladder.file.seed)
-        return attrs.evolve(season, plan=await self._plan(season, self.store.builds.trials(season)))
-
-    async def prepare(self, recheck: bool = False) -> Season:
+    async def prepare(self, season: Season, recheck: bool = False) -> Season:
         """`recheck` forgets the verdicts of earlier trials, and takes up what was set aside."""
-        store, seed = self.store, self.ladder.file.seed
-        season = find_season(self.brief, store, self.runner.kind, seed)
-        if not season.number:
-            season = store.add_season(season, seeded=seed is not None)
-        if season.secret_hash:
-            self.notify(f"Season {season.label}. The SHA-256 of its secret is {season.secret_hash}")
-        self._record_changed_terms(season)
-        recipes = {entry_of(bot).digest: bot.recipe for bot in self.brief.field.entrants}
-        if season.label and not recipes.items() <= store.builds.recipes(season).items():
-            store.builds.save_recipes(season, recipes)
-        await self._hold_trials(season, {} if recheck else store.builds.trials(season))
+        await self._hold_trials(season, untried(self.store, season, self.brief, recheck))
+        if recheck:
+            self.store.take_up(season, [one.match for one in season.set_aside])
         season = await self.plan_on(season)
-        if season.set_aside:
-            owed = set() if recheck else {match.id for match in season.matches()}
-            store.take_up(season, [one.match for one in season.set_aside if one.match not in owed])
-        return store.reread(season)
+        self.store.bring_to_front(season)
+        return season
 
     async def plan_on(self, season: Season) -> Season:
-        """Saves the plan that the verdicts and results so far give: under a budget, with its next stage."""
-        season = self.store.reread(season)
-        return self.store.save_plan(season, await self._plan(season, self.store.builds.trials(season)))
+        """Saves the plan that the verdicts and results so far give."""
+        store = self.store
+        season = attrs.evolve(season, set_aside=store.reread(season).set_aside)
+        planned = await self.planned(season)
+        counting = {match.id for match in planned.matches()} if season.set_aside else set()
+        with store.alone():
+            if not store.is_current(season):
+                raise Outdated
+            store.take_up(season, [one.match for one in season.set_aside if one.match not in counting])
+            self._record_verdicts(season, planned)
+            return store.reread(store.update(season, plan=planned.plan))
+
+    async def planned(self, season: Season) -> Season:
+        """Saves nothing."""
+        season = attrs.evolve(season, plan=attrs.evolve(season.plan, left_out=self._left_out(season)))
+        if season.doubt or is_planned(season, parts := self.store.parts(season)):
+            return season
+        played = played_tables(self.store, season, parts)
+        with blaming(self.ladder.path):  # in a thread, so that Ctrl-C need not wait
+            plan = await trio.to_thread.run_sync(
+                next_plan, season, parts, played, self.runner.cores, abandon_on_cancel=True
+            )
+        return attrs.evolve(season, plan=plan)
+
+    def pinned_entrants(self) -> dict[str, Entrant]:
+        """By name, each with the packages that it was first built with."""
+        pins, sandbox = self.store.builds.pins, self.brief.setup.sandbox
+        return {bot.name: bot.pinned(pins(bot, sandbox)) for bot in self.brief.entrants}
 
     async def persevere(self, attempt: Callable[[], Awaitable[T]], what: str) -> T:
         """Retries an entry's build or trial, with this runner's trial as the control."""
@@ -76,30 +87,39 @@ class Planner:
 
     def leave_out(self, season: Season, entrant: Entrant, error: FailsAlone) -> None:
         """Takes effect at the next planning."""
-        self.store.builds.save_trial(season, self._build_key(entrant), str(error))
+        self.store.builds.save_trial(season, _build_key(self.brief, entrant), str(error))
 
-    def _record_changed_terms(self, season: Season) -> None:
-        if (committed := season.committed_terms) is None:
-            return
-        # A bot that failed its trial keeps its terms, though a stored brief no longer has its version.
-        gone = {left.bot for left in self.brief.field.excluded} | {*season.disqualified}
-        wanted = self.brief.terms(season.conditions.fingerprint)
-        if changed := terms.changes(terms.without_bots(committed, gone), terms.without_bots(wanted, gone)):
-            checked = terms.AWAITED in map(committed.get, changed)
-            reason = (
-                "A check from before the deadline has ended."
-                if checked
-                else "The organiser changed the ladder."
-            )
-            ruling = Ruling("terms", terms.encoded(changed), reason, timestamp())
-            self.store.add_ruling(season, ruling)
-            self.notify(f"Recorded as a ruling: {printable(ruling.summary)}.")
+    def _left_out(self, season: Season) -> tuple[Excluded, ...]:
+        verdicts = self.store.builds.trials(season)
+        failures = {bot.name: verdicts.get(_build_key(self.brief, bot)) for bot in self.brief.entrants}
+        if season.label is None:  # a labelled season keeps the bot's seats, and waits for it
+            failures |= self.postponed
+        if unreadable := {left.bot: left.reason for left in self.brief.unreadable}:
+            for bot in sorted(unreadable.keys() & _with_games(self.store, season)):
+                raise RefereeError(
+                    f"The season {season.label} has games of {printable(bot)}, which cannot be built now:"
+                    f" {unreadable[bot]}\nPut its language back in the ladder file."
+                )
+        before = {left.bot: left.reason for left in season.plan.left_out}
+        failures |= unreadable | {bot: before.get(bot) for bot in season.disqualified}
+        entries = season.terms.lineup.entries
+        return tuple(Excluded(entry.bot, why) for entry in entries if (why := failures.get(entry.bot)))
 
-    async def _hold_trials(self, season: Season, verdicts: Mapping[str, str | None]) -> None:
-        untried: dict[str, list[Entrant]] = {}  # equal bots share a trial
-        for bot in self.brief.field.entrants:
-            if bot.name not in season.disqualified and (key := self._build_key(bot)) not in verdicts:
-                untried.setdefault(key, []).append(bot)
+    def _record_verdicts(self, before: Season, after: Season) -> None:
+        """Once a labelled season has been planned, nobody leaves or joins it in silence."""
+        was_out, is_out = ({left.bot for left in one.plan.left_out} for one in (before, after))
+        if before.label and before.plan.basis:
+            for bot in sorted((was_out ^ is_out) & after.terms.lineup.names):
+                text = f"{bot} is left out" if bot in is_out else f"{bot} is no longer left out"
+                reason = (
+                    "It failed its trial, or made its matches fail."
+                    if bot in is_out
+                    else "It was tried again."
+                )
+                self.store.add_ruling(before, Ruling("trial", text, reason, timestamp()))
+                self.notify(f"Recorded as a ruling: {printable(text)}.")
+
+    async def _hold_trials(self, season: Season, untried: dict[str, list[Entrant]]) -> None:
         self.postponed.clear()
         if not untried:
             return
@@ -133,68 +153,41 @@ class Planner:
         try:
             await self.persevere(attempt, f"the trial of {printable(entrant.name)}")
         except Rejected as reason:
-            self.store.builds.save_trial(season, self._build_key(entrant), str(reason))
+            self.store.builds.save_trial(season, _build_key(self.brief, entrant), str(reason))
         except FailsAlone as error:
             self.leave_out(season, entrant, error)
         except (NoImage, Postponed) as reason:
             self.postponed.update({bot.name: str(reason) for bot in equals})
         else:
-            self.store.builds.save_trial(season, self._build_key(entrant), None)
+            self.store.builds.save_trial(season, _build_key(self.brief, entrant), None)
 
-    def _build_key(self, entrant: Entrant) -> str:
-        """A trial's verdict stands until the bot changes, or the way in which it is built."""
-        sandbox, recipe = self.brief.setup.sandbox, entrant.recipe
-        parts: tuple[object, ...] = (
-            entrant.digest,
-            recipe.identity,
-            sandbox.docker.base_image,
-            sandbox.docker.build_network,
-        )
-        if recipe.needs != Needs():
-            parts += (sandbox.dependencies, sandbox.submissions)
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
 
-    async def _plan(self, season: Season, verdicts: Mapping[str, str | None]) -> Plan:
-        brief = self.brief
-        failures = {bot.name: verdicts.get(self._build_key(bot)) for bot in brief.field.entrants}
-        if season.label is None:  # a labelled season keeps the bot's seats, and waits for it
-            failures |= self.postponed
-        playing = [entry for entry in brief.plan.entries if entry.bot not in season.disqualified]
-        entries = tuple(entry for entry in playing if not failures[entry.bot])
-        failed = [Excluded(entry.bot, reason) for entry in playing if (reason := failures[entry.bot])]
-        excluded = tuple(sorted([*brief.plan.excluded, *failed], key=attrs.astuple))
-        wanted = attrs.evolve(brief.plan, entries=entries, excluded=excluded)
-        if has_budget(wanted):
-            stages = season.plan.stages
-            wanted = attrs.evolve(wanted, stages=stages, deals=season.plan.deals if stages else wanted.deals)
-            # A labelled season waits for the host, so that a hiccup cannot change what its stages are drawn from.
-            set_aside = [one.match for one in season.set_aside if one.cause == "game" or season.label is None]
-            return await self._at_length(
-                advance,
-                attrs.evolve(season, plan=wanted),
-                self.store.parts(season),
-                self.runner.cores,
-                set_aside,
-            )
-        players, played = brief.setup.game.players, self._played_tables(season, entries)
-        return attrs.evolve(
-            wanted, tables=await self._at_length(replan, season.plan, wanted, players, played)
-        )
+def untried(store: Store, season: Season, brief: Brief, recheck: bool = False) -> dict[str, list[Entrant]]:
+    """The bots that need a trial. Equal ones share it. In a labelled season, games are proof enough."""
+    verdicts = {} if recheck else store.builds.trials(season)
+    playing = season.terms.lineup.names - season.disqualified.keys()
+    found: dict[str, list[Entrant]] = {}
+    for bot in brief.entrants:
+        if bot.name in playing and (key := _build_key(brief, bot)) not in verdicts:
+            found.setdefault(key, []).append(bot)
+    proven = _with_games(store, season) if found and season.label else set()
+    return {key: bots for key, bots in found.items() if proven.isdisjoint(bot.name for bot in bots)}
 
-    async def _at_length(self, planning: Callable[..., T], *arguments: object) -> T:
-        """In a thread, so that Ctrl-C need not wait."""
-        with blaming(self.ladder.path):
-            return await trio.to_thread.run_sync(planning, *arguments, abandon_on_cancel=True)
 
-    def _played_tables(self, season: Season, entries: Sequence[Entry]) -> list[Table]:
-        versions = {(entry.bot, entry.digest) for entry in entries}
-        planned = {match.id: match for match in season.matches()}
-        played = (
-            planned.get(match_id) or self.store.match_of(season, parts[0])
-            for match_id, parts in self.store.parts(season).items()
-        )
-        return [
-            match.table
-            for match in played
-            if versions.issuperset(zip(match.table.bots, match.digests, strict=True))
-        ]
+def _with_games(store: Store, season: Season) -> set[str]:
+    parts = store.parts(season)
+    return {bot for match in season.matches() if match.id in parts for bot in match.table.bots}
+
+
+def _build_key(brief: Brief, entrant: Entrant) -> str:
+    """A trial's verdict stands until the bot changes, or the way in which it is built."""
+    sandbox, recipe = brief.setup.sandbox, entrant.recipe
+    parts: tuple[object, ...] = (
+        entrant.digest,
+        recipe.identity,
+        sandbox.docker.base_image,
+        sandbox.docker.build_network,
+    )
+    if recipe.needs != Needs():
+        parts += (sandbox.dependencies, sandbox.submissions)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

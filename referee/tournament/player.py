@@ -1,4 +1,4 @@
-"""Plays what a planned season is owed. `ladder`, a server's seasons and its practice all come through here.
+"""Plays the matches that a planned season owes, and saves them.
 
 The rules that it obeys:
 
@@ -17,87 +17,91 @@ from typing import Literal
 import trio
 
 from referee.bots.entrant import Entrant
-from referee.errors import GameError, HostError, NoImage, Rejected
+from referee.errors import GameError, NoImage, Rejected
+from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
 from referee.runners.blame import FailsAlone, Postponed, culprits, persevere_with_match
-from referee.runners.fixtures import play_fixtures
-from referee.runners.interface import Fixture
-from referee.season.progress import Owed, playable, still_owed
-from referee.season.results import Part
+from referee.runners.fixtures import keep_busy
+from referee.season.progress import Owed, Owes, progress
+from referee.season.results import Part, Parts
 from referee.season.season import Match, Season, SetAside
 from referee.store.builds import Image
-from referee.tasks import gather, task_group
+from referee.tasks import gather
 from referee.text import counted, duration, printable
+from referee.tournament.beginning import Outdated
 from referee.tournament.planner import Planner
+from referee.tournament.queue import FairQueue
 
 Progress = Callable[[int, int], None]  # games played, games to play
 
-_RULING_POLL_SECONDS = 0.5
 # A game that fails this often before it has ever worked has no rare bug, and playing on would only waste time.
 _MOST_FAILURES_FROM_THE_START = 10
 
 
 class SeasonPlayer:
-    def __init__(self, planner: Planner, season: Season) -> None:
+    """Raises Outdated as soon as it finds that the season must be read again."""
+
+    def __init__(self, planner: Planner, season: Season, on_progress: Progress) -> None:
+        self.season = season  # as last planned
         self.played = 0  # games saved
-        self.outdated = (
-            False  # by a ruling, or by an entry's being left out: the season must be planned again
-        )
+        self.queue = FairQueue()
+        self.idle = trio.Event()
+        self.idle.set()
         self._planner = planner
-        self._season = season
         self._store, self._runner, self._notify = planner.store, planner.runner, planner.notify
-        self._entrants = {
-            bot.name: bot.pinned(self._store.builds.pins(bot, planner.brief.setup.sandbox))
-            for bot in planner.brief.field.entrants
-        }
-        self._unavailable = dict(planner.postponed)  # why each of these bots cannot play now
+        self._bar = _Bar(on_progress)
+        self._entrants: dict[str, Entrant] = {}
+        self._unavailable: dict[str, str] = {}  # why each of these bots cannot play now
+        self._built: set[object] = set()
+        self._begun: set[str] = set()  # so that a match which is set aside is not tried again in this run
         self._game_failures = 0
         self._told_of_wall_clock = False
 
-    def announce(self) -> list[Owed]:
-        """Says what is kept and what is to be played, and returns the latter."""
-        season, players = self._season, self._season.conditions.game.players
-        parts, matches = self._store.parts(season), list(season.matches())
-        kept = [part for match in matches for part in parts.get(match.id, ())]
-        owed = playable(season, still_owed(matches, parts, season.plan.deals))
-        if len(season.plan.entries) < players:
-            self._notify(
-                f"Only {counted(len(season.plan.entries), 'bot')} can play, and a table seats {players}."
-            )
-        anchor = self._planner.ladder.file.anchor
-        if anchor and all(entry.bot != anchor.bot for entry in season.plan.entries):
-            self._notify(f"The anchor {anchor.bot} is not playing, so the median rating is 1500.")
-        summary = f"Keeping {counted(sum(len(part.deals) for part in kept) * players, 'game')}."
-        if not owed:
-            self._notify(f"{summary} Nothing to play.")
-            return owed
-        deals = [len(debt.deals) for debt in owed]
-        size = f"{counted(sum(deals) * players, 'game')} in {counted(len(owed), 'match', 'matches')}"
-        self._notify(f"{summary} To play: {size}{_at_the_pace_so_far(deals, kept, self._runner.cores)}.")
-        return owed
+    def require_current(self) -> None:
+        if not self._store.is_current(self.season):
+            raise Outdated
 
-    async def play(self, owed: Sequence[Owed], progress: Progress) -> None:
-        """Returns once each is saved or set aside, or as soon as the plan is `outdated`."""
+    async def take_on(self, planner: Planner, teams: Sequence[str], tasks: trio.Nursery) -> bool:
+        """Starts on what the season owes, in place of all that waits, and says whether there was anything.
 
-        async def stop_once_outdated() -> None:
-            while self._is_current():
-                await trio.sleep(_RULING_POLL_SECONDS)
-            tasks.cancel_scope.cancel()
+        `teams` share the time, and have the oldest upload's first.
+        """
+        season, parts = self.season, self._store.parts(self.season)
+        state = progress(season, parts)
+        owed = (
+            [debt for debt in state.matches if debt.match.id not in self._begun]
+            if isinstance(state, Owes)
+            else []
+        )
+        if owed or not self._begun:
+            announce(season, parts, self._runner.cores, self._notify)
+        self._planner, self._unavailable, entrants = (
+            planner,
+            dict(planner.postponed),
+            planner.pinned_entrants(),
+        )
+        needed = sorted({bot for debt in owed for bot in debt.match.table.bots} - {*self._unavailable})
+        await gather(self._build, [entrants[bot] for bot in needed], self._runner.slots)
+        ready = [debt for debt in owed if debt.match.id not in self._begun and self._can_seat(debt.match)]
+        self._entrants = entrants
+        self.queue.refill(ready, teams)
+        if ready:
+            self._bar.start(sum(map(_games_in, ready)))
+            if self.idle.is_set():
+                self.idle = trio.Event()
+                tasks.start_soon(self._play_all)
+        return bool(owed) or not self.idle.is_set()
 
-        async with task_group() as tasks:
-            tasks.start_soon(stop_once_outdated)
-            needed = sorted({bot for debt in owed for bot in debt.match.table.bots} - {*self._unavailable})
-            await gather(self._build, [self._entrants[bot] for bot in needed], self._runner.slots)
-            await self._play_matches([debt for debt in owed if self._can_seat(debt.match)], progress)
-            tasks.cancel_scope.cancel()
-
-    def _is_current(self) -> bool:
-        self.outdated |= self._store.revision(self._season) != (len(self._season.rulings), False)
-        return not self.outdated
+    async def _play_all(self) -> None:
+        while self.queue:
+            await keep_busy(self._runner, self.queue, self._play)
+        self.idle.set()
 
     async def _build(self, entrant: Entrant) -> None:
         """It has passed its trial and may have played, so a failure now is no reason to leave it out."""
-        name = printable(entrant.name)
+        name, version = printable(entrant.name), (entrant.digest, entrant.recipe.identity)
+        if version in self._built:
+            return
         try:
             program = await self._planner.persevere(
                 partial(self._runner.build, entrant), f"the build of {name}"
@@ -105,9 +109,10 @@ class SeasonPlayer:
         except (Rejected, FailsAlone, NoImage, Postponed) as reason:
             self._unavailable[entrant.name] = f"It was built before, but not now. {reason}"
             return
+        self._built.add(version)
         if self._runner.kind == "docker":
             self._store.builds.save_image(
-                self._season, Image(entrant.digest, program.location, program.built_on)
+                self.season, Image(entrant.digest, program.location, program.built_on)
             )
 
     def _can_seat(self, match: Match) -> bool:
@@ -115,57 +120,29 @@ class SeasonPlayer:
             self._set_aside(match, "host", f"{absent} cannot be built. {self._unavailable[absent]}")
         return absent is None
 
-    async def _play_matches(self, owed: Sequence[Owed], progress: Progress) -> None:
-        game, limits = self._season.conditions.game, self._season.conditions.limits
-        fixtures = [
-            Fixture(
-                MatchSpec(
-                    game, limits, debt.match.key, debt.deals, duplicate=self._season.conditions.duplicate
-                ),
-                [self._entrants[bot] for bot in debt.match.table.bots],
-            )
-            for debt in owed
-        ]
-        total, saved, shown = sum(fixture.games for fixture in fixtures), 0, 0
+    async def _play(self, debt: Owed) -> None:
+        match, began = debt.match, trio.current_time()
+        self._begun.add(match.id)
+        saved = await self._settle(debt, [self._entrants[bot] for bot in match.table.bots])
+        self.queue.finish(debt, trio.current_time() - began)
+        self._bar.settle(match.id, _games_in(debt), saved)
 
-        def show(under_way: int) -> None:
-            nonlocal shown
-            # It never runs backwards, and is full only once all is saved.
-            shown = min(max(shown, saved + under_way), total - (saved < total))
-            progress(shown, total)
-
-        async def settle(number: int, outcome: MatchResult | GameError | HostError) -> None:
-            nonlocal saved, total
-            if await self._settle(owed[number], fixtures[number], outcome):
-                saved += fixtures[number].games
-            else:
-                total -= fixtures[number].games
-            show(0)
-
-        if fixtures:
-            show(0)
-            await play_fixtures(self._runner, fixtures, settle, show)
-
-    async def _settle(
-        self, debt: Owed, fixture: Fixture, outcome: MatchResult | GameError | HostError
-    ) -> bool:
-        """Whether it was saved. After a host's error it is tried again alone."""
-        match, spec, entrants, first_try = debt.match, fixture.spec, fixture.entrants, [outcome]
-
-        async def attempt() -> MatchResult:
-            result = first_try.pop() if first_try else await self._runner.play(spec, entrants, lambda _: None)
-            if isinstance(result, Exception):
-                raise result
-            return result
-
+    async def _settle(self, debt: Owed, entrants: Sequence[Entrant]) -> bool:
+        """Whether it was saved."""
+        match, conditions = debt.match, self.season.conditions
+        spec = MatchSpec(
+            conditions.game, conditions.limits, match.key, debt.deals, duplicate=conditions.duplicate
+        )
+        attempt = partial(self._runner.play, spec, entrants, partial(self._bar.count, match.id))
         try:
-            return self._save(
+            self._save(
                 debt,
                 await persevere_with_match(attempt, f"match {match.id}", self._runner, spec, self._notify),
             )
+            return True
         except GameError as error:
             self._game_failures += 1
-            if self._game_failures >= _MOST_FAILURES_FROM_THE_START and not self._store.parts(self._season):
+            if self._game_failures >= _MOST_FAILURES_FROM_THE_START and not self._store.parts(self.season):
                 raise
             self._set_aside(match, "game", str(error))
         except (NoImage, Postponed) as error:
@@ -174,29 +151,78 @@ class SeasonPlayer:
             found = await culprits(self._runner, spec, entrants)
             for culprit in found:
                 self._notify(f"{printable(culprit.name)} makes its matches fail, and is left out. {error}")
-                self._planner.leave_out(self._season, culprit, error)
-                self.outdated = True
-            if not found:
-                self._set_aside(match, "host", str(error))
+                self._planner.leave_out(self.season, culprit, error)
+            if found:
+                raise Outdated from None
+            self._set_aside(match, "host", str(error))
         return False
 
-    def _save(self, debt: Owed, result: MatchResult) -> bool:
+    def _save(self, debt: Owed, result: MatchResult) -> None:
         with self._store.alone():
-            if not self._is_current():
-                return False
-            self._store.save_part(self._season, debt.match, debt.deals, result)
-        self.played += len(debt.deals) * self._season.conditions.game.players
+            self.require_current()
+            self._store.save_part(self.season, debt.match, debt.deals, result)
+        self.played += _games_in(debt)
         if not (result.metered or self._told_of_wall_clock):
             self._told_of_wall_clock = True
             self._notify(
                 "The kernel's CPU figures cannot be read here, so moves are timed by the wall clock."
             )
-        return True
 
     def _set_aside(self, match: Match, cause: Literal["game", "host"], reason: str) -> None:
+        self._begun.add(match.id)
         with self._store.alone():
-            if self._is_current():
-                self._store.set_aside(self._season, SetAside(match.id, match.table.bots, cause, reason))
+            self.require_current()
+            self._store.set_aside(self.season, SetAside(match.id, match.table.bots, cause, reason))
+
+
+class _Bar:
+    """It never runs backwards, and is full only once all is saved."""
+
+    def __init__(self, show: Progress) -> None:
+        self._show = show
+        self._under_way: dict[str, int] = {}  # games, by match
+        self._total = self._saved = self._shown = 0
+
+    def start(self, games: int) -> None:
+        self._total, self._saved, self._shown = games, 0, 0
+        self._show(0, games)
+
+    def count(self, match: str, games: int) -> None:
+        self._under_way[match] = games
+        self._update()
+
+    def settle(self, match: str, games: int, saved: bool) -> None:
+        self._under_way.pop(match, None)
+        self._saved += games * saved
+        self._total -= games * (not saved)
+        self._update()
+
+    def _update(self) -> None:
+        reached = max(self._shown, self._saved + sum(self._under_way.values()))
+        self._shown = min(reached, self._total - (self._saved < self._total))
+        self._show(self._shown, self._total)
+
+
+def announce(season: Season, parts: Parts, cores: int, notify: Notify) -> list[Owed]:
+    """Says what is kept and what is to be played, and returns the latter."""
+    players, anchor, state = season.conditions.game.players, season.terms.anchor, progress(season, parts)
+    kept = [part for match in season.matches() for part in parts.get(match.id, ())]
+    if len(season.entries) < players:
+        notify(f"Only {counted(len(season.entries), 'bot')} can play, and a table seats {players}.")
+    if anchor and all(entry.bot != anchor.bot for entry in season.entries):
+        notify(f"The anchor {anchor.bot} is not playing, so the median rating is 1500.")
+    summary = f"Keeping {counted(sum(len(part.deals) for part in kept) * players, 'game')}."
+    if not (isinstance(state, Owes) and state.matches):
+        notify(f"{summary} Nothing to play.")
+        return []
+    deals = [len(debt.deals) for debt in state.matches]
+    size = f"{counted(sum(deals) * players, 'game')} in {counted(len(deals), 'match', 'matches')}"
+    notify(f"{summary} To play: {size}{_at_the_pace_so_far(deals, kept, cores)}.")
+    return state.matches
+
+
+def _games_in(debt: Owed) -> int:
+    return len(debt.deals) * len(debt.match.digests)
 
 
 def _at_the_pace_so_far(deals: Sequence[int], past: Collection[Part], cores: int) -> str:

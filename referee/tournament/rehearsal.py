@@ -23,10 +23,10 @@ from referee.play.rotation import by_place
 from referee.rating.fit import ELO_PER_STRENGTH
 from referee.rating.outcomes import Floats
 from referee.runners.interface import Runner
-from referee.season.budget import has_budget
 from referee.season.game_arrays import settled_scores
 from referee.season.progress import Owed
 from referee.season.season import Season
+from referee.season.terms import Budget, Knockout
 from referee.tasks import gather, showing_progress
 from referee.text import counted, duration, printable
 
@@ -54,29 +54,31 @@ async def rehearse(
         return
     async with showing_progress(notify, "Measuring"):
         paces = await _measure(season, owed, {entrant.name: entrant for entrant in entrants}, runner, notify)
-    plan, players = season.plan, season.conditions.game.players
-    matches, later = len(plan.tables), 0
-    if plan.budget is not None:
-        later = max(plan.budget // (plan.deals * players) - matches, 0)
     if not paces:
         return
+    deals, players, matches = season.terms.deals, season.conditions.game.players, len(season.plan.tables)
     start, deal = fmean(pace.match for pace in paces), fmean(pace.deal for pace in paces)
-    if plan.budget_seconds is not None:
-        later = max(int(plan.budget_seconds * runner.cores / (start + deal * plan.deals)) - matches, 0)
-    playing = (len(owed) + later) * start + (
-        sum(len(debt.deals) for debt in owed) + later * plan.deals
-    ) * deal
+    match season.terms.format:
+        case Budget(games=int(games)):
+            most = games // (deals * players)
+        case Budget(seconds=int(allowed)):
+            most = int(allowed * runner.cores / (start + deal * deals))
+        case Knockout(kind):
+            most = len(season.entries) * (1 if kind == "knockout" else 2)
+        case _:
+            most = matches
+    later = max(most - matches, 0)
+    playing = (len(owed) + later) * start + (sum(len(debt.deals) for debt in owed) + later * deals) * deal
     cores = min(runner.cores, len(owed) + later)
-    containers = min(len(plan.entries) * cores, players * (len(owed) + later))
+    containers = min(len(season.entries) * cores, players * (len(owed) + later))
     seconds = (playing + containers * fmean(pace.container for pace in paces)) / cores
-    whole = (
-        f" for {counted((matches + later) * plan.deals * players, 'game')}, unless the places settle sooner"
-    )
+    whole = f" for {counted((matches + later) * deals * players, 'game')}, unless the places settle sooner"
     notify(
         f"Time: about {duration(seconds)} on {counted(cores, 'core')}{whole if later else ''}, apart from builds."
         f" That is measured at {counted(len(paces), 'table')}."
     )
-    notify(_precision(season, matches + later, [pace.sample for pace in paces]))
+    if not isinstance(season.terms.format, Knockout):
+        notify(_precision(season, matches + later, [pace.sample for pace in paces]))
 
 
 async def _measure(
@@ -126,19 +128,23 @@ async def _pace_of(season: Season, table: Sequence[Entrant], runner: Runner) -> 
     longest = await play(deals)
     deal = max(longest.seconds - warm, 0) / (deals - 1)
     # Ten quick deals are lost in the noise of starting the bots.
-    if (more := min(season.plan.deals, int(2 / max(deal, 0.002)))) > 4 * deals:
+    if (more := min(season.terms.deals, int(2 / max(deal, 0.002)))) > 4 * deals:
         longest = await play(more)
         deal = max(longest.seconds - warm, 0) / (more - 1)
     return _Pace(max(cold.seconds - warm, 0) / len(table), max(warm - deal, 1e-3), deal, longest)
 
 
 def _precision(season: Season, matches: int, samples: Sequence[MatchResult]) -> str:
-    plan, players = season.plan, season.conditions.game.players
-    bots, by_score = len(plan.entries), plan.rank_by == "score"
+    terms, players = season.terms, season.conditions.game.players
+    bots, by_score = len(season.entries), terms.rank_by == "score"
     if (scatter := _scatter(samples, players, by_score, season.conditions.margin)) is None:
         return "Precision: these bots are too slow for a short trial to show it."
-    margin = float(f"{2 * scatter / math.sqrt(matches * players / bots * plan.deals):.2g}")
-    budget = ", and narrower near the top" if has_budget(plan) and (plan.places or bots) < bots else ""
+    margin = float(f"{2 * scatter / math.sqrt(matches * players / bots * terms.deals):.2g}")
+    budget = (
+        ", and narrower near the top"
+        if isinstance(terms.format, Budget) and (terms.format.places or bots) < bots
+        else ""
+    )
     company = " They are wider if it matters who shares a table." if players > 2 else ""
     return (
         f"Precision: 95% intervals of roughly ±{margin:g} {'points' if by_score else 'Elo'}{budget}.{company}"

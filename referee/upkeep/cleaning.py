@@ -51,10 +51,9 @@ def freed_text(freed: Sequence[Freed], dry_run: bool) -> str:
 
 def _needed(store: Store, teams: Teams) -> set[str | None]:
     """The sources of each team's bot and unchecked uploads, of the open ladder, and of all seasons not closed."""
-    seasons = [season for season in store.seasons() if season.label]
-    closed = {season.label for season in seasons if season.closed}
-    plans = [season.plan for season in (*seasons, store.last_open_ladder()) if season and not season.closed]
-    freezes = [teams.frozen(label) for label in teams.frozen_deadlines() if label not in closed]
-    entries = [entry for field in (*plans, *freezes) if field for entry in field.entries]
+    seasons = [*(season for season in store.seasons() if season.label), store.last_open_ladder()]
+    entries = [
+        entry for season in seasons if season and not season.closed for entry in season.terms.lineup.entries
+    ]
     uploads = [*teams.undecided(), *teams.current().values()]
     return {entry.source or entry.digest for entry in entries} | {upload.digest for upload in uploads}

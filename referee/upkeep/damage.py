@@ -32,10 +32,9 @@ def sound_databases(folder: Path) -> Iterator[dict[str, Connection]]:
 def source_owners(store: results.Store, stored: teams.Teams) -> dict[str, str]:
     """By digest, whose source it is. The open ladder's are left out, since it takes them in again."""
     owners = {
-        entry.source or entry.digest: f"{entry.bot} in the season {season.label}"
-        for season in store.seasons()
-        if season.label
-        for entry in season.plan.entries
+        entry.source or entry.digest: f"{entry.bot} in the season {label}"
+        for label, terms in store.terms_by_label().items()
+        for entry in terms.entered.entries
     }
     return owners | {
         one.digest: f"version {one.version} of {one.team}" for one in stored.uploads() if one.digest

@@ -6,14 +6,14 @@ from datetime import datetime
 from attrs import frozen
 
 from referee.ladder.file import Ladder
-from referee.season import terms
 from referee.season.season import Season
 from referee.store.database import is_locked
 from referee.store.results import Store
 from referee.store.teams import Teams, Upload
 from referee.teams.pending import Arriving, deciding_uploads, holding_up
 from referee.text import command_line, counted
-from referee.tournament.reading import is_finished
+from referee.tournament.drawing import unfinished_source
+from referee.tournament.reading import has_ended
 from referee.upkeep.activity import Activity
 
 
@@ -59,30 +59,43 @@ def set_aside_obstacles(ladder: Ladder, season: Season) -> Iterator[Obstacle]:
         )
 
 
-def awaited_teams(season: Season) -> list[str]:
-    awaited = {key: value for key, value in (season.committed_terms or {}).items() if value == terms.AWAITED}
-    return sorted(terms.bots_in(awaited) - {*season.disqualified})
+def needed_rulings(ladder: Ladder, store: Store, season: Season) -> list[Obstacle]:
+    """What no further run would mend by itself, and what the host has set aside."""
+    if not (season.doubt and season.terms.origin):
+        return list(set_aside_obstacles(ladder, season))
+    source = season.terms.origin.season
+    if season.doubt == unfinished_source(source):
+        return [
+            Obstacle(season.label, season.doubt, {"Play that": _play(ladder, store.labelled(source), source)})
+        ]
+    remedies = {
+        "Take its entrants again": command(
+            ladder, "rule", "redraw", season=season.label, reason=f"{source} has changed."
+        ),
+        "Or keep them": command(ladder, "rule", "keep", season=season.label, reason="The draw stands."),
+    }
+    return [Obstacle(season.label, season.doubt, remedies)]
 
 
 def season_obstacles(
     ladder: Ladder, store: Store, teams: Teams, label: str, player: Activity | None
 ) -> list[Obstacle]:
     """For a season that is due or begun, and not finished. `player` is None if no server is running."""
-    season, freeze, listed = store.labelled(label), teams.frozen(label), ladder.listed(label)
-    found = list(set_aside_obstacles(ladder, season)) if season else []
-    if freeze and freeze.awaited:
-        names = {teams.renamed().get(team, team) for team in freeze.awaited}
-        awaited = deciding_uploads(teams, datetime.fromisoformat(freeze.deadline))
+    season, listed = store.labelled(label), ladder.listed(label)
+    found = needed_rulings(ladder, store, season) if season else []
+    if season and season.awaited and season.terms.deadline:
+        names = {teams.renamed().get(team, team) for team in season.awaited}
+        awaited = deciding_uploads(teams, datetime.fromisoformat(season.terms.deadline))
         found += [_unchecked(ladder, label, upload, player) for upload in awaited if upload.team in names]
-    elif listed and not freeze:
-        found += [_unchecked(ladder, label, upload, player) for upload in holding_up(teams, listed.due)]
-        earlier = ladder.file.seasons[ladder.file.seasons.index(listed) - 1].label
-        if listed.best and not is_finished(store, store.labelled(earlier)):
+    elif listed and not season:
+        if listed.deadline:
+            found += [_unchecked(ladder, label, upload, player) for upload in holding_up(teams, listed.due)]
+        if (source := listed.from_) and not has_ended(store, store.labelled(source)):
             found.append(
                 Obstacle(
                     label,
-                    f"It takes the best of {earlier}, which is not played to its end.",
-                    {"Play that": _play(ladder, store.labelled(earlier), earlier)},
+                    unfinished_source(source),
+                    {"Play that": _play(ladder, store.labelled(source), source)},
                 )
             )
     if found:

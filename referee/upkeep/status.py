@@ -4,30 +4,30 @@ import shutil
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
 from attrs import frozen
 
 from referee.ladder.file import Ladder
 from referee.ladder.in_force import ladder_in_force
 from referee.ladder.listed_seasons import ListedSeason
+from referee.season.progress import Blocked, Closed, Over, Owes, Waiting, progress, still_owed
 from referee.season.season import Season
 from referee.store.database import is_locked
 from referee.store.results import Store, open_store
 from referee.store.teams import open_teams
 from referee.tournament.deadlines import listed_seasons, withheld_labels
-from referee.tournament.reading import is_finished, owed_by
 from referee.upkeep.activity import Activity, read_activity, stuck
 from referee.upkeep.damage import lost_sources, source_owners
 from referee.upkeep.obstacles import Obstacle, command, season_obstacles, set_aside_obstacles
 
 _LITTLE_ROOM = 1 << 30
+_STATES = {Owes: "unfinished", Blocked: "blocked", Waiting: "waiting", Over: "played", Closed: "closed"}
 
 
 @frozen
 class SeasonStatus:
     label: str | None  # None for the open ladder
-    state: Literal["taking entries", "due", "unfinished", "played", "closed"]
+    state: str  # "taking entries" or "due" until it has begun
     deadline: datetime | None
     hidden: bool
     games: int
@@ -83,7 +83,7 @@ def read_status(ladder: Ladder) -> Status:
             seasons.append(
                 _season_status(store, label, store.labelled(label), listed.get(label), label in withheld)
             )
-            if seasons[-1].state in ("due", "unfinished"):
+            if seasons[-1].state not in ("taking entries", "played", "closed"):
                 obstacles += season_obstacles(ladder, store, teams, label, player)
         if open_ladder := store.last_open_ladder():
             seasons.append(_season_status(store, None, open_ladder, None, False))
@@ -92,7 +92,7 @@ def read_status(ladder: Ladder) -> Status:
             obstacles.append(Obstacle(None, lost, {}))
         active, entered = [team.name for team in teams.all() if not team.revoked], teams.current()
         waiting = len(teams.undecided())
-    ahead = next((one for one in listed.values() if now < one.due), None)
+    ahead = next((one for one in listed.values() if one.deadline and now < one.due), None)
     return Status(
         ladder=ladder.name,
         serving=serving,
@@ -120,12 +120,8 @@ def _season_status(
         return SeasonStatus(label, "taking entries" if ahead else "due", deadline, hidden, 0, 0)
     players, parts = season.conditions.game.players, store.parts(season)
     games = sum(len(part.deals) for match in season.matches() for part in parts.get(match.id, ())) * players
-    owed = sum(len(debt.deals) for debt in owed_by(store, season)) * players
-    if season.closed:
-        return SeasonStatus(label, "closed", deadline, hidden, games, owed)
-    return SeasonStatus(
-        label, "played" if is_finished(store, season) else "unfinished", deadline, hidden, games, owed
-    )
+    owed = sum(len(debt.deals) for debt in still_owed(season, parts)) * players
+    return SeasonStatus(label, _STATES[type(progress(season, parts))], deadline, hidden, games, owed)
 
 
 def _playing(player: Activity) -> PlayStatus:

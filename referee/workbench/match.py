@@ -21,8 +21,9 @@ from referee.runners.interface import Runner
 from referee.sandbox.programs import Programs
 from referee.season.conditions import Conditions, conditions_of
 from referee.season.game_record import GameRecord, match_records
-from referee.season.plan import Table, entry_of
+from referee.season.plan import Table
 from referee.season.season import Match
+from referee.season.terms import entry_of
 from referee.tasks import gather, task_group
 from referee.workbench.setup import naming_failure, prepare_all
 

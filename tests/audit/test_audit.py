@@ -122,7 +122,7 @@ def test_a_missing_or_repeated_game_is_named(season, tmp_path):
 
 def test_a_match_cut_short_where_it_suits_is_found_out(season, tmp_path):
     def change(header, _):
-        for holder in (header["plan"], *header["matches"]):
+        for holder in (header.get("terms", header["plan"]), *header["matches"]):
             holder["deals"] = 1
 
     assert "was played, but is cut from its match" in problems_in(season, tmp_path, change)
@@ -209,7 +209,8 @@ def write_audit(folder, *lines):
 def test_games_cut_out_by_lowering_the_plans_deals_break_the_published_hash(season, tmp_path, disguise):
     header, games = cut_to_one_deal(season.lines)
     if disguise != "none":
-        header["format"] = 1
+        older = header["terms"] | header["terms"]["lineup"] | {"meetings": 1}
+        header |= {"format": 1, "anchor": None, "plan": older | {"tables": header["plan"]["tables"]}}
     if disguise == "without terms":
         header["secret"] = header["secret"][:64]
     audit = write_audit(tmp_path, header, *games)
@@ -235,30 +236,40 @@ def test_changed_terms_become_rulings_and_matches_of_unequal_length_are_pointed_
     assert "of unequal length, from 1 to 2 deals" in output
 
 
-def drop_a_bot(header, games):
+def entries_of(header):
+    return header["terms"]["lineup"]["entries"]
+
+
+def leave_out_a_bot(header, _):
     plan = header["plan"]
-    plan["entries"] = [entry for entry in plan["entries"] if entry["bot"] != "tips"]
+    plan["left_out"] = [{"bot": "tips", "reason": ""}]
+    plan["tables"] = [table for table in plan["tables"] if "tips" not in table["bots"]]
+
+
+def drop_a_bot(header, games):
+    plan, lineup = header["plan"], header["terms"]["lineup"]
+    lineup["entries"] = [entry for entry in lineup["entries"] if entry["bot"] != "tips"]
     plan["tables"] = [table for table in plan["tables"] if "tips" not in table["bots"]]
     header["matches"] = [match for match in header["matches"] if "tips" not in match["table"]["bots"]]
     games[:] = [game for game in games if "tips" not in game["bots"]]
 
 
 FORGERIES = {
-    "committed to house status of bad": lambda header, _: header["plan"]["entries"][0].update(house=True),
+    "committed to house status of bad": lambda header, _: entries_of(header)[0].update(house=True),
     "The standings list bad,": lambda header, _: header["standings"].insert(0, header["standings"][-1]),
     "The standings are in the order": lambda header, _: header["standings"].reverse(),
     "beats_next 0.1234": lambda header, _: header["standings"][0].update(beats_next=0.1234),
     "beats_next None": lambda header, _: header["standings"][0].pop("beats_next"),
-    "lists the entry bad twice": lambda header, _: header["plan"]["entries"].append(
-        header["plan"]["entries"][0]
-    ),
+    "lists the entry bad twice": lambda header, _: entries_of(header).append(entries_of(header)[0]),
     "A match is listed twice": lambda header, _: header["matches"].append(header["matches"][0]),
     "names the match 0000": lambda header, _: header["rulings"].insert(
         0, header["rulings"][0] | {"subject": "0000"}
     ),
+    "tips has games, but is left out": leave_out_a_bot,
+    "committed to anchor": lambda header, _: header["terms"].update(anchor={"bot": "tips", "elo": 0}),
     "committed to bot tips": drop_a_bot,
     "rulings that patch it": lambda header, _: header["conditions"].update(first_version="1"),
-    "missing many of its 2000000 games": lambda header, _: header["plan"].update(deals=1_000_000),
+    "missing many of its 2000000 games": lambda header, _: header["terms"].update(deals=1_000_000),
 }
 
 
@@ -279,7 +290,7 @@ def test_an_audit_quotes_nothing_of_a_bot_that_was_left_out(tmp_path):
 def test_an_unfinished_season_is_closed_on_request_and_its_audit_shows_the_gap(tmp_path):
     file = write_ladder(tmp_path, ["random", "tips"], SHORT_GAME, deals=1)
     play(file, "--season", "cup")
-    referee("rule", file, "replay", exported(file)[0]["match"], "--reason", "By its first name.")
+    referee("rule", file, "rematch", exported(file)[0]["match"], "--reason", "The host stalled.")
     referee("close", file, "--unfinished", "--out", tmp_path / "audit")
     assert "(closed)" in referee("standings", file).stdout
     assert referee("verify", tmp_path / "audit", status=1).stdout.count("is missing") == 2

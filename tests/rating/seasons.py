@@ -5,23 +5,23 @@ import numpy as np
 from referee.games.loading.registry import GameSpec
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
 from referee.play.rotation import seating
-from referee.rating import METHOD
 from referee.season.conditions import Conditions
-from referee.season.plan import Entry, Plan
+from referee.season.plan import Plan
 from referee.season.results import Part
 from referee.season.season import Season
+from referee.season.terms import Entry, Lineup, Terms
 from referee.wire.limits import Limits
 
 
-def season_of(bots, players=2, margin=False, **terms):
+def season_of(bots, players=2, margin=False, tables=(), **terms):
     conditions = Conditions(GameSpec("savanna", players), "1", Limits(), "process", None, margin)
     entries = tuple(Entry(bot, "v1") for bot in bots)
-    return Season(1, "cup", conditions, b"s" * 32, Plan(entries, **{"method": METHOD} | terms))
+    return Season(1, "cup", conditions, b"s" * 32, Terms(Lineup(entries), **terms), Plan(tables=tables))
 
 
 def play_owed(season, parts, scores_of, seconds=1.0):
     """Fills in `parts`. `scores_of` gets a game's bots by seat, its deal and a generator, and gives the scores."""
-    players, deals = season.conditions.game.players, range(season.plan.deals)
+    players, deals = season.conditions.game.players, range(season.terms.deals)
     for match in season.matches():
         if match.id not in parts:
             rng = np.random.default_rng(list(match.key))

@@ -8,10 +8,13 @@ from attrs import evolve
 
 from referee.errors import InputError
 from referee.report.tables import table_notes
-from referee.season.budget import advance, check_stages, has_stopped, match_length
-from referee.season.plan import Entry
-from referee.season.season import Ruling
+from referee.season.budget import check_stages as check
+from referee.season.budget import is_over
+from referee.season.formats import next_plan, require_possible
+from referee.season.schedule.hosted import match_length
+from referee.season.season import Ruling, SetAside
 from referee.season.standings import season_standings
+from referee.season.terms import Budget, Entry, Lineup
 from tests.rating.seasons import play_owed, season_of
 
 # A bot's name ends in its strength. The first two are equal.
@@ -22,24 +25,36 @@ def by_strength(bots, deal, rng):
     return [float(bot[1:]) + rng.gumbel() for bot in bots]
 
 
-def budgeted(bots=BOTS, players=2, **terms):
-    return season_of(bots, players, **{"budget": 4000, "deals": 4, "places": 2} | terms)
+def budgeted(bots=BOTS, players=2, budget=4000, budget_seconds=None, places=2, **terms):
+    return season_of(bots, players, format=Budget(budget, budget_seconds, places), deals=4, **terms)
+
+
+def advance(season, parts, cores):
+    return next_plan(season, parts, (), cores)
+
+
+def check_stages(season, parts):
+    return check(season, season.terms.format, parts)
 
 
 def run(season, parts=None, stages=99, scores_of=by_strength, set_aside=(), cores=1):
     parts = {} if parts is None else parts
+    season = evolve(season, set_aside=tuple(SetAside(match, (), "game", "") for match in set_aside))
     for _ in range(stages):
-        season = evolve(season, plan=advance(season, parts, cores, set_aside))
+        season = evolve(season, plan=advance(season, parts, cores))
         play_owed(season, parts, scores_of)
         for match in set_aside:
             parts.pop(match, None)
-        if has_stopped(season.plan):
+        if is_over(season):
             break
     return season, parts
 
 
-def changed(season, **terms):
-    return evolve(season, plan=evolve(season.plan, **terms))
+def changed(season, entries=None, budget=None, places=None, **plan):
+    old = season.terms.format
+    format = Budget(budget or old.games, old.seconds, places or old.places)
+    terms = evolve(season.terms, lineup=Lineup(entries or season.terms.lineup.entries), format=format)
+    return evolve(season, terms=terms, plan=evolve(season.plan, **plan))
 
 
 def ruled(season, kind, subject):
@@ -113,7 +128,7 @@ def test_another_secret_gives_other_tables_and_the_order_of_the_entries_none():
 
 def test_no_stage_is_drawn_while_a_match_is_owed():
     season, parts = run(budgeted(), stages=3)
-    del parts[next(season.matches()).id]
+    del parts[season.matches()[0].id]
     assert advance(season, parts, 1) == season.plan
     assert season_standings("", season, parts, None).unfinished
 
@@ -142,16 +157,16 @@ def test_a_larger_budget_goes_on_and_needs_a_ruling_to_verify():
 @pytest.mark.slow
 def test_a_ruling_changes_no_earlier_stage_and_all_still_verify(kind, players):
     before, parts = run(budgeted(players=players), stages=6)
-    subject = "a3.0" if kind == "disqualify" else next(before.matches()).id
+    subject = "a3.0" if kind == "disqualify" else before.matches()[0].id
     season, parts = run(ruled(before, kind, subject), parts)
-    assert season.plan.stages[:6] == before.plan.stages and has_stopped(season.plan)
+    assert season.plan.stages[:6] == before.plan.stages and is_over(season)
     assert not list(check_stages(season, parts))
     assert ("a3.0" in games_of(season, parts)) == (kind != "disqualify")
 
 
 def test_a_match_that_was_set_aside_holds_nothing_up_and_may_be_played_later():
     season, parts = run(budgeted(), stages=1)
-    aside = next(season.matches()).id
+    aside = season.matches()[0].id
     del parts[aside]
     season, parts = run(season, parts, set_aside=[aside])
     assert len(season.plan.tables) == 500 and season_standings("", season, parts, None).unfinished
@@ -169,7 +184,7 @@ def test_an_edited_plan_or_result_does_not_verify():
         ({"stages": (evolve(stages[0], entries=()), *stages[1:])}, "Stage 1 "),
         ({"stages": (*stages[:5], evolve(stages[5], tables=(), allowed=1))}, "other terms"),
         ({"tables": tables[1:]}, "not those of its stages"),
-        ({"entries": season.plan.entries[1:]}, "end before"),
+        ({"entries": season.entries[1:]}, "end before"),
     ]:
         assert words in next(check_stages(changed(season, **edit), parts))
     other = play_owed(season, {}, lambda *game: [-score for score in by_strength(*game)])
@@ -194,7 +209,7 @@ def test_an_owners_bots_never_share_a_table_and_house_bots_take_no_place():
 @pytest.mark.parametrize("label", ["cup", None])
 def test_a_late_or_changed_bot_gets_its_share_of_a_spent_budget(label):
     season, parts = run(evolve(budgeted(), label=label))
-    entries = (*season.plan.entries[:-1], Entry("j0.0", "v2"), Entry("k3.0", "v1"))
+    entries = (*season.entries[:-1], Entry("j0.0", "v2"), Entry("k3.0", "v1"))
     later, parts = run(changed(season, entries=entries), parts)
     kept = tuple(table for table in season.plan.tables if "j0.0" not in table.bots)
     assert later.plan.tables[: len(kept)] == kept
@@ -205,7 +220,7 @@ def test_a_late_or_changed_bot_gets_its_share_of_a_spent_budget(label):
 
 def test_too_small_a_budget_is_refused_with_the_least():
     with pytest.raises(InputError, match="10 bots need at least 80 games"):
-        advance(budgeted(budget=79), {}, 1)
+        require_possible(budgeted(budget=79).terms, 2)
 
 
 def test_matches_are_short_enough_for_many_tables():

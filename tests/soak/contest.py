@@ -29,7 +29,7 @@ from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import SandboxSpec
 from referee.store.database import is_locked
 from referee.store.results import open_store
-from referee.tournament.reading import is_finished
+from referee.tournament.reading import has_ended
 from tests.contests import close_and_verify, standings_of
 from tests.ladders import SHORT_GAME, exported, write_ladder
 from tests.sandbox.relay import EngineRelay
@@ -136,7 +136,7 @@ class Contest:
     def is_played(self, label):
         time.sleep(0.5)
         with open_store(self.file.with_suffix(".results")) as store:
-            return is_finished(store, store.labelled(label))
+            return has_ended(store, store.labelled(label))
 
     def _write_ladder(self):
         own_rules = "".join(f"{text}rules = {{ hand_size = 2 }}\n" for text in self.deadlines)

@@ -72,7 +72,8 @@ def test_a_season_begun_in_format_1_is_finished_closed_and_verified(tmp_path):
 
 @pytest.mark.parametrize("seats", [2, 4])
 def test_a_seeded_ladder_gives_the_games_of_release_1(engine, tmp_path, seats):
-    file = STORED / "seeded-1" / f"seats-{seats}.toml"
+    file = shutil.copytree(STORED / "seeded-1", tmp_path / "old") / f"seats-{seats}.toml"
+    file.write_text(f"duplicate = true\n{file.read_text()}")
     play(file, "--data", tmp_path, sandbox="docker")
     then = gzip.decompress(file.with_suffix(".jsonl.gz").read_bytes()).decode()
     now = referee("export", file, "--data", tmp_path).stdout

@@ -9,10 +9,10 @@ import pytest
 
 from referee.errors import InputError
 from referee.ladder.file import load_ladder
-from referee.store.teams import Freeze, UploadState, open_teams
+from referee.store.teams import UploadState, open_teams
 from referee.teams.roster import SignUpRefused, add_teams, remove_teams, rename_team, sign_up, team_rows
 from referee.teams.team_list import read_team_list
-from tests.contests import ladder_with, run_as_printed, upload
+from tests.contests import freeze, ladder_with, run_as_printed, upload
 from tests.ladders import referee, write_ladder
 from tests.web.server.servers import season
 
@@ -178,9 +178,10 @@ def test_a_renamed_team_keeps_its_token_its_uploads_and_its_old_name(ladder):
 
 def test_only_a_team_that_entered_no_season_can_be_removed(ladder):
     token = add_teams(ladder, ["ants", "slip"])["slip"]
+    upload(ladder, "ants", "ants")
+    freeze(ladder_with(ladder.path.parent, season("One", 0)), "One")
     with open_teams(ladder.folder, write=True) as teams:
         sent = teams.receive("slip")
-        teams.freeze("One", Freeze("2030-01-01T00:00:00+00:00", (), (), {"ants": 1}), False)
         rename_team(ladder, "ants", "bees")
         with pytest.raises(InputError, match="bees has entered the season One"):
             remove_teams(ladder, ["slip", "bees"])

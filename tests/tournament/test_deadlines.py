@@ -15,17 +15,16 @@ from referee.store.results import open_store
 from referee.store.teams import UploadState, open_teams
 from referee.teams.roster import add_teams, reject_upload, team_rows
 from referee.tournament import deadlines
-from referee.tournament.freezing import ChecksPending, freeze_of
+from referee.tournament.freezing import ChecksPending
+from referee.tournament.queue import FairQueue
 from referee.upkeep.backup import back_up
-from referee.web.server.background.practice import FairQueue
-from tests.contests import close_and_verify, ladder_with, names, upload
+from tests.contests import close_and_verify, freeze, ladder_with, names, upload
 from tests.ladders import exported, play, referee
 from tests.web.server.servers import season, tokens_of
 
 
 def frozen(ladder, label):
-    with open_store(ladder.folder) as store:
-        return {one.bot: one.digest for one in freeze_of(ladder, store, label, print).entries}
+    return {one.bot: one.digest for one in freeze(ladder, label).entries}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +57,7 @@ def test_a_deadline_has_an_offset_or_a_zone(tmp_path, keys, utc):
         (season("<A>"), r"seasons\[0\].label: use up to 64"),
         (season("A") + season("A", 7200), "listed twice"),
         (season("A", 7200) + season("B"), "List the seasons in order"),
-        (season("A", best=4), "none before it"),
+        (season("A", best=4), "no earlier table"),
         ("[server]\nupload_mb = 0\n", "server.upload_mb: is 0"),
     ],
     ids=range(14),
@@ -84,7 +83,7 @@ def test_a_deadline_freezes_the_last_passing_upload_before_it_for_good(tmp_path)
     ladder = ladder_with(tmp_path, season("One", at=late.received), season("Two", 0))
     with open_teams(ladder.folder, write=True) as teams:
         teams.revoke("gone")
-        with pytest.raises(ChecksPending, match="1 upload "):
+        with pytest.raises(ChecksPending, match="waits for the checks"):
             frozen(ladder, "One")
         teams.advance(bees, UploadState.PASSED, bees.digest, [])
     assert frozen(ladder, "One") == {"ants": ants.digest, "bees": bees.digest}
@@ -115,7 +114,7 @@ def test_the_ladder_command_plays_uploads_and_a_hidden_season_stays_hidden(tmp_p
         upload(ladder, team, team)
     seasons = season("Heats", 0, hidden=True), season("Final", 0, best=2)
     upload(ladder, "ants", "after the deadlines")
-    ladder = ladder_with(tmp_path, *seasons, deals=1)
+    ladder = ladder_with(tmp_path, *seasons, deals=1, duplicate=True)
 
     def public():
         with open_store(ladder.folder) as store:
@@ -129,7 +128,7 @@ def test_the_ladder_command_plays_uploads_and_a_hidden_season_stays_hidden(tmp_p
     # The three play alike, and so tie for the last place.
     assert len(play(ladder.path, "--season", "Final")["standings"]) == 3
     with open_store(ladder.folder) as store:
-        differing = set(store.season("Heats").plan.entries) ^ set(next(store.open_ladders(None)).plan.entries)
+        differing = set(store.season("Heats").entries) ^ set(next(store.open_ladders(None)).entries)
     assert {entry.bot for entry in differing} == {"ants"}
     assert public() == [None]
     ladder = ladder_with(tmp_path, season("Final", 0))
@@ -171,13 +170,13 @@ def test_many_teams_come_from_a_list_as_windows_saves_it(tmp_path):
     assert len(json.loads(missing.stdout)) == 202
 
 
-def test_an_upload_that_cannot_be_saved_fails_and_holds_up_no_deadline(tmp_path):
+def test_an_upload_that_cannot_be_saved_is_refused_and_holds_up_no_deadline(tmp_path):
     ladder = ladder_with(tmp_path)
     add_teams(ladder, ["ants"])
     ladder.shelf.touch()
     with pytest.raises(RefereeError, match="Cannot save"):
         upload(ladder, "ants", "lost")
-    assert [(row.state, row.unchecked) for row in team_rows(ladder)] == [(UploadState.FAILED, 0)]
+    assert [(row.state, row.unchecked) for row in team_rows(ladder)] == [(None, 0)]
 
 
 def test_a_backup_holds_what_is_only_in_the_log_so_far(tmp_path):
@@ -203,7 +202,7 @@ def owed(team, count, version=1):
 
 def play_from(queue, matches, seconds):
     played = []
-    while len(played) < matches and (debt := queue.take()):
+    while len(played) < matches and (debt := next(queue.lane(), None)):
         played.append(debt.match.table.bots[0])
         queue.finish(debt, seconds.get(played[-1], 1))
     return played
@@ -218,21 +217,20 @@ def test_practice_time_is_shared_equally_however_slow_a_bot_is():
 def test_uploading_again_cancels_the_old_matches_and_gains_no_turn():
     queue, patient, played = FairQueue(), owed("patient", 50), []
     for version in range(20):
-        queue.cancel({"eager"})
         queue.refill(owed("eager", 50, version) + patient[played.count("patient") :], ["patient", "eager"])
         played += play_from(queue, 1, {})
     assert played.count("eager") == 10
-    queue.cancel({"eager"})
+    queue.replaced = {"eager"}
     assert play_from(queue, 100, {}) == ["patient"] * 40
-    assert queue.idle
+    assert not queue
 
 
-def test_a_newcomer_shares_the_tables_and_a_running_match_is_not_started_twice():
+def test_a_newcomer_shares_the_tables():
     queue, old = FairQueue(), owed("old", 50)
     queue.refill(old, ["old"])
     play_from(queue, 20, {})
-    running = queue.take()
-    queue.refill([running, *old[21:], *owed("new", 50)], ["old", "new"])
+    running = next(queue.lane(), None)
+    queue.refill([*old[21:], *owed("new", 50)], ["old", "new"])
     queue.finish(running, 1)
     assert play_from(queue, 11, {}).count("new") == 6
     assert play_from(queue, 100, {}).count("old") == 24

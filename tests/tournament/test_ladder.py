@@ -39,14 +39,20 @@ def test_without_a_seed_each_results_folder_has_its_own_deals(tmp_path):
     for folder in "ab":
         play(file, "--data", tmp_path / folder)
         keys |= {game["deal_key"] for game in exported(file, "--data", tmp_path / folder)}
-    assert len(keys) == 4
+    assert len(keys) == 8
     assert (tmp_path / "a").stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.slow
 def test_the_standings_agree_with_the_export_and_with_rating_it_afresh(tmp_path):
     file = write_ladder(
-        tmp_path, ["random", "tips", "counter", "hasty"], SHORT_GAME, players=3, meetings=2, deals=3
+        tmp_path,
+        ["random", "tips", "counter", "hasty"],
+        SHORT_GAME,
+        players=3,
+        meetings=2,
+        deals=3,
+        duplicate=True,
     )
     standings, games = play(file), exported(file)
     assert standings["games"] == len(games) == len({game["id"] for game in games})

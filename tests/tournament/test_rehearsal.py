@@ -11,10 +11,11 @@ from attrs import evolve
 from referee.errors import GameError
 from referee.play.match import MatchResult
 from referee.play.packing import RANK_TYPE
-from referee.season.budget import advance
+from referee.season.formats import next_plan
 from referee.season.plan import Table
 from referee.season.progress import still_owed
 from referee.season.standings import season_standings
+from referee.season.terms import Budget
 from referee.tournament.rehearsal import rehearse
 from tests.ladders import SHORT_GAME, referee, write_ladder
 from tests.rating.seasons import play_owed, season_of
@@ -46,7 +47,7 @@ class KnownCosts:
 
 
 async def promised(season, runner):
-    said, owed = [], still_owed(list(season.matches()), {}, season.plan.deals)
+    said, owed = [], still_owed(season, {})
     await rehearse(season, owed, [SimpleNamespace(name=bot) for bot in BOTS], runner, said.append)
     return "\n".join(said)
 
@@ -91,10 +92,10 @@ async def test_one_deal_at_each_table_promises_no_precision():
     assert "too slow for a short trial" in await promised(round_robin(), KnownCosts(0, 60))
 
 
-@pytest.mark.parametrize("terms", [{"budget": 12_000}, {"budget_seconds": 600}])
-async def test_a_budget_counts_the_stages_to_come(terms):
-    season = season_of(BOTS, deals=5, places=1, **terms)
-    said = await promised(evolve(season, plan=advance(season, {}, 2)), KnownCosts(0.375, 0.125))
+@pytest.mark.parametrize("format", [Budget(games=12_000), Budget(seconds=600)])
+async def test_a_budget_counts_the_stages_to_come(format):
+    season = season_of(BOTS, deals=5, places=1, format=format)
+    said = await promised(evolve(season, plan=next_plan(season, {}, (), 2)), KnownCosts(0.375, 0.125))
     assert "about 10 min on 2 cores for 12,000 games" in said and "near the top" in said
 
 

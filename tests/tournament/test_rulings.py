@@ -6,10 +6,8 @@ import subprocess
 import pytest
 
 from referee.ladder.file import load_ladder
-from referee.store.results import open_store
 from referee.tournament.deadlines import listed_seasons
-from referee.tournament.freezing import freeze_of
-from tests.contests import close_and_verify, digits_ladder, names, naming
+from tests.contests import close_and_verify, digits_ladder, freeze, names, naming
 from tests.ladders import COMMAND, exported, play, referee
 from tests.web.server.servers import eventually, season
 
@@ -24,8 +22,7 @@ def test_a_disqualification_reaches_the_final_and_the_next_best_moves_up(tmp_pat
     )
     play(file, "--season", "Heats")
     if final == "frozen":
-        with open_store(file.with_suffix(".results")) as store:
-            freeze_of(load_ladder(file), store, "Final", print)
+        freeze(load_ladder(file), "Final")
     else:
         assert names(play(file, "--season", "Final")) == ["b4", "b3"]
     if final == "closed":
@@ -35,7 +32,7 @@ def test_a_disqualification_reaches_the_final_and_the_next_best_moves_up(tmp_pat
     if final == "closed":
         assert "also played in the season Final, which is closed" in told
         return
-    assert "b4 is out of the season Final too. b2 moves up." in told
+    assert "b4 is out of the season Final too." in told and "b2 moves up." in told
     if final == "played":
         assert "unfinished" in referee("close", file, "--season", "Final", status=1).stderr
     table = play(file, "--season", "Final")

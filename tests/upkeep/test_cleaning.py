@@ -10,7 +10,7 @@ from referee.sandbox import home
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.programs import Programs
 from referee.sandbox.spec import SandboxSpec
-from referee.season.plan import Entry
+from referee.season.terms import Entry
 from referee.tasks import gather, task_group
 from referee.teams.roster import add_teams
 from referee.tournament.driver import Options

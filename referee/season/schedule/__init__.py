@@ -31,21 +31,41 @@ def plan_tables(
     # By hash, because bots with like names are often alike and should not be seated together for that.
     names = sorted(set(bots), key=lambda name: derive(name.encode(errors="surrogatepass"), "schedule"))
     sides = sides_of(names, players, owners)
-    require_a_table(len(names), len(set(sides)), players)
+    require_plannable(names, players, meetings, mode, owners)
     old = _numbered(names, kept)
     if mode == "all" and players > 2:
         tables = _every_combination(sides, players, meetings, old)
     else:
-        _check_size(meetings)
         need = _need(sides, meetings, old)
         if not (need > 0).any():
             return []
-        _check_size(int(np.maximum(need, 0).sum()) // (players * (players - 1)))
         if players == 2:
             return [(names[first], names[second]) for first, second in _rounds_of_pairs(need)]
         games = np.bincount([bot for table in old for bot in table], minlength=len(names))
         tables = cover(need, games, sides, players)
     return [tuple(names[bot] for bot in table) for table in seated(spread(tables), old, len(names))]
+
+
+def require_plannable(
+    bots: Sequence[str],
+    players: int,
+    meetings: int,
+    mode: Literal["balanced", "all"],
+    owners: Mapping[str, str],
+) -> None:
+    teams = Counter(sides_of(bots, players, owners)).values()
+    require_a_table(len(bots), len(teams), players)
+    ways = [1] + [0] * players  # to fill each number of seats from the teams so far
+    for size in teams:
+        for seats in range(players, 0, -1):
+            ways[seats] += ways[seats - 1] * size
+    balanced = math.ceil(ways[2] * meetings / math.comb(players, 2))
+    if mode == "all" and players > 2 and ways[players] * meetings > MOST_COMBINATIONS:
+        raise InputError(
+            f'tables = "all" needs {ways[players] * meetings:,} matches, and the most is'
+            f' {MOST_COMBINATIONS:,}. Use tables = "balanced", which needs about {balanced:,}.'
+        )
+    check_size(balanced)
 
 
 def unmet_pairs(
@@ -96,7 +116,7 @@ def require_a_table(bots: int, sides: int, players: int) -> None:
         )
 
 
-def _check_size(tables: int) -> None:
+def check_size(tables: int) -> None:
     if tables > MOST_TABLES:
         raise InputError(
             f"The plan needs at least {tables:,} matches, and the most is {MOST_TABLES:,}. Lower `meetings`."
@@ -117,16 +137,6 @@ def _every_combination(
     teams: dict[int, list[int]] = {}
     for bot, side in enumerate(sides):
         teams.setdefault(side, []).append(bot)
-    ways = [1] + [0] * players  # to fill each number of seats from the teams so far
-    for team in teams.values():
-        for seats in range(players, 0, -1):
-            ways[seats] += ways[seats - 1] * len(team)
-    if ways[players] * meetings > MOST_COMBINATIONS:
-        about = math.ceil(math.comb(len(sides), 2) * meetings / math.comb(players, 2))
-        raise InputError(
-            f'tables = "all" needs {ways[players] * meetings:,} matches, and the most is'
-            f' {MOST_COMBINATIONS:,}. Use tables = "balanced", which needs about {about:,}.'
-        )
     played = Counter(tuple(sorted(table)) for table in old)
     tables = [sorted(table) for chosen in combinations(teams.values(), players) for table in product(*chosen)]
     tables.sort(key=lambda table: derive(b"", *table))

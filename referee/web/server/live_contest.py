@@ -12,11 +12,13 @@ from datetime import UTC, datetime, timedelta
 
 from referee.errors import InputError, RefereeError
 from referee.games.loading.registry import game_stamp
+from referee.ladder.entrants import require_known_names
 from referee.ladder.file import Ladder, load_ladder
 from referee.ladder.in_force import keep_in_force, ladder_in_force
 from referee.notices import Notify
 from referee.store import results, results_schema, teams
 from referee.store.database import open_database
+from referee.tournament.deadlines import frozen_deadlines
 from referee.upkeep.obstacles import command
 
 POLL_SECONDS = 0.2
@@ -55,6 +57,7 @@ class LiveContest:
         try:
             edited = load_ladder(path, folder, seen[0])
             self._vet_deadlines(edited)
+            require_known_names(edited)
         except (RefereeError, OSError) as error:
             self.refusal = f"{error}\nThe earlier settings stay in force."
             self._notify(self.refusal)
@@ -66,10 +69,10 @@ class LiveContest:
 
     def _vet_deadlines(self, edited: Ladder) -> None:
         frozen, saved = (
-            self.teams.frozen_deadlines(),
+            frozen_deadlines(self.store),
             datetime.fromtimestamp(edited.path.stat().st_mtime, UTC),
         )
-        for season in edited.file.seasons:
+        for season in (one for one in edited.file.seasons if one.deadline):
             before = self._ladder.listed(season.label)
             if frozen.get(season.label, season.due) != season.due:
                 unfreeze = command(edited, "rule", "unfreeze", season=season.label, reason="Wrong deadline.")
@@ -83,7 +86,7 @@ class LiveContest:
                 and not (before and before.due == season.due)
             ):
                 raise InputError(
-                    f"{edited.path}: the deadline of {season.label}, {season.deadline.isoformat()}, had passed when the"
+                    f"{edited.path}: the deadline of {season.label}, {season.deadline}, had passed when the"
                     " file was saved, so the season would be frozen and played at once. Correct it. If you mean it,"
                     f" stop the server and run: {command(edited, 'ladder', season=season.label)}"
                 )

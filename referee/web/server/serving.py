@@ -22,12 +22,13 @@ import trio
 from hypercorn.config import Config, Sockets
 
 from referee.errors import RefereeError, blaming
-from referee.ladder.entrants import find_bots
+from referee.ladder.entrants import find_bots, require_known_names
 from referee.ladder.file import Ladder
 from referee.sandbox.opening import choose_sandbox
 from referee.season.season import require_usable
 from referee.store.database import make_folder, sole_writer
 from referee.tasks import task_group
+from referee.tournament.drawing import adopt_older
 from referee.tournament.driver import Options
 from referee.web.server.access import Access
 from referee.web.server.app import make_app
@@ -53,6 +54,7 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
     # Never the fallback to plain processes: the house bots are about to be joined by strangers'.
     options = attrs.evolve(options, sandbox=options.sandbox or "docker")
     find_bots(ladder, log.warning)
+    require_known_names(ladder)
     with blaming(ladder.path):
         for season in ladder.file.seasons:
             require_usable(season.label, ladder.file.seed)
@@ -66,8 +68,10 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
         stack.enter_context(sole_writer(ladder.folder / "server"))
         async with choose_sandbox(ladder.setup.sandbox, options.sandbox, [], False, log.warning):
             pass  # better to hear now that Docker is missing than at the first upload
-        with open_contest(ladder, lambda _: None):
-            pass  # makes the databases before the children need them
+        with open_contest(
+            ladder, lambda _: None
+        ) as contest:  # makes the databases before the children need them
+            adopt_older(ladder, contest.store)
         stop = threading.Event()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         async with task_group() as tasks:

@@ -121,7 +121,7 @@ class SiteCache:
     def _sources(self) -> tuple[Ladder, object]:
         contest = self._contest
         ladder = contest.ladder()
-        return ladder, (contest.results_revision(), contest.teams.released(), front_stamp(ladder))
+        return ladder, (contest.results_revision(), front_stamp(ladder))
 
     def _make(self, ladder: Ladder) -> _Edition:
         seasons = public_seasons(ladder, self.store)

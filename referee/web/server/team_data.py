@@ -1,6 +1,6 @@
 """What a team may see of itself. Everything here starts from the team's name, which its token gave."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -49,21 +49,14 @@ class Overview:
 
 def overview(ladder: Ladder, public: Sequence[Season], team: str) -> Overview:
     with open_teams(ladder.folder) as teams:
-        uploads, names, freezes = teams.uploads_of(team), teams.names_of(team), teams.frozen_versions()
-        withheld = withheld_labels(ladder)
-        played = {
-            own.season.label: own for own in _entered(ladder, public, withheld, freezes, names, uploads)
-        }
+        uploads, names = teams.uploads_of(team), teams.names_of(team)
+    withheld, frozen = withheld_labels(ladder), {season.label for season in public}
+    played = {own.season.label: own for own in _entered(ladder, public, withheld, names, uploads)}
     rows = []
     for listed in listed_seasons(ladder):
-        hidden = listed.label in withheld
-        # Who qualified for a hidden season may be the result of another.
-        versions = {} if hidden else freezes.get(listed.label, {})
-        version = next((versions[name] for name in names if name in versions), None)
+        own, hidden = played.pop(listed.label, None), listed.label in withheld
         rows.append(
-            SeasonRow(
-                listed.label, listed, hidden, listed.label in freezes, version, played.pop(listed.label, None)
-            )
+            SeasonRow(listed.label, listed, hidden, listed.label in frozen, own.version if own else None, own)
         )
     rows += [SeasonRow(label, version=own.version, played=own) for label, own in played.items()]
     return Overview(uploads, _current(uploads), rows)
@@ -72,7 +65,7 @@ def overview(ladder: Ladder, public: Sequence[Season], team: str) -> Overview:
 def own_seasons(ladder: Ladder, public: Sequence[Season], teams: Teams, team: str) -> list[OwnSeason]:
     """The last played first."""
     withheld, names = withheld_labels(ladder), teams.names_of(team)
-    return list(_entered(ladder, public, withheld, teams.frozen_versions(), names, teams.uploads_of(team)))
+    return list(_entered(ladder, public, withheld, names, teams.uploads_of(team)))
 
 
 def team_data(ladder: Ladder, team: str) -> dict[str, Any]:
@@ -127,7 +120,6 @@ def _entered(
     ladder: Ladder,
     public: Sequence[Season],
     withheld: Collection[str],
-    freezes: Mapping[str, Mapping[str, int]],
     names: Sequence[str],
     uploads: Sequence[Upload],
 ) -> Iterator[OwnSeason]:
@@ -136,22 +128,16 @@ def _entered(
     for season in public:
         if season.label in withheld:  # `public` may be a moment old
             continue
-        frozen_versions = freezes.get(season.label or "")
-        entries = {entry.bot: entry for entry in season.plan.entries if entry.bot in names}
-        for name in names:
-            if frozen_versions is not None and name in frozen_versions:
-                if name not in entries or not entries[name].house:
-                    yield OwnSeason(season, name, frozen_versions[name])
-            elif name in entries:
-                if entries[name].digest in versions and not entries[name].house:
-                    yield OwnSeason(season, name, versions[entries[name].digest])
-            elif frozen_versions is None and versions and _left_out(ladder, season, name):
-                yield OwnSeason(season, name, None)
-
-
-def _left_out(ladder: Ladder, season: Season, team: str) -> bool:
-    """The reason quotes a build or a log, so it must not be that of another bot with the team's name."""
-    return any(left.bot == team for left in season.plan.excluded) and team not in listed_names(ladder)
+        own = season.terms.lineup.only(names)
+        for entry in own.entries:
+            if entry.digest in versions and not entry.house:
+                yield OwnSeason(
+                    season, entry.bot, (entry.upload if season.label else None) or versions[entry.digest]
+                )
+        for left in own.refused:
+            # The reason quotes a build or a log, so it must not be that of another bot with the team's name.
+            if versions and left.bot not in listed_names(ladder):
+                yield OwnSeason(season, left.bot, None)
 
 
 def _numbered(uploads: list[Upload], version: int) -> Upload | None:

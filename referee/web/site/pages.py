@@ -11,7 +11,6 @@ from referee.errors import RefereeError
 from referee.ladder.file import Ladder
 from referee.rating.outcomes import Outcomes
 from referee.report import tables
-from referee.season.budget import has_budget
 from referee.season.season import Season
 from referee.season.standings import Standings
 from referee.store.results import Store
@@ -114,7 +113,6 @@ class Site:
             "ladder": self._ladder,
             "install": front.install_command(self._ladder),
             "causes": CAUSES,
-            "budgeted": has_budget(self._ladder.empty_plan(None)),
             "listed": listed_seasons(self._ladder),
             "settings": SETTINGS,
             "season_settings": season_settings(self._ladder),

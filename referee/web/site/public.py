@@ -14,11 +14,11 @@ from referee.play.packing import RANK_TYPE
 from referee.play.rotation import by_place
 from referee.rating.outcomes import Ints
 from referee.season.game_record import GameRecord, game_id, match_records
-from referee.season.plan import LEFT_OUT, Excluded
 from referee.season.results import Part
 from referee.season.rows import Row
 from referee.season.season import Match, Season
 from referee.season.standings import Standings, season_standings, with_changes
+from referee.season.terms import LEFT_OUT, Excluded
 from referee.store.results import Store
 from referee.web.site.addresses import season_folder, slug
 from referee.web.site.look import Look, look_of

@@ -102,7 +102,7 @@ class SeasonPages:
             "bot": bot,
             "row": public.rows[bot],
             "marks": tables.marks,
-            "digest": next(entry.digest for entry in public.season.plan.entries if entry.bot == bot),
+            "digest": next(entry.digest for entry in public.season.entries if entry.bot == bot),
             "history": history,
             "highlights": selection.highlights(public, bot),
             "against": self._scores[bot],

@@ -16,14 +16,14 @@ from referee.admission.trial import try_starting
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, NoImage
 from referee.ladder.entrants import from_shelf
-from referee.ladder.file import DEFAULT_DEALS, Ladder
+from referee.ladder.file import Ladder
 from referee.play.seat import Venue
 from referee.play.setup import Setup
 from referee.runners.blame import FailsAlone, Postponed, persevere_with_entry
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
 from referee.sandbox.programs import Programs
-from referee.season.plan import Entry
+from referee.season.terms import Entry
 from referee.store.database import explained
 from referee.store.teams import Upload, UploadState
 from referee.tasks import task_group
@@ -126,7 +126,7 @@ class Checker:
             steps.clear()
             checking = check_bot(
                 entrant.pinned(store.builds.complete_pins(entrant, setup.sandbox)),
-                *(setup.game_spec, setup.limits, sandbox, core, ladder.file.deals or DEFAULT_DEALS),
+                *(setup.game_spec, setup.limits, sandbox, core, ladder.deals_of(None, 2)),
                 on_built=lambda program: store.builds.save_pins(entrant, setup.sandbox, program.pins),
                 on_fault=partial(keep_check_games, teams, setup, sandbox.spec.kind, upload),
             )

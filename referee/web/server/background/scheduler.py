@@ -7,8 +7,8 @@
 - It holds a lock only while it plays: the results' for a season, and another one for practice.
 """
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import attrs
@@ -16,19 +16,24 @@ import trio
 
 from referee.errors import RefereeError
 from referee.ladder.file import Ladder
+from referee.notices import Notify
 from referee.runners.interface import Runner
-from referee.season.season import Season, require_usable
+from referee.season.progress import Owes
+from referee.season.season import require_usable
 from referee.store.database import explained, sole_writer
+from referee.tasks import task_group
 from referee.teams.pending import deciding_uploads, holding_up
-from referee.tournament.brief import Brief, find_season, resized, stored_brief
+from referee.tournament.beginning import begin, continued_terms, find_season
+from referee.tournament.brief import read_brief, terms_now
 from referee.tournament.deadlines import due_seasons
-from referee.tournament.driver import Options, open_runner, play_season
-from referee.tournament.freezing import ChecksPending, freeze_of
-from referee.tournament.reading import can_go_on, is_finished
+from referee.tournament.drawing import review
+from referee.tournament.driver import Driver, Options
+from referee.tournament.freezing import ChecksPending
+from referee.tournament.planner import untried
+from referee.tournament.reading import state_of
 from referee.upkeep.activity import Activity
 from referee.upkeep.cleaning import clean, freed_text
-from referee.upkeep.obstacles import awaited_teams, set_aside_obstacles
-from referee.web.server.background.practice import practice_brief, practise
+from referee.upkeep.obstacles import needed_rulings
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 from referee.web.server.log import log
 
@@ -42,7 +47,6 @@ class Scheduler:
         self._contest = contest
         self._options = options
         self._activity = activity
-        self._practised: object = None
         self._clean_at = trio.current_time() + _CLEAN_SECONDS
         self._obstacles: dict[str | None, str] = {}  # by label, with None for practice
 
@@ -73,8 +77,12 @@ class Scheduler:
         orders, store = self._orders(), self._contest.store
         ladder, reported, self._obstacles = orders[0], self._obstacles, {}
         due = [season.label for season in due_seasons(ladder)]
-        ruled_on = [season.label for season in store.seasons() if season.label and season.rulings]
-        labels = list(dict.fromkeys([*due, *self._contest.teams.frozen_deadlines(), *ruled_on]))
+        begun = [
+            one
+            for one in store.seasons()
+            if one.label and (one.rulings or one.terms.deadline or one.terms.origin)
+        ]
+        labels = list(dict.fromkeys([*due, *store.unbegun(), *(one.label or "" for one in begun[::-1])]))
         over = bool(due) and len(due) == len(ladder.file.seasons)
         work: list[tuple[str | None, Callable[[], Awaitable[None]]]] = [
             *((label, partial(self._freeze, ladder, label)) for label in due),
@@ -108,63 +116,53 @@ class Scheduler:
 
     async def _freeze(self, ladder: Ladder, label: str) -> None:
         """Whatever prevents it is met again, and reported, when the season is played."""
+        store = self._contest.store
         with suppress(Exception):
-            freeze_of(ladder, self._contest.store, label, log.info)
+            if label not in store.labels():
+                require_usable(label, ladder.file.seed)
+                brief = await read_brief(ladder, store, label, ladder.shelf, log.info, by_hand=False)
+                begin(ladder, store, brief, self._options.sandbox or "docker", log.info)
 
     async def _play_season(self, ladder: Ladder, label: str) -> None:
         store = self._contest.store
-        season = store.labelled(label)
-        if (
-            season
-            and is_finished(store, season)
-            and (season.closed or resized(ladder, label, season.plan) == season.plan)
-        ):
+        if (season := store.labelled(label)) and season.closed:
             return
-        require_usable(label, ladder.file.seed)
-
-        async def read_brief() -> Brief:
-            now = self._contest.ladder()  # a ruling may have come with an edit
-            freeze = freeze_of(now, store, label, log.info)
-            if not (freeze or store.labelled(label)):
-                raise RefereeError("Its freeze is void, and the ladder file no longer lists it.")
-            return stored_brief(now, store, label, freeze)
-
-        # Planning a season that only waits for a ruling would do nothing but put it on the front page.
-        if not (season and self._waits_for_a_ruling(season)):
+        if season and season.doubt:  # in case a run was cut off just as the season before it ended
+            review(ladder, store, log.info)
+            season = store.season(label)
+        # Planning a season that has nothing to play would only put it on the front page.
+        if (
+            due := not season
+            or isinstance(state_of(store, season), Owes)
+            or terms_now(ladder, season) != season.terms
+        ):
+            require_usable(label, ladder.file.seed)
             with sole_writer(ladder.folder), self._doing(f"season {label}"):
-                await play_season(
-                    ladder, store, read_brief, self._open_runner, log.info, self._activity.show_progress
-                )
+                await self._driver(label, log.info).play()
         season = store.season(label)
-        if awaited_teams(season):
+        if obstacles := needed_rulings(ladder, store, season):
+            raise RefereeError("\n".join(map(str, obstacles)))
+        if season.awaited:
             raise ChecksPending
-        if season.set_aside:
-            raise RefereeError("\n".join(map(str, set_aside_obstacles(ladder, season))))
-        log.info(f"Season {label} is played.")
-
-    def _waits_for_a_ruling(self, season: Season) -> bool:
-        return bool(season.set_aside) and not can_go_on(self._contest.store, season)
+        if due:
+            log.info(f"Season {label} is played.")
 
     async def _practise(self, orders: tuple[Ladder, int, int, list[int]]) -> None:
-        ladder, contest = orders[0], self._contest
-        brief = await practice_brief(ladder, contest.store, contest.teams.current())
-        if self._is_practised(ladder, brief):
+        if await self._is_practised(ladder := orders[0]):
             return  # planning it again would also push the last season off the front page
+        driver = self._driver(None, lambda message: log.info(f"Practice: {message}"))
+        driver.ladder, driver.uploads = lambda: ladder, self._contest.teams.current
 
-        def notify(message: str) -> None:
-            log.info(f"Practice: {message}")
+        async def stop_at_new_orders() -> None:
+            while self._orders() == orders:
+                await trio.sleep(POLL_SECONDS)
+            tasks.cancel_scope.cancel()
 
         with sole_writer(ladder.practice_lock), self._doing("practice"):
-            async with self._open_runner(brief) as runner:
-                played = await practise(
-                    contest,
-                    ladder,
-                    runner,
-                    lambda: self._orders() != orders,
-                    notify,
-                    self._activity.show_progress,
-                )
-        self._practised = ladder, played
+            async with task_group() as tasks:
+                tasks.start_soon(stop_at_new_orders)
+                await driver.play()
+                tasks.cancel_scope.cancel()
 
     async def _clean(self, ladder: Ladder) -> None:
         self._clean_at = trio.current_time() + _CLEAN_SECONDS
@@ -180,20 +178,25 @@ class Scheduler:
         finally:
             self._activity.doing = []
 
-    @asynccontextmanager
-    async def _open_runner(self, brief: Brief) -> AsyncIterator[Runner]:
-        async with open_runner(self._options, log.info, brief) as runner:
+    def _driver(self, label: str | None, notify: Notify) -> Driver:
+        def count_cores(runner: Runner) -> None:
             self._activity.cores = runner.cores
-            yield runner
 
-    def _is_practised(self, ladder: Ladder, brief: Brief) -> bool:
-        store = self._contest.store
-        season = find_season(brief, store, self._options.sandbox or "docker", ladder.file.seed)
-        if not season.number:
-            return not brief.field.entrants
-        # The plan alone does not say which version of a bot it was that failed its trial.
-        planned = attrs.evolve(season.plan, tables=(), stages=()) == brief.plan or self._practised == (
-            ladder,
-            brief.field,
+        contest, options = self._contest, attrs.evolve(self._options, label=label)
+        return Driver(
+            contest.ladder,
+            contest.store,
+            options,
+            notify,
+            self._activity.show_progress,
+            on_runner=count_cores,
         )
-        return planned and not can_go_on(store, season)
+
+    async def _is_practised(self, ladder: Ladder) -> bool:
+        store = self._contest.store
+        brief = await read_brief(ladder, store, None, ladder.shelf, log.info, by_hand=False)
+        season = find_season(ladder, store, brief, self._options.sandbox or "docker")
+        if not season.number:
+            return not brief.entrants
+        unchanged = season.terms == continued_terms(season, brief) and not untried(store, season, brief)
+        return unchanged and not isinstance(state_of(store, season), Owes)

@@ -42,7 +42,7 @@ def test_moving_a_frozen_deadline_is_answered_with_the_ruling_that_voids_the_fre
         digits_ladder(tmp_path, [], extra=season("Cup"))
         contest.ladder()
         run_as_printed(notices[0].partition("at the new one: ")[2])
-        assert contest.teams.frozen("Cup") is None
+        assert contest.store.labelled("Cup") is None
 
 
 def test_an_edit_to_the_game_is_taken_up(tmp_path):
