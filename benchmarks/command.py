@@ -9,8 +9,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import trio
 from attrs import frozen
 
+from referee.bots.entrant import take_in
+from referee.sandbox.opening import open_sandbox
+from referee.sandbox.programs import Programs
+from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 from referee.shipped import house_bots
 
 RANDOM_BOT = (house_bots()["random"] / "main.py").read_text()
@@ -73,3 +78,15 @@ def write_ladder(folder: Path, scripts: Sequence[str], settings: str) -> Path:
         (folder / "bots" / f"bot{number}.py").write_text(f"{script}\n# {number}\n")
     (folder / "ladder.toml").write_text(f'game = "savanna"\nbots = ["bots/*"]\n{settings}\n')
     return folder / "ladder.toml"
+
+
+def build(ladder: Path, kind: SandboxKind = "docker") -> list[Program]:
+    """The bots of `write_ladder`, so that no timed run has to."""
+
+    async def build_all(shelf: Path) -> list[Program]:
+        async with open_sandbox(spec := SandboxSpec(kind), print) as sandbox:
+            programs, bots = Programs(sandbox), (ladder.parent / "bots").iterdir()
+            return [await programs.build(take_in(bot, shelf, spec.languages)) for bot in bots]
+
+    with tempfile.TemporaryDirectory() as shelf:
+        return trio.run(build_all, Path(shelf))

@@ -9,20 +9,15 @@ import math
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
-import trio
 from attrs import frozen
 from tabulate import tabulate
 
 from benchmarks import floor
-from benchmarks.command import RANDOM_BOT, from_no_results, timed, write_ladder
-from referee.bots.entrant import take_in
+from benchmarks.command import RANDOM_BOT, build, from_no_results, timed, write_ladder
 from referee.sandbox.interface import usable_cores
-from referee.sandbox.opening import open_sandbox
-from referee.sandbox.programs import Programs
-from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
 
 _FLOOR_GAMES = 12_000  # divided by the number of seats
 _WEEKLY = Path(__file__).parents[1] / "ladders/weekly.toml"
@@ -52,20 +47,11 @@ SHAPES = {
 Round = Callable[[], list[float]]  # the games a second of the yardstick, our own, and any other referee's
 
 
-async def _build(bots: Iterable[Path], kind: SandboxKind) -> list[Program]:
-    """So that no timed run has to."""
-    spec = SandboxSpec(kind)
-    with tempfile.TemporaryDirectory() as shelf:
-        async with open_sandbox(spec, print) as sandbox:
-            programs = Programs(sandbox)
-            return [await programs.build(take_in(bot, Path(shelf), spec.languages)) for bot in bots]
-
-
 def _against_the_floor(shape: Shape, folder: Path, other: str | None) -> Round:
     scripts, seats = [RANDOM_BOT] * shape.bots, f"players = {shape.players}"
     ladder = write_ladder(folder, scripts, f"{seats}\ndeals = {shape.deals}\n{shape.settings}")
     options = () if shape.in_docker else ("--sandbox", "process")
-    built = trio.run(_build, (folder / "bots").iterdir(), "docker" if shape.in_docker else "process")
+    built = build(ladder, "docker" if shape.in_docker else "process")
     python = floor.python_of_image(built[0].location, folder / "root") if shape.in_docker else ["python3"]
     command = [*python, "-u", str(folder / "bots/bot0.py")]
     cores = len(usable_cores())

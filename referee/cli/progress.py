@@ -27,7 +27,9 @@ class ProgressBar:
         if self._bar is None or (
             self._bar.disable and not done
         ):  # a season that was planned again starts anew
-            log: Any = {} if sys.stderr.isatty() else {"file": _Lines(), "mininterval": _LOG_SECONDS}
+            log: Any = (
+                {} if sys.stderr.isatty() else {"file": _Lines(), "mininterval": _LOG_SECONDS, "ascii": ".#"}
+            )
             self._bar = tqdm(
                 total=total, bar_format=_FORMAT, leave=False, smoothing=0, miniters=0, delay=1, **log
             )

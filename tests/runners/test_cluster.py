@@ -1,8 +1,9 @@
-"""Real `dask scheduler` and `dask worker` processes, on loopback only."""
+"""Real `dask scheduler` and `dask worker` processes, on loopback or on a network of the test's own."""
 
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+import attrs
 import docker
 import pytest
 
@@ -18,6 +20,7 @@ import referee as package
 from referee.sandbox.docker.engine.calls import HOME_LABEL
 from referee.shipped import house_bots
 from referee.store.results import open_store
+from tests.conftest import missing
 from tests.games.test_plugins import AUCTION, install, ladder_of
 from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.play.zoo.keeper import write_bot
@@ -25,7 +28,7 @@ from tests.runners.test_watchdog import troubled_game
 
 pytestmark = pytest.mark.slow
 
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+NO_PAGES = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 IMPATIENT = {**os.environ, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
 # Says which process it is, and never moves.
 SLEEPER = """import os, sys, time
@@ -58,16 +61,45 @@ def wait_for(condition):
     return result
 
 
+@attrs.frozen
+class Host:
+    address: str = "127.0.0.1"
+    enter: tuple = ()  # the words before a command that runs there
+
+    def ip(self, *commands):
+        subprocess.run([*self.enter, "ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
+
+
 class Processes:
-    def __init__(self, folder):
+    def __init__(self, folder, host=None, started=None):
         self.folder = folder
-        self.started = []
+        self.host = host or Host()
+        self.started = [] if started is None else started
+
+    def network(self, hosts):
+        """Processes for each of so many new hosts, and the switch between them, whose ports are `port0` and so on."""
+
+        def namespace(address):
+            holder = self.start(["unshare", "--net", "sh", "-c", "echo ready; exec sleep infinity"])
+            wait_for(lambda: holder.output() or holder.poll() is not None)
+            if holder.poll() is not None or not shutil.which("ip"):
+                missing("This needs iproute2, and the right to make network namespaces.")
+            return holder.pid, Host(address, ("nsenter", f"--net=/proc/{holder.pid}/ns/net"))
+
+        (_, switch), joined = namespace(""), []
+        switch.ip("link add hub up type bridge")
+        for number in range(hosts):
+            pid, host = namespace(f"192.0.2.{number + 1}")
+            switch.ip(f"link add port{number} up master hub type veth peer name eth0 netns {pid}")
+            host.ip(f"address add {host.address}/24 dev eth0", "link set eth0 up", "link set lo up")
+            joined.append(Processes(self.folder, host, self.started))
+        return joined, switch
 
     def start(self, command, **environment):
         log = self.folder / f"{len(self.started)}.log"
         with log.open("w") as stderr, log.with_suffix(".out").open("w") as stdout:
             process = subprocess.Popen(
-                [*map(str, command)],
+                [*self.host.enter, *map(str, command)],
                 stdout=stdout,
                 stderr=stderr,
                 cwd=self.folder,
@@ -77,16 +109,18 @@ class Processes:
         self.started.append(process)
         return process
 
+    def dask(self, *arguments):
+        return [sys.executable, "-m", "dask", *arguments, "--host", self.host.address, *NO_PAGES]
+
     def scheduler(self):
-        command = [sys.executable, "-m", "dask", "scheduler", *LOOPBACK, "--port", 0]
-        process = self.start(command)
+        process = self.start(self.dask("scheduler", "--port", 0))
         wait_for(lambda: "dashboard at:" in process.log())
         process.address = process.log().split("Scheduler at:")[1].split()[0]
         return process
 
     def worker(self, address, machine="machine", *options, **environment):
         """Workers on one `machine` share a cache folder, and share none with the coordinator."""
-        command = [sys.executable, "-m", "dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny"]
+        command = self.dask("worker", address, "--nthreads", 1, "--no-nanny")
         return self.start([*command, *options], XDG_CACHE_HOME=self.folder / machine, **environment)
 
     def ladder(self, file, address, *options, **environment):
@@ -138,6 +172,41 @@ def alive(pid):
         return False
 
 
+def containers_of(machine):
+    return {"label": f"{HOME_LABEL}={(machine / 'referee/locks/id').read_text()}"}
+
+
+def cores_in_use(engine, filters):
+    """By bots that are playing, and not by a container that waits for a match."""
+    cores = set()
+    for container in engine.containers.list(filters=filters, ignore_removed=True):
+        with contextlib.suppress(docker.errors.APIError):  # it has gone
+            if any(row[-1].startswith("python3") for row in container.top()["Processes"] or ()):
+                cores.add(container.attrs["HostConfig"]["CpusetCpus"])
+    return cores
+
+
+def test_a_worker_cut_off_in_mid_match_changes_no_game_and_leaves_no_container(tmp_path, engine, processes):
+    untrusted = [write_bot(tmp_path / "slow", "sleeps 0.2"), write_bot(tmp_path / "slower", "sleeps 0.21")]
+    limits = "[limits]\nmove_ms = 5000\n"
+    file = write_ladder(tmp_path, ("random",), SHORT_GAME + limits, bots=untrusted, seed="cluster")
+    (one, two, head, desk), switch = processes.network(4)
+    address = head.scheduler().address
+    lost, other = one.worker(address, "one"), two.worker(address, "two")
+    registered(lost, other)
+    run = desk.ladder(file, address, DOCKER_HOST=f"unix://{tmp_path}/no-engine")
+    wait_for(lambda: "To play" in run.log() or run.poll() is not None)
+    machines = [containers_of(processes.folder / name) for name in ("one", "two")]
+    wait_for(lambda: cores_in_use(engine, machines[0]))
+    switch.ip("link set port0 nomaster")  # its own link stays up, so nobody is told
+    assert re.search(r"worker tcp://192.0.2.1:\d+ has left", finished(run))
+    local = ("--data", tmp_path / "local")
+    assert json.loads(run.output()) == play(file, *local) | {"sandbox": "docker"}
+    assert games(file) == games(file, *local) and len(games(file)) == 12
+    lost.wait(120)
+    wait_for(lambda: not any(engine.containers.list(all=True, filters=each) for each in machines))
+
+
 def test_a_worker_killed_mid_run_changes_no_game_and_leaves_no_container(
     tmp_path, engine, processes, address
 ):
@@ -148,18 +217,8 @@ def test_a_worker_killed_mid_run_changes_no_game_and_leaves_no_container(
     registered(*workers)
     run = processes.ladder(file, address, DOCKER_HOST=f"unix://{tmp_path}/no-engine")
     wait_for(lambda: "To play" in run.log() or run.poll() is not None)
-    ours = {"label": f"{HOME_LABEL}={(processes.folder / 'machine/referee/locks/id').read_text()}"}
-
-    def cores_in_use():
-        """By bots that are playing, and not by a trial's container that waits for a match."""
-        cores = set()
-        for container in engine.containers.list(filters=ours, ignore_removed=True):
-            with contextlib.suppress(docker.errors.APIError):  # it has gone
-                if any(row[-1].startswith("python3") for row in container.top()["Processes"] or ()):
-                    cores.add(container.attrs["HostConfig"]["CpusetCpus"])
-        return cores
-
-    wait_for(lambda: len(cores_in_use()) == min(2, len(os.sched_getaffinity(0))))
+    ours = containers_of(processes.folder / "machine")
+    wait_for(lambda: len(cores_in_use(engine, ours)) == min(2, len(os.sched_getaffinity(0))))
     workers[0].kill()
     assert "has left" in finished(run)
     assert engine.containers.list(all=True, filters=ours) == []
