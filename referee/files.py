@@ -30,7 +30,8 @@ def as_text(data: bytes) -> str:
         # Almost any bytes pass for UTF-16 with no mark, but only the right reading has lines.
         if not garbled and ("\n" in text or not reading.encoding.endswith(("_le", "_be"))):
             return text
-    raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    cause = ", since it has a NUL byte" if b"\0" in data else ""
+    raise InputError(f"it is not text in UTF-8, UTF-16 or Windows-1252{cause}. Save it as UTF-8.")
 
 
 @contextmanager

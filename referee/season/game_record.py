@@ -59,7 +59,10 @@ def parse_record(line: bytes) -> GameRecord:
     """For a line from anywhere. Fields that a later version may add are passed over."""
     data = parse_line(line)
     if type(data.get("format")) is not int:
-        raise InputError("not a game. Use a file written by `referee export`.")
+        raise InputError(
+            'not a game, which is one line of valid JSON that starts with {"format":1.'
+            " Use a file written by `referee export`."
+        )
     if data["format"] > FORMAT:
         raise InputError(f"a game in format {data['format']}. Upgrade referee to read it.")
     record = restore(data, GameRecord)
