@@ -10,11 +10,14 @@ import pytest
 
 from referee.admission.check import check_bot
 from referee.bots.entrant import take_in
+from referee.bots.recipes.cargo import stand_in_project
+from referee.bots.recipes.languages import LANGUAGES
+from referee.bots.recipes.recipe import recipe_for
 from referee.errors import Rejected
 from referee.games.loading.registry import GameSpec
 from referee.shipped import KITS
 from referee.wire.limits import Limits
-from tests.bots.submissions import folder
+from tests.bots.submissions import folder, source_of
 from tests.ladders import referee
 from tests.workbench.bots import PROCESS, terms
 
@@ -95,6 +98,44 @@ async def test_a_dockerfile_that_downloads_gives_way_to_packages(check, tmp_path
     assert "no network" in failure and "remove the Dockerfile" in failure
     (tmp_path / "bot/Dockerfile").unlink()
     assert await check({"bot.toml": re.search(r"packages = \[.*?\]", failure)[0]}) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("aid", "text"), [("Dockerfile", "FROM referee/base\nWORKDIR /src"), ("Makefile", "hello:\n\techo hello")]
+)
+async def test_a_file_that_is_only_for_development_is_left_out(check, tmp_path, aid, text):
+    failure = await check({"main.c": C, aid: text})
+    assert (
+        f"If the {aid} is only for development, leave it out. The bot is then C, starting from main.c"
+        in failure
+    )
+    (tmp_path / "bot" / aid).unlink()
+    assert await check({}) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pip", ["pip", "python3 -m pip"])
+async def test_pip_in_a_build_gives_way_to_requirements(check, pip):
+    failure = await check(
+        {"main.py": f"import toolz\n{PYTHON}", "bot.toml": f'build = "{pip} install toolz"'}
+    )
+    assert "Its command pip was not found" in failure and "in requirements.txt" in failure
+    assert "does not compile" not in failure
+    assert await check({"bot.toml": "", "requirements.txt": "toolz"}) is None
+
+
+@pytest.mark.slow
+async def test_a_crate_that_was_locked_for_a_newer_rust_is_resolved_again(docker_sandbox):
+    files = {
+        "Cargo.toml": '[package]\nname = "bot"\nedition = "2024"\n[dependencies]\nordered-float = "5"',
+        "Cargo.lock": stand_in_project((), ["ordered-float=5.5.1"])["Cargo.lock"],
+        "src/main.rs": "fn main() { let _ = ordered_float::OrderedFloat(1.0); }",
+    }
+    source = source_of(files)
+    pins = (await docker_sandbox.build(source, recipe_for(source, LANGUAGES))).pins
+    assert "ordered-float=5.5.1" not in pins.crates
+    assert "resolved again" in pins.warnings[0]
 
 
 @pytest.mark.slow

@@ -64,6 +64,11 @@ LAYOUTS = {
         "src/player/__main__.py": "from . import tips\nimport player.tips\n" + PYTHON,
         "src/player/tips.py": "import numpy; numpy.eye(200) @ numpy.eye(200); open('pyproject.toml')",
     },
+    "python as uv init writes it": {
+        "pyproject.toml": '[project]\nrequires-python = ">=3.14"\n[project.scripts]\nlion = "lion:main"',
+        "src/lion/__init__.py": "from . import tips\n" + PYTHON.partition("if __name__")[0],
+        "src/lion/tips.py": "",
+    },
     "python from Windows, with no flush": {
         "Main.PY": "\ufeffimport tips\r\n" + PYTHON.replace(", flush=True", "").replace("\n", "\r\n"),
         "tips.py": "",
@@ -76,11 +81,25 @@ LAYOUTS = {
         ),
         "node_modules/tips/index.js": "",
     },
+    "an ES module with a declared library": {
+        "main.mjs": 'import ms from "ms"; import { createRequire } from "node:module"; ms("1s");\n'
+        f"const require = createRequire(import.meta.url);\n{JAVASCRIPT}",
+        "bot.toml": 'packages = ["node-ms"]',
+    },
     "c files": C_FILES,
     "c with a Makefile": C_FILES
     | {
         "Makefile": "CFLAGS = -Iinclude\r\nplayer: src/player.o src/tips.o\r\n\t$(CC) -o $@ $^ -lcjson\r\n",
         "src/tips.o": "stale",
+    },
+    "c with a declared library": {
+        "main.c": "#include <gsl/gsl_sf_gamma.h>\n"
+        + calling(kit("c/main.c"), "main(void) {", "gsl_sf_gamma(3);"),
+        "bot.toml": 'packages = ["libgsl-dev"]',
+    },
+    "c that builds .bot itself": {
+        "main.c": kit("c/main.c"),
+        "bot.toml": 'build = "gcc -o .bot main.c -lcjson"',
     },
     "c with its own build": C_FILES | {"bot.toml": 'build = "gcc -Iinclude src/*.c -lcjson"'},
     "c++ with c": {
@@ -94,15 +113,39 @@ LAYOUTS = {
         "src/main/java/team/util/Tips.java": JAVA_TIPS,
         "src/test/java/team/MainTest.java": "import org.junit.Test;",
     },
+    "java with a declared jar, a module and data": {
+        "src/Main.java": calling(
+            JAVA,
+            "throws IOException {",
+            'com.google.common.collect.ImmutableSet.of(Main.class.getResource("book.txt"));',
+        ),
+        "src/book.txt": "",
+        "src/module-info.java": "module lion { requires com.google.gson; }",
+        "bot.toml": 'packages = ["libguava-java"]',
+    },
+    "java with Lombok": {
+        "Main.java": calling(JAVA, "throws IOException {", "new Tip().getDepth();"),
+        "Tip.java": "@lombok.Getter class Tip { int depth; }",
+        "bot.toml": 'packages = ["liblombok-java"]',
+    },
     "go module": {
-        "go.mod": "module example.com/player\n\ngo 1.21\n",
+        "go.mod": "module example.com/player\n\ngo 1.26.3\n",
         "cmd/player/main.go": GO,
         "cmd/player/tips.go": 'package main\nimport "example.com/player/inner"\nfunc tips() { inner.Tips() }',
+        "cmd/player/old.go": "package main\nfunc main() {}",
+        "bot.toml": 'main = "cmd/player/main.go"',
         "inner/inner.go": "package inner\nfunc Tips() {}",
     },
-    "go files": {"my bot.GO": GO, "tips.go": "package main\nfunc tips() {}", "tips_test.go": "broken"},
+    "go files": {
+        "my bot.GO": GO,
+        "tips.go": 'package main\nimport "./hlt"\nfunc tips() { hlt.F() }',
+        "hlt/h.go": "package hlt\nfunc F() {}",
+        "tips_test.go": "broken",
+    },
     "cargo project": {
-        "Cargo.toml": kit("rust/Cargo.toml").replace('"bot"', '"player"'),
+        "Cargo.toml": kit("rust/Cargo.toml")
+        .replace('"bot"', '"player"')
+        .replace('"2021"', '"2024"\nrust-version = "1.95"'),
         "Cargo.lock": 'version = 3\n[[package]]\nname = "serde_json"\nversion = "1.0.999"\n'
         'source = "registry+https://example.com/index"\nchecksum = "0"\n',
         "src/main.rs": RUST,
@@ -122,7 +165,7 @@ LAYOUTS = {
         "src/player.c": "#ifndef DEPTH\n#error\n#endif\n" + C,
         "src/empty.cpp": "",
         "tools/broken.c": "int main(void) { (",
-        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(team)\n"
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 4.4)\nproject(team)\n"
         "add_library(tips SHARED src/tips.c)\nadd_executable(broken tools/broken.c)\n"
         "add_executable(player src/player.c)\ntarget_include_directories(player PRIVATE include)\n"
         "target_compile_definitions(player PRIVATE DEPTH=3)\ntarget_link_libraries(player tips cjson)",
@@ -132,8 +175,34 @@ LAYOUTS = {
     "typescript modules": {
         "package.json": '{"type": "module", "main": "dist/player.js"}',
         "src/player.ts": 'import { tips } from "./tips.js";\nawait tips();\n' + kit("typescript/main.ts"),
-        "src/tips.ts": 'enum Animal { Lion }\nexport async function tips() { require("fs"); return Animal.Lion; }',
+        "src/tips.ts": 'enum Animal { Lion }\nexport async function tips() { require("fs").statSync(new URL("tips.ts", import.meta.url)); return Animal.Lion; }',
         "eslint.config.js": "export default [];",
+    },
+    "typescript with a decorator and data": {
+        "package.json": '{"type": "commonjs", "main": "index.js"}',
+        "src/index.ts": 'import "./book/open";\n' + kit("typescript/main.ts"),
+        "src/book/open.ts": "const same = (method: any) => method;\nclass Book {\n"
+        '  @same read() { require("fs").readFileSync(`${__dirname}/book.txt`); }\n}\nnew Book().read();',
+        "src/book/book.txt": "",
+    },
+    "ruby as bundle gem writes it": {
+        "exe/lion": '#!/usr/bin/env ruby\nrequire "lion"',
+        "bin/console": '#!/usr/bin/env ruby\nrequire "lion"',
+        "bin/setup": "#!/usr/bin/env bash\nbundle install",
+        "lib/lion.rb": kit("ruby/main.rb"),
+    },
+    "c# with data": {
+        "Lion/Program.cs": kit("csharp/Program.cs"),
+        "Lion/Book.cs": "static class Book { [System.Runtime.CompilerServices.ModuleInitializer]"
+        ' internal static void Open() => File.ReadAllText(AppContext.BaseDirectory + "book.txt"); }',
+        "Lion/book.txt": "",
+        "Lion.slnx": "",
+    },
+    "kotlin with data": {
+        "app/src/main/kotlin/org/example/App.kt": "package org.example\n"
+        + calling(kit("kotlin/Main.kt"), "fun main() {", 'object {}.javaClass.getResource("/book.txt")!!;'),
+        "app/src/main/resources/book.txt": "",
+        "gradlew": "#!/bin/sh",
     },
     "ruby with a library": {"player.rb": 'require "tips"\n' + kit("ruby/main.rb"), "lib/tips.rb": ""},
     "bot.toml": {

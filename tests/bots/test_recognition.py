@@ -58,6 +58,10 @@ KNOWN = {
         {"src/index.ts": TS, "dist/index.js": JS, "package.json": '{"main": "dist/index.js"}'},
         "dist/index.js",
     ),
+    "package.json against a script that loads the bot": (
+        {"lion.js": JS, "simulate.js": 'require("./lion")', "package.json": '{"main": "lion.js"}'},
+        "lion.js",
+    ),
     "gradle": ({"gradlew": "#!/bin/sh\nexec java", "src/main/kotlin/App.kt": KT}, "src/main/kotlin/App.kt"),
     "ruby with a plot": ({"main.rb": RB, "plot.py": "print(1)"}, "main.rb"),
     "ruby with a launcher": ({"lion.rb": RB, "run.sh": "ruby lion.rb"}, "lion.rb"),

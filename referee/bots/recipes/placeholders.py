@@ -30,6 +30,10 @@ _RUN_MODULE = (
     "import runpy, sys; sys.path[:1] = [sys.argv.pop(1)]; sys.path += ['.', sys.argv.pop(1)];"
     " runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
 )
+_CALL_FUNCTION = (
+    "import importlib, sys; sys.path[:1] = [sys.argv.pop(1), '.'];"
+    " getattr(importlib.import_module(sys.argv.pop(1)), sys.argv.pop(1))()"
+)
 
 
 @attrs.frozen
@@ -151,6 +155,11 @@ def _python_main(project: Project) -> list[str]:
     while root and f"{root}/__init__.py" in project.source.files:
         root = posixpath.dirname(root)
     module = main.removeprefix(f"{root}/").removesuffix(".py")
+    name = module.removesuffix("/__init__").replace("/", ".")
+    scripts = project.source.files.get("pyproject.toml", b"").decode(errors="replace")
+    script = re.search(rf"""= *["']{re.escape(name)}:(\w+)["']""", scripts)
+    if script and "__main__" not in text_of(project.source, main):  # as `uv init` writes it
+        return ["-c", _CALL_FUNCTION, *_arguments([root]), name, script[1]]
     if root == folder or "." in module:
         return _arguments([main])
     return ["-c", _RUN_MODULE, *_arguments([root, folder]), module.replace("/", ".")]

@@ -3,10 +3,9 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
-from itertools import islice
 
 from referee.bots.files.source import Source
 from referee.bots.recipes import cargo
@@ -31,8 +30,8 @@ LAUNCHERS = ("run.sh", "start.sh")
 # Names that test runners, package managers and build tools give a meaning to.
 _TOOLING = re.compile(
     r"(^|/)(tests?|examples?|benches|vendor|CMakeFiles|[^/]*\.Tests?)/"
-    r"|(^|/)(test_[^/]*|[^/]*[_.](test|spec|config)|conftest|[Ss]etup|build|__init__)\.\w+$"
-    r"|(^|/)(compile|make|install)\.sh$|(^|/)(gradlew|mvnw|configure)$"
+    r"|(^|/)(test_[^/]*|[^/]*[_.](test|spec|config)|conftest|[Ss]etup|build)\.\w+$"
+    r"|(^|/)(compile|make|install)\.sh$|(^|/)(gradlew|mvnw|configure|bin/setup|bin/console)$"
 )
 # A script that another loads may be a program all the same.
 _MAIN_GUARD = re.compile(r"__main__|require\.main|import\.meta\.main|process\.argv|PROGRAM_NAME|\$0")
@@ -49,10 +48,12 @@ def programs_in(source: Source, languages: Iterable[Language]) -> Programs:
     code = {path: language for language in languages for path in files_in(source, language)}
     found = _narrowed(dict(sorted(code.items())), lambda path: defines_main(source, path, code[path]))
     found = _narrowed(found, lambda path: not _TOOLING.search(path))
+    found = _narrowed(found, lambda path: stem_of(path) != "__init__" or b"def main(" in source.files[path])
     if "Cargo.toml" in source.files and (targets := cargo.programs(source)):
         found = _narrowed(found, lambda path: path in targets or code[path].name != "rust")
     libraries = _libraries(source, code, found) if len(found) > 1 else set()
-    return _without_launchers(source, _narrowed(found, lambda path: path not in libraries))
+    found = _without_launchers(source, _narrowed(found, lambda path: path not in libraries))
+    return found | {path: code[path] for path in _started_by_npm(source) if path in code}
 
 
 def entry_points(source: Source, programs: Programs, command: Iterable[str]) -> Programs:
@@ -142,18 +143,19 @@ def _declared(source: Source, language: Language, programs: Programs) -> list[st
     if language.name in ("c", "cpp") and "CMakeLists.txt" in source.files:
         commands = uncommented(source, "CMakeLists.txt")
         return [] if "GLOB" in commands or "add_subdirectory" in commands else named_in(commands, own)
-    return [path for path in islice(_started_by_npm(source), 1) if path in own]
+    return [path for path in _started_by_npm(source) if path in own]
 
 
-def _started_by_npm(source: Source) -> Iterator[str]:
-    """The files that package.json may mean. They need not exist: `npm init` names index.js regardless."""
+def _started_by_npm(source: Source) -> list[str]:
+    """The file that package.json means, if that exists: `npm init` names index.js regardless."""
     declared = []
     with suppress(LookupError, ValueError, TypeError, AttributeError, RecursionError):
         package = json.loads(source.files["package.json"])
         declared.append(package.get("main"))
         if start := re.fullmatch(r"(?:npx +)?(?:node|tsx|ts-node|bun) +(\S+)", package["scripts"]["start"]):
             declared.insert(0, start[1])
+    paths = []
     for name in (posixpath.normpath(name) for name in declared if isinstance(name, str)):
         stem = re.sub(r"^(dist|build|out|lib)/|\.js$", "", name)
-        paths = (name, f"{name}.js", f"{stem}.ts", f"src/{stem}.ts")
-        yield from (path for path in paths if path in source.files)
+        paths += [name, f"{name}.js", f"{stem}.ts", f"src/{stem}.ts"]
+    return [path for path in paths if path in source.files][:1]
