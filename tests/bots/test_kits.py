@@ -113,20 +113,16 @@ LAYOUTS = {
         "src/main/java/team/util/Tips.java": JAVA_TIPS,
         "src/test/java/team/MainTest.java": "import org.junit.Test;",
     },
-    "java with a declared jar, a module and data": {
+    "java with declared jars, a module and data": {
         "src/Main.java": calling(
             JAVA,
             "throws IOException {",
-            'com.google.common.collect.ImmutableSet.of(Main.class.getResource("book.txt"));',
+            'com.google.common.collect.ImmutableSet.of(Main.class.getResource("book.txt"), new Tip().getDepth());',
         ),
+        "src/Tip.java": "@lombok.Getter class Tip { int depth; }",
         "src/book.txt": "",
         "src/module-info.java": "module lion { requires com.google.gson; }",
-        "bot.toml": 'packages = ["libguava-java"]',
-    },
-    "java with Lombok": {
-        "Main.java": calling(JAVA, "throws IOException {", "new Tip().getDepth();"),
-        "Tip.java": "@lombok.Getter class Tip { int depth; }",
-        "bot.toml": 'packages = ["liblombok-java"]',
+        "bot.toml": 'packages = ["libguava-java", "liblombok-java"]',
     },
     "go module": {
         "go.mod": "module example.com/player\n\ngo 1.26.3\n",
@@ -175,7 +171,8 @@ LAYOUTS = {
     "typescript modules": {
         "package.json": '{"type": "module", "main": "dist/player.js"}',
         "src/player.ts": 'import { tips } from "./tips.js";\nawait tips();\n' + kit("typescript/main.ts"),
-        "src/tips.ts": 'enum Animal { Lion }\nexport async function tips() { require("fs").statSync(new URL("tips.ts", import.meta.url)); return Animal.Lion; }',
+        "src/tips.ts": 'enum Animal { Lion }\nexport async function tips() {'
+        ' require("fs").statSync(new URL("tips.ts", import.meta.url)); return Animal.Lion; }',
         "eslint.config.js": "export default [];",
     },
     "typescript with a decorator and data": {

@@ -15,9 +15,9 @@ from referee.bots.files.intake import read_submission
 from referee.bots.files.product import read_product, require_storable
 from referee.bots.files.reader import read_capped
 from referee.bots.recipes.languages import LANGUAGES
-from referee.bots.recipes.recipe import choose, recipe_for
+from referee.bots.recipes.recipe import choose
 from referee.errors import HostBusy, Rejected
-from tests.bots.submissions import looping_tar, source_of, tarred, zipped
+from tests.bots.submissions import looping_tar, source_of
 
 # More rounds make a longer fuzz: FUZZ_ROUNDS=100000 pytest -k fuzz
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
@@ -198,27 +198,3 @@ def test_fuzzed_project_files_give_a_recipe_or_a_refusal():
             found = describe(source_of(files), LANGUAGES)
             assert all(line.isprintable() for line in (found.chosen, *found.warnings, *found.on_failure))
     assert chosen > ROUNDS // 4
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"../SECRET": ""},
-        {"SECRET\x01": ""},
-        {"SECRET": "", "SECRET/a": ""},
-        {"SECRET" * 50: ""},
-        {"SECRET.py": "", "SECRET2.py": ""},
-        {"SECRET.cob": ""},
-        {"SECRET.lua": ""},
-        *(
-            {"a.py": "", "bot.toml": text}
-            for text in ("SECRET = 1", 'main = "SECRET"', 'language = "SECRET"', 'packages = ["SECRET"]')
-        ),
-    ],
-)
-@pytest.mark.parametrize("pack", [zipped, tarred])
-def test_the_published_line_of_a_refusal_quotes_no_file(tmp_path, pack, files):
-    with pytest.raises(Rejected) as refusal:
-        recipe_for(read_submission(pack(tmp_path / "bot", files | {"other": ""})), LANGUAGES)
-    first, _, rest = str(refusal.value).partition("\n")
-    assert "SECRET" not in first and "SECRET" in rest

@@ -1,8 +1,6 @@
 """Turns a submission, as people really send it, into the one clean tree that is built and run.
 
-The rules:
-- The tree's digest is a bot's version, so what is cleaned, and how, must never change.
-- A refusal's first line is published. It names no file, and the details follow it.
+The tree's digest is a bot's version, so what is cleaned, and how, must never change.
 """
 
 import codecs

@@ -178,26 +178,22 @@ fi
 ! ldd {main} 2>&1 | grep 'not found'"""
 
 
-def _cmake() -> str:
-    """Builds the target that has the entry point, and exits. If it cannot, the plain build follows."""
-    target = """ours=$(cmake --version | sed -n 's/^cmake version //; s/-.*//; 1p')  # an IDE asks for its own
-find . -name CMakeLists.txt -exec sed -i.before -E \\
-  "s/(cmake_minimum_required *[(] *VERSION +)(3[.]3[2-9]|[4-9])[0-9.]*/\\1$ours/" '{}' +
-cmake -S . -B "$TMPDIR/cmake" -G 'Unix Makefiles' --log-level=WARNING -Wno-dev \\
+_CMAKE_TARGET = """cmake -S . -B "$TMPDIR/cmake" -G 'Unix Makefiles' --log-level=WARNING -Wno-dev \\
   -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$PWD/.lib" >/dev/null
 main={main}
 found=$(grep -rlF --include=DependInfo.cmake "\\"$PWD/${main#./}\\"" "$TMPDIR/cmake" | sort | head -n 1)
 target=$(basename "$(dirname "${found:?no target has $main}")" .dir)
 cmake --build "$TMPDIR/cmake" --target "$target" -- -s"""
-    return f"""(
-{keeping_program(target, '. "$TMPDIR/cmake"')}
+# Builds the target that has the entry point, and exits. If it cannot, the plain build follows.
+# An IDE writes its own version of CMake as the least, so one past Debian's 3.31 is lowered.
+CMAKE = rf"""find . -name CMakeLists.txt -exec sed -i.before -E \
+  's/(cmake_minimum_required *[(] *VERSION +)[4-9][0-9.]*/\13.31/' '{{}}' +
+(
+{keeping_program(_CMAKE_TARGET, '. "$TMPDIR/cmake"')}
 )
 [ $? = 0 ] && exit
 echo 'CMake failed, so the source files are compiled without it.'
 """
-
-
-CMAKE = _cmake()
 
 
 def with_vendored_crates(folder: str, settings: str) -> str:

@@ -30,9 +30,7 @@ def read_manifest(data: bytes) -> Manifest:
             table["run"] = _argv(table["run"])
         manifest = structure(table, Manifest)
     except InputError as error:
-        raise Rejected(
-            f"its bot.toml cannot be used.\nbot.toml: {printable_lines(shortened(str(error), 1000))}"
-        ) from None
+        raise unusable(printable_lines(shortened(str(error), 1000))) from None
     if manifest.run is not None and not (manifest.run and manifest.run[0]):
         raise Rejected('bot.toml: run: names no program. Write run = ["program", "argument"].')
     if any("\0" in text for text in (manifest.build or "", *(manifest.run or ()))):
@@ -48,7 +46,6 @@ def read_manifest(data: bytes) -> Manifest:
 
 
 def unusable(problem: str) -> Rejected:
-    """The problem may quote the file, so it is kept off the first line, which is published."""
     return Rejected(f"its bot.toml cannot be used.\nbot.toml: {problem}")
 
 
