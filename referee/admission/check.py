@@ -216,7 +216,7 @@ def _memory(session: Session, deals: int, limits: Limits, language: Language | N
         return _warning(
             "memory",
             f"It used {detail} after {counted(session.games, 'game')}, and grows by {session.growth_mb:,.1f} MiB"
-            f" a game.\nIt will run out in about game {last:,.0f}, and a match has up to {deals:,} in one process."
+            f" a game.\nAt that rate it will run out in about game {last:,.0f}, and a match has {deals:,} in a row."
             f"\n{advice}",
         )
     return Step("memory", True, detail)

@@ -131,10 +131,15 @@ async def _play_games(seat: Seat, venue: Venue, fewest: int, deals: int, session
     began, limit = trio.current_time(), venue.limits.memory_mb
 
     def plays_on() -> bool:
-        seconds, leaks = trio.current_time() - began, session.runs_out_in(limit) <= deals
-        if leaks and session.games >= fewest:
-            return seconds < _LEAK_SECONDS and session.memory_mb[-1] + session.growth_mb < _LEAK_SHARE * limit
-        return session.games < fewest or (session.games < _MOST_GAMES and seconds < _EXTRA_SECONDS)
+        seconds, last = trio.current_time() - began, session.runs_out_in(limit)
+        if session.games < fewest:
+            return True
+        would_fail = last <= max(deals, _MOST_GAMES)
+        if would_fail and session.memory_mb[-1] + session.growth_mb > _LEAK_SHARE * limit:
+            return False
+        if last <= deals:
+            return seconds < _LEAK_SECONDS
+        return session.games < _MOST_GAMES and seconds < _EXTRA_SECONDS
 
     while plays_on():
         session.deal_keys.append(key := secrets.token_bytes(KEY_BYTES))

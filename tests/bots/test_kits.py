@@ -171,7 +171,7 @@ LAYOUTS = {
     "typescript modules": {
         "package.json": '{"type": "module", "main": "dist/player.js"}',
         "src/player.ts": 'import { tips } from "./tips.js";\nawait tips();\n' + kit("typescript/main.ts"),
-        "src/tips.ts": 'enum Animal { Lion }\nexport async function tips() {'
+        "src/tips.ts": "enum Animal { Lion }\nexport async function tips() {"
         ' require("fs").statSync(new URL("tips.ts", import.meta.url)); return Animal.Lion; }',
         "eslint.config.js": "export default [];",
     },

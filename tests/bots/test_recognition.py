@@ -231,7 +231,7 @@ def test_an_organiser_can_give_an_extension_to_another_language():
 @pytest.mark.parametrize(
     ("files", "chosen"),
     [
-        ({"main.c": C, "gnu.c": C, "Makefile": "", "tune.py": ""}, "C, by its Makefile"),
+        ({"main.c": C, "gnu.c": C, "Makefile": "", "tune.py": ""}, "C, by its project file"),
         ({"main.py": PY, "plot.py": PLOT, "run_game.sh": GAMES}, "Python, starting from main.py"),
         ({"algo.py": PY, "run.sh": 'python3 -u ./algo.py "$@"'}, "Python, starting from algo.py"),
         (KNOWN["a library's index"][0], "JavaScript, starting from MyBot.js"),
@@ -255,13 +255,19 @@ def test_a_bot_that_loses_to_a_conventional_name_is_named_with_its_line():
     [
         (
             {"a.js": "", "package.json": '{"dependencies": {"a": "1"}}'},
-            "npm is not run",
+            "Send node_modules",
             {"node_modules/a/a.js": ""},
         ),
         ({"a.go": GO, "go.mod": "require a v1"}, "go mod vendor", {"vendor/modules.txt": ""}),
         ({"a.py": "", "Pipfile": ""}, "in requirements.txt", {"requirements.txt": ""}),
-        ({"Main.java": JAVA, "pom.xml": ""}, "Maven is not run", None),
-        ({"Main.kt": KT, "build.gradle.kts": ""}, "Gradle is not run", None),
+        ({"Main.java": JAVA, "pom.xml": "<dependency>"}, "jar in a folder named lib", {"lib/a.jar": ""}),
+        ({"Main.kt": KT, "app/build.gradle.kts": "implementation(x)"}, "build.gradle.kts is not used", None),
+        ({"a/src/main.rs": RS, "a/Cargo.toml": CARGO, "notes": ""}, "a/Cargo.toml is not at the top", None),
+        (
+            {"main.py": PY, "gnu.c": C, "Makefile": ""},
+            "Not started: main.py",
+            {"bot.toml": 'main = "main.py"'},
+        ),
         ({"a.py": "", "bot.toml": 'main = "a.py"', "Dockerfile": ""}, "Dockerfile is not used", None),
     ],
 )

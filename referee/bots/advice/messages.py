@@ -14,20 +14,7 @@ _MISSING_LIBRARY = re.compile(
     r"|error while loading shared libraries|version `GLIBC"
 )
 _MISSING_PROGRAM = re.compile(r"[\w.+-]+(?=: (?:command )?not found)|(?<=No module named )pip\b")
-_INSTALLERS = (
-    "pip",
-    "pip3",
-    "uv",
-    "poetry",
-    "conda",
-    "npm",
-    "npx",
-    "yarn",
-    "mvn",
-    "gradle",
-    "cabal",
-    "stack",
-)
+_INSTALLER = re.compile(r"pip3?|uv|poetry|conda|np[mx]|yarn|mvn|gradle|cabal|stack")
 _NO_NETWORK = re.compile(
     r"Unable to locate package|Temporary failure (resolving|in name resolution)|Could not resolve host"
     r"|Network is unreachable|Failed to establish a new connection|EAI_AGAIN|dial (tcp|udp)|unable to resolve host"
@@ -52,13 +39,17 @@ _FETCHED_BY = {
     "python": "List the package in requirements.txt",
     "rust": "List the crate in Cargo.toml",
     "go": "Run `go mod vendor`",
-    "csharp": "Put its DLL in a folder named lib",
-    **dict.fromkeys(("javascript", "typescript"), "Send node_modules (`npm install --omit=dev`)"),
-    **dict.fromkeys(
-        ("java", "kotlin"), "Put its jar in lib, or name Debian's libNAME-java in bot.toml's packages"
-    ),
+    "csharp": "Put the library's DLL in a folder named lib",
+    "javascript": "Send node_modules (`npm install --omit=dev`)",
+    "java": "Put the library's jar in a folder named lib, or Debian's libNAME-java under packages in bot.toml",
+    "ruby": "Name Debian's ruby-NAME under packages in bot.toml",
+    "haskell": "Name Debian's libghc-NAME-dev under packages in bot.toml",
     "c": 'Name its Debian package in bot.toml, as in packages = ["libgsl-dev"]',
-    "cpp": 'Name its Debian package in bot.toml, as in packages = ["libboost-dev"]',
+}
+_FETCHED_BY |= {
+    "typescript": _FETCHED_BY["javascript"],
+    "kotlin": _FETCHED_BY["java"],
+    "cpp": _FETCHED_BY["c"],
 }
 _BUILD_CAUSES = {
     "unmappable character": (
@@ -99,15 +90,19 @@ def library_advice(output: str, language: Language | None) -> list[str]:
     cause = "It uses a library or a file that is not there."
     if not (language and language.name):
         return [cause, "Send the missing code with the bot."]
-    fetch = _FETCHED_BY.get(language.name, "Name its Debian package under packages in bot.toml")
+    fetch = how_to_fetch(language)
     for program in _MISSING_PROGRAM.findall(output):
         cause = f"Its command {program} was not found in its language's image."
         if program in _PACKAGES_OF:
             return [cause, f"Add this line to bot.toml: {setting('packages', _PACKAGES_OF[program])}"]
-        if program in _INSTALLERS:
+        if _INSTALLER.fullmatch(program):
             return [cause, f"Remove that command, since a bot has no network. {fetch}."]
         return [cause, "Correct the command, or name its Debian package under packages in bot.toml."]
     return [cause, f"{fetch}, send its code with the bot, or keep to {language.libraries}."]
+
+
+def how_to_fetch(language: Language) -> str:
+    return _FETCHED_BY.get(language.name, "Name its Debian package under packages in bot.toml")
 
 
 def is_missing_something(output: str) -> bool:

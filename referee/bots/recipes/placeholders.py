@@ -26,14 +26,9 @@ _SHELVED = re.compile(r"(?i)(old|older|backups?|bak|archived?|attic|previous|dep
 _TESTS = re.compile(r"(^|/)tests?/|_test\.go$|Tests?/.*\.cs$")
 _JAVA_TOKEN = re.compile(r"[{}]|\bpublic\b|\b(?:class|enum|record|interface)\s+([\w$]+)|\bvoid\s+main\s*\(")
 _PROCESSORS = {3: "i686", 21: "ppc64le", 40: "armv7l", 62: "x86_64", 183: "aarch64", 243: "riscv64"}
-_RUN_MODULE = (
-    "import runpy, sys; sys.path[:1] = [sys.argv.pop(1)]; sys.path += ['.', sys.argv.pop(1)];"
-    " runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
-)
-_CALL_FUNCTION = (
-    "import importlib, sys; sys.path[:1] = [sys.argv.pop(1), '.'];"
-    " getattr(importlib.import_module(sys.argv.pop(1)), sys.argv.pop(1))()"
-)
+_IN_PACKAGE = "import runpy, sys; sys.path[:1] = [sys.argv.pop(1)]; sys.path += ['.', sys.argv.pop(1)]; "
+_RUN_MODULE = f"{_IN_PACKAGE}runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+_CALL_FUNCTION = f"{_IN_PACKAGE}import pkgutil; pkgutil.resolve_name(sys.argv.pop(1))()"
 
 
 @attrs.frozen
@@ -155,11 +150,12 @@ def _python_main(project: Project) -> list[str]:
     while root and f"{root}/__init__.py" in project.source.files:
         root = posixpath.dirname(root)
     module = main.removeprefix(f"{root}/").removesuffix(".py")
-    name = module.removesuffix("/__init__").replace("/", ".")
-    scripts = project.source.files.get("pyproject.toml", b"").decode(errors="replace")
-    script = re.search(rf"""= *["']{re.escape(name)}:(\w+)["']""", scripts)
+    name = re.escape(module.removesuffix("/__init__").replace("/", "."))
+    script = re.search(
+        rf"""= *["']({name}:\w+)["']""".encode(), project.source.files.get("pyproject.toml", b"")
+    )
     if script and "__main__" not in text_of(project.source, main):  # as `uv init` writes it
-        return ["-c", _CALL_FUNCTION, *_arguments([root]), name, script[1]]
+        return ["-c", _CALL_FUNCTION, *_arguments([root, folder]), script[1].decode()]
     if root == folder or "." in module:
         return _arguments([main])
     return ["-c", _RUN_MODULE, *_arguments([root, folder]), module.replace("/", ".")]

@@ -125,9 +125,7 @@ def _settled(source: Source, manifest: Manifest, candidates: Programs) -> tuple[
     bots = possible_bots(source, candidates)
     rivals = [path for path in candidates if path not in bots and candidates[path] not in FOREIGN]
     if len(bots) != 1 or len(rivals) > _MOST_RIVALS:
-        raise ambiguous(
-            bots if len(bots) > 1 else [*bots, *(path for path in candidates if path not in bots)]
-        )
+        raise ambiguous(bots if len(bots) > 1 else sorted(candidates, key=lambda path: path not in bots))
     return projects[bots[0]], rivals if _depends_on_main(projects[bots[0]], manifest) else []
 
 
@@ -272,4 +270,6 @@ def _build(project: Project, manifest: Manifest) -> str | None:
 
 def _own_run(run: tuple[str, ...]) -> tuple[str, ...]:
     """Python stays unbuffered, and answers to the name that it has on Windows."""
-    return ("python3", "-u", *run[1:]) if run[0] in ("python", "python3") else run
+    return (
+        ("python3", "-u", *run[2 if run[1:2] == ("-u",) else 1 :]) if run[0] in ("python", "python3") else run
+    )

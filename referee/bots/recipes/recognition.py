@@ -35,7 +35,6 @@ _TOOLING = re.compile(
 )
 # A script that another loads may be a program all the same.
 _MAIN_GUARD = re.compile(r"__main__|require\.main|import\.meta\.main|process\.argv|PROGRAM_NAME|\$0")
-_REPLY_KEYS = re.compile(r"(?i)\b(?:id|action)\b")
 
 
 def _narrowed(programs: Programs, keep: Callable[[str], bool]) -> Programs:
@@ -64,20 +63,13 @@ def entry_points(source: Source, programs: Programs, command: Iterable[str]) -> 
     programs = _narrowed(programs, lambda path: path in declared)
     # A name counts from above only, or old/main.py would win over final.py.
     top = posixpath.commonpath([posixpath.dirname(path) for path in programs] or [""])
-    named = {
-        path: language
-        for path, language in programs.items()
-        if posixpath.dirname(path) == top
-        and stem_of(path).lower() in _MAIN_NAMES
-        and language.name != "binary"
-    }
-    if not named:
+    written = {path: row for path, row in programs.items() if row.name != "binary"}
+    on_top = (path for path in written if posixpath.dirname(path) == top)
+    if not (named := {path: written[path] for path in on_top if stem_of(path).lower() in _MAIN_NAMES}):
         return programs
     # Nor does it outweigh a launcher's word, or a rewrite of the bot in another language.
-    foreign = {
-        path: row for path, row in programs.items() if row not in named.values() and row.name != "binary"
-    }
-    kept = {*named, *_launched(source, programs), *possible_bots(source, foreign)}
+    rewrites = {path: row for path, row in written.items() if row not in named.values()}
+    kept = {*named, *_launched(source, programs), *possible_bots(source, rewrites)}
     return _narrowed(programs, lambda path: path in kept)
 
 
@@ -86,17 +78,13 @@ def possible_bots(source: Source, programs: Programs) -> list[str]:
 
     This never chooses a program: the others must also fail to answer hello, in `referee.admission.trial`.
     """
-
-    @cache
-    def keys_in(path: str) -> set[str]:
-        return {key.lower() for key in _REPLY_KEYS.findall(text_of(source, path))}
+    keys_in = cache(lambda path: _reply_keys(source, path))
+    loads = cache(lambda path, language: loaded_by(source, path, language))
 
     @cache
     def shared_keys(language: Language) -> set[str]:
         libraries = [path for path in files_in(source, language) if not defines_main(source, path, language)]
         return set().union(*map(keys_in, [*libraries, *headers_in(source)]))
-
-    loads = cache(lambda path, language: loaded_by(source, path, language))
 
     def can_reply(path: str, language: Language) -> bool:
         parts = reached_from([path], lambda part: loads(part, language))
@@ -105,6 +93,10 @@ def possible_bots(source: Source, programs: Programs) -> list[str]:
 
     launched = _launched(source, programs)
     return [path for path, language in programs.items() if path in launched or can_reply(path, language)]
+
+
+def _reply_keys(source: Source, path: str) -> set[str]:
+    return {key.lower() for key in re.findall(r"(?i)\b(?:id|action)\b", text_of(source, path))}
 
 
 def _libraries(source: Source, code: Programs, programs: Programs) -> set[str]:
@@ -125,7 +117,7 @@ def _without_launchers(source: Source, programs: Programs) -> Programs:
     launched = _launched(source, programs)
     if launched and all(programs[path].name == "binary" or programs[path] in FOREIGN for path in launched):
         return _narrowed(programs, lambda path: path not in launched)
-    return _narrowed(programs, lambda path: path not in LAUNCHERS or b"legal" in source.files[path])
+    return _narrowed(programs, lambda path: path not in LAUNCHERS or len(_reply_keys(source, path)) == 2)
 
 
 def _launched(source: Source, programs: Programs) -> list[str]:
