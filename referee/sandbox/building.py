@@ -3,7 +3,6 @@
 The rules:
 - A build is charged as a move is: its wall time less what it waited for a core, and at least its CPU time.
 - A host too busy or too full to finish a build raises HostBusy. Only the build's own doing is Rejected.
-- The first line of a verdict is published, so the build's output starts on the second.
 """
 
 import shutil
@@ -22,6 +21,7 @@ from referee.tasks import task_group
 BUILD_SECONDS = 120
 BUILD_MEMORY_MB = 2048
 BUILD_OUTPUT_MB = 256
+BUILD_PROCESSES = 512
 _LOOK_SECONDS = 0.25
 _STALL_SECONDS = 0.25  # waking this late means that the referee itself was held up
 _EXIT_SECONDS = 60
@@ -38,6 +38,8 @@ class Finished:
     log: str
     timed_out: bool
     overflowed: bool
+    cpu: float  # seconds
+    waited: float  # for a core
 
 
 def output_mb(limits: SubmissionLimits) -> int:
@@ -84,6 +86,7 @@ async def run_to_end(
 ) -> Finished:
     """Sends all the input, and collects the output within limits, or passes it to `sink`.
 
+    The input is not closed, since a TLS connection to the engine cannot be closed in one direction.
     The program must keep its stdout open until it exits. `figures` replaces its own meter.
     """
 
@@ -94,17 +97,18 @@ async def run_to_end(
     pipes.send(given)
     async with charged_limit(seconds, figures or metered) as clock:
         await pipes.flush()
-        pipes.close_input()
         while size <= most_bytes and (data := await pipes.receive(seconds)) != b"":
             size += len(data or b"")
             (sink or output.extend)(data or b"")
     overflowed = size > most_bytes
     ending = await running.end(0 if clock.cancelled_caught or overflowed else _EXIT_SECONDS)
     await pipes.wait_for_log(1)
-    return Finished(ending, bytes(output), pipes.log.text(), clock.cancelled_caught, overflowed)
+    return Finished(
+        ending, bytes(output), pipes.log.text(), clock.cancelled_caught, overflowed, *await metered()
+    )
 
 
-def require_built(build: Finished, most_mb: int = BUILD_OUTPUT_MB) -> None:
+def require_built(build: Finished, most_mb: int = BUILD_OUTPUT_MB, whose: str = "The") -> None:
     if build.timed_out:
         problem = f"took over {BUILD_SECONDS} s. Make it do less"
     elif build.overflowed:
@@ -117,7 +121,7 @@ def require_built(build: Finished, most_mb: int = BUILD_OUTPUT_MB) -> None:
         raise HostBusy("The host is too busy: a build had ended, but did not exit. Stop other work on it.")
     else:
         problem = f"failed with exit status {build.ending.status}"
-    raise Rejected(f"The build {problem}.\n{build.log}".strip())
+    raise Rejected(f"{whose} build {problem}.\n{build.log}".strip())
 
 
 def require_room(log: str, folder: Path) -> None:

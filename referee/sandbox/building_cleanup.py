@@ -19,12 +19,10 @@ class Freed:
     bytes: int
 
 
-async def forget_builds(
-    digests: Collection[str], old_images: Collection[str], dry_run: bool, notify: Notify
-) -> list[Freed]:
+async def forget_builds(digests: Collection[str], dry_run: bool, notify: Notify) -> list[Freed]:
     """Removes the builds and images of these versions, and the packages that only they used.
 
-    `old_images` are the ids of bots' images that carry no digest. An image in use is left alone.
+    An image in use is left alone.
     """
     # Imported here because docker-py takes a tenth of a second to load.
     from referee.sandbox.docker.images.removal import remove_bot_images
@@ -38,7 +36,7 @@ async def forget_builds(
                     shutil.rmtree(folder)
                 freed.append(Freed("build", str(folder), size))
     try:
-        for is_bot, name, size in await remove_bot_images(digests, old_images, dry_run):
+        for is_bot, name, size in await remove_bot_images(digests, dry_run):
             freed.append(Freed("image" if is_bot else "packages", name, size))
     except HostError as error:
         notify(f"Images are left as they are. {error}")

@@ -21,6 +21,7 @@ class DockerSettings:
     runtime: str | None = None
     transport: Literal["auto", "attach"] = "auto"
     build_network: bool = False
+    images: tuple[str, ...] = ()  # that a bot's Dockerfile may use, besides ours
 
 
 @frozen
@@ -44,4 +45,5 @@ class Program:
     fifos: bool = False
     built_on: str = ""  # the id of its language's image
     pins: Pins | None = None  # the packages that it was given, if it declared any
+    substitutes: tuple[str, ...] = ()  # NAME=VERSION of each Debian package whose pinned version is gone
     kept_for: str | None = None  # the one entry that may use its container again; None if it serves once

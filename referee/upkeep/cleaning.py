@@ -27,13 +27,7 @@ async def clean(ladder: Ladder, dry_run: bool, notify: Notify) -> list[Freed]:
         known = {archive.name.removesuffix(".tar.gz") for archive in ladder.shelf.glob("*.tar.gz")}
         with open_store(ladder.folder) as store, open_teams(ladder.folder) as teams:
             spare = known - _needed(store, teams)
-            images = {
-                one.image
-                for season in store.seasons()
-                for one in store.builds.images(season)
-                if one.digest in spare
-            }
-        return await forget_builds(spare, images, dry_run, notify)
+        return await forget_builds(spare, dry_run, notify)
 
 
 def freed_text(freed: Sequence[Freed], dry_run: bool) -> str:

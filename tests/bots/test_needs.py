@@ -10,7 +10,6 @@ from referee.bots.recipes.cargo import locked_crates, stand_in_project, without_
 from referee.bots.recipes.languages import LANGUAGES
 from referee.bots.recipes.needs import Crate, Needs, Pins
 from referee.bots.recipes.recipe import Recipe, choose
-from referee.sandbox.dependencies import Unavailable, select
 from referee.settings import restore, to_json
 from tests.bots.submissions import source_of
 
@@ -49,12 +48,38 @@ def test_requirements_are_read_as_people_save_them(files):
     assert python(files) == (("scikit-learn>=1.2", "six==1.16.0"), ())
 
 
-def test_extras_markers_and_poetrys_ranges_are_kept():
+def test_extras_and_markers_are_kept():
     assert python({"requirements.txt": "a[b]~=1.0;sys_platform=='win32'"})[0] == (
         'a[b]~=1.0; sys_platform == "win32"',
     )
-    poetry = '[tool.poetry.dependencies]\na = "^1.2"\nb = "^0.3.1"\nc = "*"'
-    assert python({"pyproject.toml": poetry})[0] == ("a==1.*,>=1.2", "b==0.3.*,>=0.3.1", "c")
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ('"*"', ["a"]),
+        ('"^0.3.1"', ["a<0.4.0,>=0.3.1"]),
+        ('"^2.9.0.post0"', ["a<3.0.0,>=2.9.0.post0"]),
+        ('">=1.2 <2.0"', ["a<2.0,>=1.2"]),
+        ('"^1.26 || ^2"', ["a<3,>=1.26"]),
+        ('"^1 || ^3"', ["a<4,>=3"]),
+        ('{version = "1", extras = ["x"], platform = "win32"}', ['a[x]==1; sys_platform == "win32"']),
+        (
+            '[{version = "1", python = "<3.9"}, {version = "2", python = ">=3.9"}]',
+            ['a==1; python_version < "3.9"', 'a==2; python_version >= "3.9"'],
+        ),
+        ('"newest"', []),
+        ('{path = "../a"}', []),
+    ],
+)
+def test_poetrys_constraints_mean_what_they_do_to_poetry(written, read):
+    wheels, refusals = python({"pyproject.toml": f"[tool.poetry.dependencies]\na = {written}"})
+    assert (list(wheels), len(refusals)) == (read, not read)
+
+
+def test_a_package_that_conda_built_is_taken_by_its_name():
+    frozen = "numpy @ file:///home/conda/build_artifacts/numpy_17/work/dist/numpy-1.26.whl#sha256=0\n"
+    assert python({"requirements.txt": frozen + "six @ file:///C:/b/six_16/work"}) == (("numpy", "six"), ())
 
 
 @pytest.mark.parametrize(
@@ -156,33 +181,3 @@ def test_a_pinned_recipe_is_stored_whole_and_keeps_its_identity():
     )
     assert restore(json.loads(to_json(pinned)), Recipe) == pinned
     assert pinned.identity == plain.identity != Recipe("c", None, (), None, ()).identity
-
-
-@pytest.mark.parametrize(
-    ("problem", "left_out"),
-    [
-        (lambda names: "b" in names and Unavailable("gone", ["b"]), {"b"}),
-        (lambda names: "a" in names and Unavailable("large", oversize=True), {"a"}),
-        (lambda names: {"a", "c"} <= set(names) and Unavailable("they clash"), {"c"}),
-        (lambda names: Unavailable("large", oversize=True), {"a", "b", "c"}),
-    ],
-)
-async def test_only_the_culprits_are_left_out(problem, left_out):
-    async def attempt(names, keep):
-        if failure := problem(names):
-            raise failure
-        return tuple(names)
-
-    found = await select(["a", "b", "c"], attempt)
-    assert (set(found.left_out), set(found.pins)) == (left_out, {"a", "b", "c"} - left_out)
-
-
-async def test_a_long_list_of_bad_names_costs_a_bounded_number_of_attempts():
-    attempts = []
-
-    async def attempt(names, keep):
-        attempts.append(names)
-        raise Unavailable("gone", names[:1])
-
-    assert len((await select([str(number) for number in range(500)], attempt)).left_out) == 500
-    assert len(attempts) == 30

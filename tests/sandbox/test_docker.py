@@ -1,6 +1,5 @@
 """The Docker sandbox's own promises."""
 
-import ipaddress
 import json
 import os
 import secrets
@@ -16,12 +15,11 @@ import trio
 
 from referee.bots.files.source import Source
 from referee.bots.recipes.recipe import recipe_for
-from referee.errors import HostError, RefereeError, Rejected
+from referee.errors import HostError, RefereeError
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.containers import keeper
 from referee.sandbox.docker.containers.creation import Containers
 from referee.sandbox.docker.engine.calls import Refused
-from referee.sandbox.docker.images import dockerfile
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import DockerSettings, SandboxSpec
 from referee.wire.limits import Limits
@@ -197,7 +195,7 @@ async def test_a_hiccup_does_not_put_a_language_on_the_slow_transport(starts, mo
         assert (await program(sandbox, "honest")).fifos
 
 
-async def test_bots_play_over_a_tls_connection_to_the_engine(engine, tmp_path, monkeypatch):
+async def test_bots_are_built_and_play_over_a_tls_connection_to_the_engine(engine, tmp_path, monkeypatch):
     command = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
     )
@@ -210,6 +208,8 @@ async def test_bots_play_over_a_tls_connection_to_the_engine(engine, tmp_path, m
     for name, value in {"HOST": relay.address, "CERT_PATH": str(tmp_path), "TLS_VERIFY": "1"}.items():
         monkeypatch.setenv(f"DOCKER_{name}", value)
     async with open_sandbox(SPECS["attach"], print) as sandbox:
+        files = {"main.sh": f"cat made # {secrets.token_hex(8)}", "bot.toml": 'build = "echo built >made"'}
+        assert await first_output(sandbox, await build(sandbox, files)) == "built\n"
         leg = await leg_of(sandbox, "honest", "honest", deals=3)
     relay.close()
     assert (len(leg.games), leg.explanations) == (3, [])
@@ -298,59 +298,6 @@ async def test_the_base_image_is_pulled_where_a_registry_answers(registry, engin
             engine.api.remove_image(name)
 
 
-async def test_a_dockerfile_runs_under_our_limits_whatever_it_declares(docker_sandbox):
-    text = (
-        "FROM referee/base AS first\n"
-        "RUN mkdir -m 777 /data && \\\n  # a remark\n  tail -n +2 /proc/net/route >/routes\n"
-        "FROM first\nUSER root\nVOLUME /data\nHEALTHCHECK CMD false\n"
-        "CMD echo $(id -u) $(touch /data/x 2>&- || echo read-only) $(wc -l </routes)"
-    )
-    assert (
-        await first_output(docker_sandbox, await build(docker_sandbox, {"Dockerfile": text}))
-        == "65534 read-only 0\n"
-    )
-
-
-async def test_an_image_with_no_shell_is_reached_by_attach(docker_sandbox):
-    text = 'FROM referee/base\nRUN rm /usr/bin/sh\nCMD ["echo", "no shell"]'
-    built = await build(docker_sandbox, {"Dockerfile": text})
-    assert (built.fifos, await first_output(docker_sandbox, built)) == (False, "no shell\n")
-
-
-async def test_a_failed_dockerfile_is_rejected_with_its_output(docker_sandbox):
-    with pytest.raises(Rejected, match="it went wrong"):
-        await build(docker_sandbox, {"Dockerfile": "FROM referee/base\nRUN printf 'it went %s' wrong; false"})
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "FROM referee-bot:0123",
-        "FROM a1",
-        "FROM x/..",
-        "FROM x/../../containers/y",
-        "FROM sha256:a1",
-        "FROM docker.io/library/a1",
-        "ARG X=a1\nFROM $X",
-        "FROM scratch\nCOPY --from=b2 /bot /",
-        "FROM scratch\nCOPY --fr\\\nom=referee-bot:1 /bot /",
-        'FROM scratch\nCOPY --from="b2" /bot /',
-        "FROM scratch\nCOPY --chown=1 \v--from=b2 /bot /",
-        "FROM scratch\nCOPY --from=7 /bot /",
-        "FROM scratch\nADD http://example.invalid/x /",
-        "FROM scratch\nADD $ADDRESS /",
-        "FROM scratch\nONBUILD COPY --from=b2 /bot /",
-        "FROM scratch AS b2\nCOPY --from=b2 /bot /",
-    ],
-)
-async def test_a_dockerfile_can_reach_neither_rivals_images_nor_the_network(line):
-    async def resolve(name):
-        return "sha256:resolved"
-
-    with pytest.raises(Rejected, match="cannot have this line"):
-        await dockerfile.rewrite(line, resolve)
-
-
 async def test_output_that_bypasses_the_fifos_cannot_block_the_engine(docker_sandbox, monkeypatch):
     """A Dockerfile's own sh need not obey our script."""
     monkeypatch.setattr(keeper, "WITH_FIFOS", "timeout 20 head -c 30000000 /dev/zero; exit 7")
@@ -366,21 +313,3 @@ async def test_a_container_stops_when_its_lifeline_ends_though_its_bot_is_only_s
         with trio.fail_after(60):
             while await running.container.is_running():
                 await trio.sleep(0.05)
-
-
-@pytest.mark.parametrize("allowed", [False, True])
-@pytest.mark.slow
-async def test_a_dockerfiles_build_has_a_network_only_if_the_ladder_says_so(engine, allowed):
-    """The only server that it asks is this test's own, on the engine's bridge."""
-    gateway = engine.api.inspect_network("bridge")["IPAM"]["Config"][0]["Subnet"]
-    gateway = str(ipaddress.ip_network(gateway)[1])
-    with socket.create_server((gateway, 0)) as server:
-        ask = f"bash -c 'echo {secrets.token_hex(8)} >/dev/tcp/{gateway}/{server.getsockname()[1]}'"
-        text = f"FROM referee/base\nRUN {ask} && echo reached >/said || echo cut off >/said\nCMD cat /said"
-        async with open_sandbox(
-            SandboxSpec("docker", DockerSettings(build_network=allowed)), print
-        ) as sandbox:
-            built = await build(sandbox, {"Dockerfile": text})
-            said = await first_output(sandbox, built)
-        engine.api.remove_image(built.location, force=True)
-    assert said == ("reached\n" if allowed else "cut off\n")

@@ -66,8 +66,6 @@ class Contest:
         self.rng, self.folder, self.logs = random.Random(seed), folder, []
         self.deadlines = [season(label, 7200 + n, hidden=True) for n, label in enumerate(_SEASONS)]
         self.practice = f"[server]\npractice = {json.dumps(seed % 4 == 1)}\n"
-        self.file = self._write_ladder()
-        stack.enter_context(_small_disk(self.file.with_suffix(".results")))
         self.engine = docker.from_env()
         stack.callback(self.engine.close)
         self.relay = EngineRelay()
@@ -79,6 +77,9 @@ class Contest:
         threading.Thread(target=self.registry.serve_forever, daemon=True).start()
         stack.callback(self.registry.shutdown)
         self.image = f"127.0.0.1:{self.registry.server_port}/python:1"
+        self.practice += f"[docker]\nimages = {json.dumps([self.image])}\n"
+        self.file = self._write_ladder()
+        stack.enter_context(_small_disk(self.file.with_suffix(".results")))
         stack.callback(self._untag)
         self._start_server()
         stack.callback(self._stop_server)

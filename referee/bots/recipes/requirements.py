@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -14,21 +15,8 @@ from referee.files import as_text
 from referee.settings import parse_toml
 from referee.text import shortened
 
-_ARCHIVES = (
-    ".whl",
-    ".zip",
-    ".tar",
-    ".gz",
-    ".tgz",
-    ".bz2",
-    ".tbz",
-    ".xz",
-    ".txz",
-    ".zst",
-    ".lz",
-    ".tlz",
-    ".lzma",
-)
+_ARCHIVE = re.compile(r"\.(whl|zip|tar|gz|bz2|xz|zst|lz|lzma|t[gbxl]z)$", re.IGNORECASE)
+_MOST_CHARACTERS = 500
 _PLAIN = re.compile(r"[a-z0-9-]+(\[[\w,.-]+\])?[\w.,*!+~<>=-]*(; ([\w ()<>=!~]|\"[\w.,*-]*\")+)?", re.ASCII)
 
 
@@ -50,12 +38,12 @@ def declared_wheels(source: Source, main: str | None) -> tuple[tuple[str, ...], 
 def _rewritten(line: str) -> str:
     if line.startswith("-") or " --" in line:
         raise InputError("options are not taken. Packages come only from the organiser's index")
-    if re.search(r"[/\\@]", line) or line.lower().endswith(_ARCHIVES):
+    if re.search(r"[/\\@]", line) or _ARCHIVE.search(line):
         raise InputError("it names a URL, a repository or a path. Name a published package, or send its code")
     with suppress(InvalidRequirement, RecursionError):
         wanted = Requirement(line)
         wanted.name = canonicalize_name(wanted.name)
-        if _PLAIN.fullmatch(text := str(wanted)) and len(text) <= 500:
+        if _PLAIN.fullmatch(text := str(wanted)) and len(text) <= _MOST_CHARACTERS:
             return text
     raise InputError("it is no requirement. Write NAME or NAME==VERSION")
 
@@ -77,8 +65,10 @@ def _listed(source: Source, path: str, seen: set[str]) -> Iterator[tuple[str, st
         other = posixpath.normpath(posixpath.join(posixpath.dirname(path), included[1])) if included else ""
         if other in source.files:
             yield from _listed(source, other, seen)
-        elif line:
-            yield path, line
+        elif (
+            line
+        ):  # in conda, `pip freeze` gives the folder where a package was built in place of its version
+            yield path, re.sub(r" ?@ ?file:///\S*", "", line)
 
 
 def _of_project(source: Source, path: str) -> Iterator[tuple[str, str]]:
@@ -90,8 +80,8 @@ def _of_project(source: Source, path: str) -> Iterator[tuple[str, str]]:
             named = canonicalize_name(re.split(r"[^\w.-]", line)[0])
             yield path, f"{line} @ [tool.uv.sources]" if named in elsewhere else line
         for name, wanted in tools.get("poetry", {}).get("dependencies", {}).items():
-            if name != "python":
-                yield path, _from_poetry(name, wanted)
+            for one in () if name == "python" else wanted if isinstance(wanted, list) else [wanted]:
+                yield path, _from_poetry(name, one if isinstance(one, dict) else {"version": one})
         for tool, key in (
             ("uv", "index"),
             ("uv", "index-url"),
@@ -102,16 +92,20 @@ def _of_project(source: Source, path: str) -> Iterator[tuple[str, str]]:
                 yield path, f"--index in tool.{tool}.{key}"
 
 
-def _from_poetry(name: str, wanted: str | dict[str, str]) -> str:
-    table = wanted if isinstance(wanted, dict) else {"version": wanted}
-    if origin := next((key for key in ("git", "url", "path", "source") if key in table), None):
-        return f"{name} @ {table[origin]}"
-    version = str(table.get("version", "*")).strip()
-    if short := re.fullmatch(r"([~^])(\d+(?:\.\d+)*)", version):
-        numbers = short[2].split(".")
-        kept = 2 if short[1] == "~" or not int(numbers[0]) else 1
-        version = f">={short[2]},=={'.'.join(numbers[:kept])}.*"
-    elif version[:1].isdigit():
-        version = f"=={version}"
-    extras = f"[{','.join(table['extras'])}]" if table.get("extras") else ""
-    return name + extras + version.removeprefix("*")
+def _from_poetry(name: str, table: dict[str, Any]) -> str:
+    # Imported here, as few bots need it and it is slow to load.
+    from poetry.core.constraints.version import VersionRange
+    from poetry.core.factory import Factory
+
+    if origin := next((key for key in ("git", "url", "path", "file", "source") if key in table), None):
+        return f"{name} from {origin} @ {table[origin]}"
+    with suppress(Exception):  # it raises many kinds for what it cannot read
+        if len(str(table)) <= _MOST_CHARACTERS:
+            wanted = Factory.create_dependency(name, table)
+            if "||" in wanted.to_pep_508():  # pip has no "or", so it gets the newest range that has no gap
+                *lower, top = wanted.constraint.flatten()
+                while lower and (below := lower.pop()).max.stable == top.min:
+                    top = VersionRange(below.min, top.max, below.include_min, top.include_max)
+                wanted = wanted.with_constraint(top)
+            return wanted.to_pep_508()
+    return f"{name} = {table}"

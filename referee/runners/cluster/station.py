@@ -52,7 +52,7 @@ async def _forget_unused_bots() -> None:
                 archive.unlink()
                 unused.append(archive.name.partition(".")[0])
     if unused:
-        await forget_builds(unused, (), False, lambda _: None)
+        await forget_builds(unused, False, lambda _: None)
 
 
 class Station:

@@ -3,7 +3,7 @@
 Only what the bot did raises Rejected. A registry's outage raises NoImage, and the engine's trouble HostError.
 """
 
-import re
+from collections.abc import Mapping
 
 import attrs
 import trio
@@ -13,50 +13,45 @@ from referee.bots.files.product import read_product, require_storable
 from referee.bots.files.reader import read_capped
 from referee.bots.files.source import Source
 from referee.bots.recipes.cargo import without_crates
+from referee.bots.recipes.needs import Pins
 from referee.bots.recipes.recipe import Recipe
 from referee.errors import HostBusy, NoImage, Rejected
 from referee.sandbox import building, home
 from referee.sandbox.docker.containers.creation import Confinement, Containers
+from referee.sandbox.docker.containers.scripts import run_script
 from referee.sandbox.docker.engine.calls import Engine, Refused
-from referee.sandbox.docker.images import dockerfile
-from referee.sandbox.docker.images.base import IMAGE_LABEL, SOURCE_LABEL, Images
-from referee.sandbox.docker.images.build import BuildFailed, build_image
-from referee.sandbox.docker.images.layers import Image, Layer, Layers, image_key
-from referee.sandbox.docker.images.layers import program_of as program_of
+from referee.sandbox.docker.images.base import BASE, BOT_REPOSITORY, IMAGE_LABEL, SOURCE_LABEL, Images
+from referee.sandbox.docker.images.build import DockerfileBuild
+from referee.sandbox.docker.images.dockerfile import BuildStage, images_named, read_stages
+from referee.sandbox.docker.images.layers import Image, Layer, Layers, image_key, program_of, workdir_of
 from referee.sandbox.docker.packages.fetch import Fetcher
 from referee.sandbox.docker.packages.resolution import Packages
-from referee.sandbox.docker.packages.tools import with_compiler
-from referee.sandbox.log import Log
+from referee.sandbox.docker.packages.tools import Toolchains
 from referee.sandbox.spec import Program, SandboxSpec
+from referee.text import printable, shortened
 
-# The source comes in on stdin and the result leaves on stdout, so the build needs no mount and no disk.
-_BUILD_SCRIPT = 'tar -xmf - && cat >/dev/null && sh -c "$1" >&2 </dev/null && tar -chf - .'
-# A registry has answered, and the answer is about the image. Anything else may pass.
-_NO_SUCH_IMAGE = re.compile(
-    r"not found|http 404|manifest unknown|name unknown|does not exist|access denied|unauthorized"
-    r"|no matching manifest|invalid reference|cannot be used on this platform"
-)
-_CONTROL_TAG = "referee/control:latest"
+_BUILD_SCRIPT = 'sh -c "$1" >&2 && tar -chf - .'
+_CONTROL = f"FROM {BASE}\nCOPY Dockerfile /\nRUN true"
 
 
 class Builder:
     def __init__(self, engine: Engine, images: Images, containers: Containers, spec: SandboxSpec) -> None:
         self._engine = engine
         self._images = images
-        self._containers = containers
         self._spec = spec
         self._layers = Layers(engine, containers)
-        self._fetcher = Fetcher(self._layers, images)
-        self._packages = Packages(self._fetcher, spec)
+        fetcher = Fetcher(self._layers, images.notify)
+        self.toolchains = Toolchains(images, fetcher)
+        self._packages = Packages(fetcher, self.toolchains, spec)
 
     async def from_language(self, source: Source, recipe: Recipe) -> Program:
         """Its needs are resolved first, unless it has pins. Those count for nothing where fetching is off."""
-        language = await self._images.language(recipe.language, recipe)
-        toolchain = await with_compiler(self._fetcher, language, recipe.conda)
+        language = await self.toolchains.language(recipe.language, recipe)
+        toolchain = await self.toolchains.with_tool(language, recipe.conda)
         pins = (self._spec.dependencies and recipe.pins) or await self._packages.resolve(
             toolchain, recipe.needs
         )
-        parent = await self._packages.added_to(toolchain, recipe.needs, pins) if pins else toolchain
+        parent, substitutes = await self._packages.added_to(toolchain, recipe.needs, pins or Pins())
         key = image_key(source.digest, recipe.build, parent["Id"])
         async with home.exclusively(key):
             if not (image := await self._engine.find_image(_tag(key))):
@@ -71,104 +66,100 @@ class Builder:
                     raise Rejected("\n".join([str(reason), *(pins.warnings if pins else ())])) from None
                 require_storable(built)
                 archive = await trio.to_thread.run_sync(built.pack)
-                await self._layers.add(parent, archive, Layer(_labels(source), "/bot"), _tag(key))
-                image = await self._images.named(_tag(key))
-        return attrs.evolve(program_of(image, recipe.run, recipe.language), pins=pins)
+                image = await self._layers.add(parent, archive, Layer(_labels(source), "/bot"), _tag(key))
+        return attrs.evolve(
+            program_of(image, recipe.run, recipe.language), pins=pins, substitutes=substitutes
+        )
 
     async def from_dockerfile(self, source: Source, text: str) -> Program:
-        vetted = await dockerfile.rewrite(text, self._parent_id)
-        key = image_key(source.digest, vetted, self._spec.docker.build_network)
+        stages = read_stages(text, source.files)
+        named = {name: await self._offered(name) for name in images_named(stages)}
+        ids = [image["Id"] for image in named.values()]
+        key = image_key(source.digest, text, ids, self._spec.docker.build_network)
         async with home.exclusively(key):
             if not (image := await self._engine.find_image(_tag(key))):
                 require_storable(source)
                 try:
-                    context = Source({**source.files, "Dockerfile": vetted.encode()})
-                    await self._docker_build(context, _tag(key), _labels(source))
-                except BuildFailed as error:
-                    if not error.by_its_commands:
-                        await self._require_working_engine()
-                    raise Rejected(f"The Dockerfile's build failed.\n{error}") from None
-                image = await self._images.named(_tag(key))
+                    image = await self._built(source, stages, named, _tag(key))
+                except Refused as error:
+                    # The engine does not say whose fault it is. So it is given a build that must work, and
+                    # then this one again.
+                    self._layers.require_room(str(error))
+                    await self._require_working_engine()
+                    try:
+                        image = await self._built(source, stages, named, _tag(key))
+                    except Refused as again:
+                        raise Rejected(f"The Dockerfile's build failed.\n{again}") from None
         config = image["Config"]
         command = (*(config.get("Entrypoint") or ()), *(config.get("Cmd") or ()))
         if not command:
             raise Rejected('The Dockerfile does not say what to run. Add a line like CMD ["./bot"].')
-        return attrs.evolve(program_of(image, command, "dockerfile"), workdir=config.get("WorkingDir") or "/")
+        return program_of(image, command, "dockerfile", workdir_of(image))
 
     async def _compiled(self, source: Source, script: str, parent: Image) -> Source:
         most_mb = building.output_mb(self._spec.submissions)
         # The bot's folder is in memory, so a larger one is not taken from the compiler's share.
         memory_mb = building.BUILD_MEMORY_MB + most_mb - building.BUILD_OUTPUT_MB
-        confinement = Confinement(memory_mb, 512, writable_mb=(("/tmp", 1024), ("/bot", 2 * most_mb)))
-        compiler = program_of(parent, ("sh", "-c", _BUILD_SCRIPT, "sh", script))
-        given = await trio.to_thread.run_sync(source.pack)
-        async with self._containers.run(compiler, confinement) as running:
-            build = await building.run_to_end(running, given, building.BUILD_SECONDS, most_mb * MIB)
+        folders = (("/tmp", 1024), ("/bot", 2 * most_mb))
+        confinement = Confinement(memory_mb, building.BUILD_PROCESSES, writable_mb=folders)
+        compiler, product = program_of(parent, ("sh", "-c", _BUILD_SCRIPT, "sh", script)), bytearray()
+        limits = confinement, building.BUILD_SECONDS, most_mb * MIB
+        build = await run_script(self._layers.containers, compiler, source, *limits, product.extend)
         building.require_built(build, most_mb)
         return await trio.to_thread.run_sync(
-            read_capped, most_mb, read_product, build.output, most_mb, abandon_on_cancel=True
+            read_capped, most_mb, read_product, bytes(product), most_mb, abandon_on_cancel=True
         )
 
-    async def _docker_build(self, context: Source, tag: str, labels: dict[str, str]) -> None:
-        await build_image(
-            self._engine,
-            context,
-            tag,
-            building.BUILD_SECONDS,
-            Log(),
-            nocache=True,
-            network_mode="default" if self._spec.docker.build_network else "none",
-            container_limits=dict.fromkeys(("memory", "memswap"), building.BUILD_MEMORY_MB * MIB),
-            labels=labels,
+    async def _built(
+        self, source: Source, stages: list[BuildStage], named: Mapping[str, Image], tag: str | None
+    ) -> Image:
+        build = DockerfileBuild(
+            self._layers, source, await self._images.base(), self._spec.docker.build_network
         )
+        return await build.build(stages, named, _labels(source), tag)
 
     async def _require_working_engine(self) -> None:
-        """The engine's own errors do not say whose fault they are, so it is given a build that must work."""
-        text = f"FROM {(await self._images.base())['Id']}\nCOPY Dockerfile /\nRUN true\n"
-        async with home.exclusively("control"):
-            try:
-                await self._docker_build(Source({"Dockerfile": text.encode()}), _CONTROL_TAG, {})
-            except BuildFailed as error:
-                raise HostBusy(f"Docker cannot build any image now. Check the engine.\n{error}") from None
-            await self._engine.call("remove an image", lambda api: api.remove_image(_CONTROL_TAG))
+        try:
+            await self._built(Source({}), read_stages(_CONTROL, ()), {BASE: await self._images.base()}, None)
+        except (Refused, Rejected) as error:
+            raise HostBusy(f"Docker cannot build any image now. Check the engine.\n{error}") from None
 
-    async def _parent_id(self, name: str) -> str:
-        ours = name.removesuffix(":latest").removeprefix("referee/") if name.startswith("referee/") else None
-        if ours == "base":
+    async def _offered(self, name: str) -> Image:
+        """One of ours, or one that the ladder file names. No other name is ever sent to the engine."""
+        spec, short = self._spec, _shortest(name)
+        ours = {f"referee/{each}": language for each, language in spec.languages.items()}
+        named = [*spec.docker.images, spec.docker.base_image, *(each.image for each in ours.values())]
+        listed = {_shortest(each): each for each in named if each}
+        if short == BASE:
             image = await self._images.base()
-        elif ours and (language := self._spec.languages.get(ours)):
-            image = await with_compiler(
-                self._fetcher, await self._images.language(ours, language), language.conda
-            )
+        elif language := ours.get(short):
+            image = await self.toolchains.language(short.removeprefix("referee/"), language)
+            image = await self.toolchains.with_tool(image, language.conda)
+        elif short in listed:
+            image = await self._pulled(listed[short])
         else:
-            image = await self._pulled(name)
-        config = image["Config"]
-        if config.get("OnBuild") or (config.get("Labels") or {}).get(IMAGE_LABEL) == "bot":
             raise Rejected(
-                f"The Dockerfile's image has ONBUILD steps or is another bot.\nReplace {name} by a plain image."
+                f"The Dockerfile uses an image that this contest does not offer.\n"
+                f"Replace {printable(shortened(name, 200))} by one of these, or ask the organiser to list it"
+                f" under docker.images: {', '.join([BASE, *ours, *listed])}."
             )
-        return str(image["Id"])
+        if image["Config"].get("OnBuild"):
+            raise Rejected(f"The Dockerfile's image has ONBUILD steps.\nReplace {name} by a plain image.")
+        return image
 
     async def _pulled(self, name: str) -> Image:
-        offered = ", ".join(f"referee/{known}" for known in ["base", *self._spec.languages])
-        advice = f"These images are always there: {offered}."
         try:
             with trio.fail_after(self._spec.submissions.fetch_seconds):
                 return await self._images.named(name)
-        except trio.TooSlowError:
+        except (Refused, trio.TooSlowError) as error:
             raise NoImage(
-                f"Pulling the Dockerfile's image took too long.\nPull {name} by hand, or raise"
-                f" submissions.fetch_seconds. {advice}"
+                f"An image that the ladder file names cannot be pulled now.\n{str(error) or 'It took too long.'}\n"
+                f"Check the name and `docker login`, or pull {name} by hand."
             ) from None
-        except Refused as error:
-            answer = str(error).replace(name, "").lower()
-            registry, slash, _ = name.partition("/")
-            misspelt_registry = (
-                slash and f"lookup {registry.partition(':')[0]}" in answer and "no such host" in answer
-            )
-            if _NO_SUCH_IMAGE.search(answer) or misspelt_registry or name.startswith("referee/"):
-                raise Rejected(f"The Dockerfile's image does not exist.\n{error}\n{advice}") from None
-            raise NoImage(f"The Dockerfile's image cannot be pulled now.\n{error}\n{advice}") from None
+
+
+def _shortest(image: str) -> str:
+    return image.removeprefix("docker.io/").removeprefix("library/").removesuffix(":latest")
 
 
 def _labels(source: Source) -> dict[str, str]:
@@ -176,4 +167,4 @@ def _labels(source: Source) -> dict[str, str]:
 
 
 def _tag(key: str) -> str:
-    return f"{dockerfile.BOT_REPOSITORY}:{key}"
+    return f"{BOT_REPOSITORY}:{key}"

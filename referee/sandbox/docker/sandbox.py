@@ -13,13 +13,14 @@ from referee.bots.recipes.recipe import Recipe
 from referee.errors import HostError, RefereeError, Rejected
 from referee.notices import Notify
 from referee.sandbox.docker import probes
-from referee.sandbox.docker.builds import Builder, program_of
+from referee.sandbox.docker.builds import Builder
 from referee.sandbox.docker.containers.creation import Containers
 from referee.sandbox.docker.containers.kept import KeptContainers
 from referee.sandbox.docker.containers.transport import TransportChooser
 from referee.sandbox.docker.engine.calls import Engine, Refused
 from referee.sandbox.docker.engine.notebook import Notebook
 from referee.sandbox.docker.images.base import Images
+from referee.sandbox.docker.images.layers import program_of
 from referee.sandbox.interface import Running, Sandbox, usable_cores
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.wire.limits import Limits
@@ -64,7 +65,7 @@ class DockerSandbox(Sandbox):
         await self._images.base()
         for recipe in recipes:
             if recipe.dockerfile is None:
-                await self._images.language(recipe.language, recipe)
+                await self._builder.toolchains.language(recipe.language, recipe)
 
     async def base_program(self, script: str) -> Program:
         base = await self._base()
@@ -106,7 +107,7 @@ class DockerSandbox(Sandbox):
     async def build(self, source: Source, recipe: Recipe) -> Program:
         if recipe.dockerfile is None:
             program = await self._builder.from_language(source, recipe)
-            parent = await self._images.language(recipe.language, recipe)
+            parent = await self._builder.toolchains.language(recipe.language, recipe)
             fifos = await self._fifos_work(program_of(parent, ()))
             return attrs.evolve(program, fifos=fifos, built_on=parent["Id"])
         program = await self._builder.from_dockerfile(source, recipe.dockerfile)

@@ -16,7 +16,7 @@ from referee.sandbox.process.running import spawn
 from referee.sandbox.spec import Program
 
 # The outer shell holds stdout open, so that the end of the output is the end of the build.
-_BUILD_SCRIPT = 'sh -c "$1" >&2; exit $?'
+_BUILD_SCRIPT = 'sh -c "$1" >&2 </dev/null; exit $?'
 
 
 async def build(source: Source, recipe: Recipe, lease: Path, path: str) -> Program:

@@ -67,7 +67,9 @@ def _settings(ladder: Ladder, setup: Setup) -> bytes:
         "limits": fields_of(setup.limits),
         "rules": spec.rules,
         "submissions": attrs.asdict(file.submissions),
-        "docker": {"base_image": file.docker.base_image, "build_network": file.docker.build_network or None},
+        "docker": {
+            key: getattr(file.docker, key) or None for key in ("base_image", "build_network", "images")
+        },
         "languages": {name: attrs.asdict(table) for name, table in file.languages.items()},
         "server": {"upload_mb": file.server.upload_mb},
     }

@@ -36,7 +36,13 @@ class Registry(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
         body = as_bytes(self.server.pages.get(self.path, ""))
-        self.send_response(self.server.status or (200 if self.path in self.server.pages else 404))
+        moved = [
+            new + self.path[len(old) :] for old, new in self.server.moved.items() if self.path.startswith(old)
+        ]
+        failing = self.server.status if self.server.failing in self.path else None
+        self.send_response(failing or (302 if moved else 200 if self.path in self.server.pages else 404))
+        for address in moved:
+            self.send_header("Location", address)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -51,9 +57,13 @@ class Registry(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving():
-    """Serves its `pages`, or only its `status` if that is set, and lists what it was `asked`."""
+    """Serves its `pages`, redirects what has `moved`, and lists what it was `asked`.
+
+    If `status` is set, that is the answer for every path with the text `failing` in it.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
         server.pages, server.asked, server.status = {}, [], None
+        server.moved, server.failing = {}, ""
         server.address = f"127.0.0.1:{server.server_port}"
         server.url = f"http://{server.address}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()

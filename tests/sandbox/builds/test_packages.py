@@ -15,9 +15,8 @@ from referee.bots.recipes.cargo import stand_in_project
 from referee.bots.recipes.languages import LANGUAGES
 from referee.bots.recipes.needs import Pins
 from referee.bots.recipes.recipe import recipe_for
-from referee.errors import NoImage
+from referee.errors import NoImage, Rejected
 from referee.sandbox.building_cleanup import forget_builds
-from referee.sandbox.docker.packages.tools import with_uv
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import SandboxSpec
 from tests.bots.submissions import as_bytes, source_of
@@ -42,8 +41,8 @@ def stranger():
 
 @pytest.fixture
 async def index(docker_sandbox, monkeypatch, tmp_path):
-    fetcher = docker_sandbox._builder._fetcher
-    await with_uv(fetcher, await fetcher.images.language("python", LANGUAGES["python"]))  # from the real one
+    toolchains = docker_sandbox._builder.toolchains
+    await toolchains.with_tool(await toolchains.language("python", LANGUAGES["python"]), "uv")  # the real one
     with serving() as server:
         monkeypatch.setenv("PIP_INDEX_URL", f"{server.url}/simple")
         monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "")
@@ -52,6 +51,7 @@ async def index(docker_sandbox, monkeypatch, tmp_path):
             f'source.crates-io.replace-with = "ours"\nsource.ours.registry = "sparse+{server.url}/"'
         )
         server.pages["/config.json"] = json.dumps({"dl": f"{server.url}/crates"})
+        publish_wheel(server, "uv", "1")
         yield server
 
 
@@ -121,7 +121,7 @@ async def test_wheels_are_fetched_once_and_a_pinned_recipe_gets_the_same_anywher
     assert await output_of(docker_sandbox, await build(docker_sandbox, bots[1])) == "3"
     assert index.asked == []
 
-    freed = await forget_builds({source_of(files).digest for files in bots}, (), False, print)
+    freed = await forget_builds({source_of(files).digest for files in bots}, False, print)
     assert [each.kind for each in freed] == ["image", "image", "packages"]
     publish_wheel(index, name, "2.0")
     source = source_of(importing(name, f"{name}>=1"))  # which this machine has never resolved
@@ -135,13 +135,12 @@ async def test_no_install_script_is_run_and_no_other_index_is_contacted(
     call_home = f"import urllib.request; urllib.request.urlopen('{stranger.url}/ran')"
     publish_wheel(index, name, "1.0", files={"hook.pth": call_home, "compileall.py": call_home})
     publish(index, f"{name}s", f"{name}s-1.tar.gz", tar_gz(f"{name}s-1", {"setup.py": call_home}))
-    publish_wheel(index, f"{name}u", "1", [f"other @ {stranger.url}/other-1.tar.gz"])
     lines = [
         f"--index-url {stranger.url}",
         f"x @ {stranger.url}/x.whl",
         name,
         f"{name}s",
-        f"{name}u",
+        f"{name}v===unreadable",
         f"{name}x",
     ]
     settings = {
@@ -150,29 +149,66 @@ async def test_no_install_script_is_run_and_no_other_index_is_contacted(
     }
     files = importing(name, *lines) | settings | {"bot.toml": 'build = ""'}
     program = await build(docker_sandbox, files)
-    assert set(program.pins.left_out) == {f"{name}s", f"{name}u", f"{name}x"}
+    assert set(program.pins.left_out) == {f"{name}s", f"{name}v", f"{name}x"}
     assert not any("127.0.0.1" in warning for warning in program.pins.warnings)
     assert await output_of(docker_sandbox, program) == "1.0"
 
 
+async def test_a_url_in_a_packages_own_requirements_is_not_followed(docker_sandbox, index, stranger, name):
+    publish_wheel(index, name, "1", [f"other @ {stranger.url}/other-1.tar.gz"])
+    assert (await build(docker_sandbox, importing(name, name))).pins.left_out == (name,)
+
+
 async def test_an_outage_is_an_error_and_is_not_remembered(docker_sandbox, index, name):
     publish_wheel(index, name, "1.0")
-    for index.status in (429, 503, 403):
+    for index.status, index.failing in ((429, name), (403, name), (401, ""), (404, ""), (404, ".whl")):
         with pytest.raises(NoImage, match="registry does not answer"):
-            await build(docker_sandbox, importing(name, name))
+            pins = (await build(docker_sandbox, importing(name, name))).pins
+            pytest.fail(f"{index.status} for {index.failing!r} gave {pins}")
     index.status = None
     assert (await build(docker_sandbox, importing(name, name))).pins.wheels == (f"{name}=1.0",)
 
 
-async def test_what_passes_a_limit_is_left_out(index, name):
+async def test_packages_that_pass_a_limit_are_left_out(index, name):
     publish_wheel(index, name, "1.0")
     publish_wheel(index, f"{name}big", "1", files={"zeros": bytes(2 << 20)})
     publish_wheel(index, f"{name}many", "1", [name, f"{name}big"])
     spec = SandboxSpec("docker", submissions=SubmissionLimits(packages=2, packages_mb=1))
     async with open_sandbox(spec, print) as sandbox:
-        pins = (await build(sandbox, importing(name, name, f"{name}big", f"{name}many"))).pins
-    assert pins.wheels == (f"{name}=1.0",)
-    assert "over 1 MiB" in pins.warnings[0] and "the limit is 2" in pins.warnings[1]
+        for wanted, reason in ((f"{name}big", "over 1 MiB"), (f"{name}many", "the limit is 2")):
+            pins = (await build(sandbox, importing(name, wanted))).pins
+            assert (pins.wheels, pins.left_out) == ((), (wanted,)) and reason in pins.warnings[0]
+
+
+async def test_a_list_of_too_many_names_is_refused_before_any_fetch(docker_sandbox, index, name):
+    with pytest.raises(Rejected, match="names 2,000 Python packages, and the limit is 300"):
+        await build(docker_sandbox, importing(name, *(f"{name}{number}" for number in range(2000))))
+    assert index.asked == []
+
+
+async def test_a_long_list_of_unknown_names_costs_few_attempts(docker_sandbox, index, name, monkeypatch):
+    monkeypatch.setattr("referee.sandbox.docker.packages.resolution._MOST_ATTEMPTS", 2)
+    pins = (await build(docker_sandbox, importing(name, *(f"{name}{n}" for n in range(20))))).pins
+    assert (len(pins.left_out), len(pins.warnings)) == (20, 2) and len(index.asked) < 100
+
+
+async def test_every_index_of_pips_settings_is_searched(docker_sandbox, index, name, tmp_path, monkeypatch):
+    publish_wheel(index, name, "1.0")
+    with serving() as extra:
+        publish(extra, name, f"{name}-1.0-py3-none-win_arm64.whl", b"")
+        (tmp_path / "pip.conf").write_text(f"[install]\nextra_index_url =\n  {extra.url}/simple")
+        monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+        monkeypatch.delenv("PIP_EXTRA_INDEX_URL")
+        assert await output_of(docker_sandbox, await build(docker_sandbox, importing(name, name))) == "1.0"
+    assert extra.asked
+
+
+async def test_real_wheels_that_need_openmp_or_a_pth_file_import(docker_sandbox):
+    files = {
+        "main.py": "import distutils, lightgbm\nprint('both')",
+        "requirements.txt": "lightgbm\nsetuptools",
+    }
+    assert await output_of(docker_sandbox, await build(docker_sandbox, files)) == "both"
 
 
 async def test_nothing_is_fetched_that_the_image_has_or_where_fetching_is_off(docker_sandbox, index, name):
@@ -198,9 +234,9 @@ async def test_crates_follow_the_lock_and_their_scripts_have_no_network(
         "Cargo.lock": stand_in_project((), [f"{name}=1.1.0"])["Cargo.lock"],
         "src/main.rs": f'fn main() {{ println!("{{}}", {name}::VERSION) }}',
     }
-    index.status = 503
-    with pytest.raises(NoImage):
-        await build(docker_sandbox, files)
+    for index.status, index.failing in ((403, name), (404, "/download")):
+        with pytest.raises(NoImage):
+            await build(docker_sandbox, files)
     index.status = None
     program = await build(docker_sandbox, files)
     assert (program.pins.crates, program.pins.left_out) == ((f"{name}=1.1.0",), (f"{name}x",))
@@ -210,10 +246,10 @@ async def test_crates_follow_the_lock_and_their_scripts_have_no_network(
 async def test_vendored_crates_are_used_without_their_hidden_files(docker_sandbox, index):
     lock = stand_in_project((), ["tips=1.0.0"])["Cargo.lock"]
     public = lock.partition('source = "')[2].partition('"')[0]
-    git = "git+https://example.invalid/hints?branch=main#" + "1" * 40
+    git = "git+https://example.invalid/hints?branch=fix%2Fx#" + "1" * 40
     files = {
         "Cargo.toml": '[package]\nname = "bot"\nedition = "2021"\n[dependencies]\ntips = "1"\n'
-        'hints = { git = "https://example.invalid/hints", branch = "main" }',
+        'hints = { git = "https://example.invalid/hints", branch = "fix/x" }',
         "Cargo.lock": 'version = 4\n[[package]]\nname = "bot"\nversion = "0.0.0"\ndependencies = ["hints", "tips"]\n'
         f'[[package]]\nname = "hints"\nversion = "1.0.0"\nsource = "{git}"\n'
         f'[[package]]\nname = "tips"\nversion = "1.0.0"\nsource = "{public}"\nchecksum = "{"0" * 64}"\n',

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import socket
 from contextlib import AsyncExitStack
 
 import docker
@@ -11,17 +12,17 @@ import pytest
 import trio
 
 from referee.bots.files.source import Source
-from referee.errors import HostBusy, HostError, NoImage, Rejected
+from referee.errors import HostBusy, HostError, Rejected
 from referee.sandbox import building
 from referee.sandbox.building_cleanup import forget_builds
+from referee.sandbox.docker.engine.attached import AttachedPipes
 from referee.sandbox.docker.images import debootstrap
-from referee.sandbox.docker.images.build import failure_in
 from referee.sandbox.opening import open_sandbox
 from referee.wire.limits import Limits
 from tests.bots.submissions import looping_tar, source_of
 from tests.conftest import SPECS
 from tests.play.zoo.keeper import containers_of
-from tests.sandbox.builds.building import build, never_built, output_of, serving
+from tests.sandbox.builds.building import build, never_built, output_of
 
 slow = pytest.mark.slow
 each_sandbox = pytest.mark.parametrize("sandbox_spec", ["fifo", "process"], indirect=True)
@@ -49,16 +50,6 @@ async def test_a_hostile_build_is_rejected_and_leaves_nothing(docker_sandbox, mo
     with pytest.raises(Rejected, match=reason):
         await build(docker_sandbox, building_with(script) | {"loop": looping_tar()})
     assert containers_of(docker_sandbox) == []
-
-
-@slow
-async def test_a_dockerfiles_build_is_stopped_when_its_time_is_up(docker_sandbox, engine, monkeypatch):
-    monkeypatch.setattr(building, "BUILD_SECONDS", 2)
-    with pytest.raises(Rejected, match="Stopped after 2 s"):
-        await build(docker_sandbox, {"Dockerfile": "FROM referee/base\nRUN sleep 301.5"})
-    with trio.fail_after(60):
-        while any("sleep 301.5" in found["Command"] for found in engine.api.containers()):
-            await trio.sleep(0.1)
 
 
 async def test_a_process_build_has_its_whole_time_and_not_only_the_time_to_exit(monkeypatch):
@@ -149,37 +140,18 @@ async def test_a_build_that_cannot_be_saved_is_the_hosts_error(sandbox, monkeypa
 
 
 @slow
-@pytest.mark.parametrize(("status", "error"), [(429, NoImage), (503, NoImage), (None, Rejected)])
-async def test_only_a_registrys_answer_about_the_image_is_a_verdict(docker_sandbox, status, error):
-    with serving() as registry:
-        registry.pages["/v2/"], registry.status = "{}", status
-        with pytest.raises(error, match="referee/python") as raised:
-            await build(docker_sandbox, {"Dockerfile": f"FROM {registry.address}/secret:1"})
-    assert registry.asked
-    assert "secret" not in str(raised.value).partition("\n")[0]
+@pytest.mark.parametrize("script", ["true", "false"])
+async def test_a_stream_that_breaks_during_a_build_is_the_hosts_error(docker_sandbox, monkeypatch, script):
+    read = AttachedPipes._read
 
+    def breaking(pipes):
+        if "begun" in pipes.log.text():
+            pipes._shut_down(socket.SHUT_RDWR)
+        return read(pipes)
 
-@slow
-async def test_the_engines_own_complaint_is_a_verdict_once_it_has_built_something_else(docker_sandbox):
-    with pytest.raises(Rejected, match="absent"):
-        await build(docker_sandbox, {"Dockerfile": "FROM referee/base\nCOPY absent /"})
-
-
-@slow
-async def test_a_missing_credential_helper_stops_no_build_or_pull(engine, tmp_path, monkeypatch):
-    (tmp_path / "config.json").write_text('{"credsStore": "uninstalled"}')
-    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
-    async with open_sandbox(SPECS["fifo"], print) as sandbox:
-        assert await build(sandbox, never_built({"Dockerfile": "FROM referee/base\nCMD true"}))
-        with serving() as registry, pytest.raises(Rejected, match="does not exist"):
-            registry.pages["/v2/"] = "{}"
-            await build(sandbox, {"Dockerfile": f"FROM {registry.address}/none:1"})
-
-
-def test_a_failure_is_seen_in_either_field_of_a_report():
-    assert failure_in({"errorDetail": {"code": 1, "message": "no"}}) == {"code": 1, "message": "no"}
-    assert failure_in({"error": "no"}) == {"message": "no"}
-    assert failure_in({"stream": "error"}) is None
+    monkeypatch.setattr(AttachedPipes, "_read", breaking)
+    with pytest.raises(HostError, match="connection to Docker broke"):
+        await build(docker_sandbox, building_with(f"echo begun; sleep 1; echo more; sleep 1; {script}"))
 
 
 async def test_dockers_own_proxy_settings_are_used_where_the_user_has_none(tmp_path, monkeypatch):
@@ -191,18 +163,6 @@ async def test_dockers_own_proxy_settings_are_used_where_the_user_has_none(tmp_p
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
     monkeypatch.setenv("NO_PROXY", "mine")
     assert (await debootstrap.host_proxy()).items() >= {("https_proxy", "http://a"), ("no_proxy", "mine")}
-
-
-@pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
-async def test_the_mirror_is_found_after_apts_lists_were_cleaned(tmp_path, monkeypatch):
-    (tmp_path / "sources.list").write_text(
-        "deb http://other.invalid/tool bookworm main\ndeb http://mirror.invalid/debian bookworm main\n"
-    )
-    (tmp_path / "apt.conf").write_text(
-        "".join(f'Dir::{key} "{tmp_path}";' for key in ("Etc", "State::Lists", "Cache"))
-    )
-    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
-    assert await debootstrap.host_mirror() == "http://mirror.invalid/debian/"
 
 
 async def test_a_user_who_cannot_make_the_base_image_gets_one_command(tmp_path, monkeypatch):
@@ -218,8 +178,8 @@ async def test_a_forgotten_build_is_freed_and_others_stay(sandbox):
     files = building_with("head -c 100000 /dev/zero >table")
     kept, digests = await build(sandbox, {"main.py": "print('kept')"}), {source_of(files).digest}
     await build(sandbox, files)
-    (planned,) = await forget_builds(digests, (), True, print)
+    (planned,) = await forget_builds(digests, True, print)
     assert 100_000 < planned.bytes < 1_000_000
-    assert await forget_builds(digests, (), False, print) == [planned]
-    assert await forget_builds(digests, (), False, print) == []
+    assert await forget_builds(digests, False, print) == [planned]
+    assert await forget_builds(digests, False, print) == []
     assert await output_of(sandbox, kept) == "kept"

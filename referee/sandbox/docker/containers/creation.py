@@ -1,10 +1,10 @@
 """Creates locked-down containers."""
 
 import itertools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import trio
 from attrs import frozen
@@ -20,6 +20,11 @@ NOBODY = 65534
 _MIB = 1 << 20
 _GVISOR_THREADS, _GVISOR_THREADS_A_PROCESS = 128, 4  # with room to spare: it was seen to need 28, and 2
 _STREAMS = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+# What it takes to own files and to change user, as a package's installer does.
+_MAKERS_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETGID", "SETUID"]
+_MAKERS_FILE_BYTES = 1024 * _MIB
+
+Fill = Callable[[Api, str], None]  # puts files into a container that has not started yet
 
 
 @frozen
@@ -28,7 +33,8 @@ class Confinement:
     processes: int
     core: int | None = None
     writable_mb: tuple[tuple[str, int], ...] = (("/tmp", TMP_MB),)
-    network: bool = False  # the host's, and only ever for our own commands
+    network: Literal["none", "bridge", "host"] = "none"  # the host's only ever for our own commands
+    maker: str | None = None  # for a step that makes an image: its user. It has no stdin, and may write to /
 
 
 class Containers:
@@ -59,16 +65,20 @@ class Containers:
             self._watch.close()
 
     @asynccontextmanager
-    async def run(self, program: Program, confinement: Confinement) -> AsyncIterator[Container]:
+    async def run(
+        self, program: Program, confinement: Confinement, fill: Fill | None = None
+    ) -> AsyncIterator[Container]:
         """Runs the program once, on the engine's stream."""
-        container = await self.start(program, confinement)
+        container = await self.start(program, confinement, fill=fill)
         try:
             async with container.pipes.draining():
                 yield container
         finally:
             await container.remove()
 
-    async def start(self, program: Program, confinement: Confinement, fifos: Path | None = None) -> Container:
+    async def start(
+        self, program: Program, confinement: Confinement, fifos: Path | None = None, fill: Fill | None = None
+    ) -> Container:
         """The caller removes it. With a folder of `fifos` the program is PID 1, and else the engine's init is."""
         name, watch = self.new_name(), await self._current_watch()
         config = self.config(program, confinement, fifos)
@@ -77,6 +87,8 @@ class Containers:
         def start(api: Api) -> Container:
             created = api.create_container_from_config(config, name)
             container_id = created["Id"]
+            if fill:
+                fill(api, container_id)
             # Output that comes before the attach would be lost.
             attached.append(AttachedPipes(api.attach_socket(container_id, params=_STREAMS)))
             api.start(container_id)
@@ -111,9 +123,11 @@ class Containers:
             tmpfs |= dict.fromkeys(["/var/tmp", "/run"], "mode=755,size=64k,notmpcopyup")
         for path, size in confinement.writable_mb:
             tmpfs[path] = f"rw,exec,nosuid,nodev,size={size}m,{owner}"
+        # gVisor keeps a container's files to itself, so that no image can be made of them, and has its own network.
+        runtime = None if confinement.maker or confinement.network == "host" else self._runtime
         host_config: dict[str, Any] = {
             "Init": fifos is None,
-            "NetworkMode": "none",
+            "NetworkMode": confinement.network,
             "ReadonlyRootfs": True,
             "Tmpfs": tmpfs,
             "IpcMode": "private",
@@ -129,9 +143,9 @@ class Containers:
                 {"Name": "nofile", "Soft": 4096, "Hard": 4096},
             ],
             "LogConfig": {"Type": "none"},
-            "Runtime": self._runtime or "",
+            "Runtime": runtime or "",
         }
-        if self._engine.is_gvisor(self._runtime):
+        if self._engine.is_gvisor(runtime):
             # The cgroup counts gVisor's own threads. Unlike Linux, it keeps this other count for each container.
             most = host_config["PidsLimit"]
             host_config["Ulimits"].append({"Name": "nproc", "Soft": most, "Hard": most})
@@ -142,9 +156,9 @@ class Containers:
             host_config["Mounts"] = [
                 {"Type": "bind", "Source": str(fifos), "Target": FIFO_FOLDER, "ReadOnly": True}
             ]
-        if confinement.network:  # an engine that remaps users refuses its host's network otherwise
-            host_config |= {"NetworkMode": "host", "UsernsMode": "host"}
-        return {
+        if confinement.network == "host":  # an engine that remaps users refuses it otherwise
+            host_config["UsernsMode"] = "host"
+        config = {
             "Image": program.location,
             "Entrypoint": list(program.command),
             "Cmd": [],
@@ -154,10 +168,17 @@ class Containers:
             "Env": ["HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8"],
             "Healthcheck": {"Test": ["NONE"]},
             # Skips the engine's network set-up, which is over half of what a start costs.
-            "NetworkDisabled": not confinement.network,
+            "NetworkDisabled": confinement.network == "none",
             "OpenStdin": True,
             "StdinOnce": True,
             "StopSignal": "SIGKILL",  # or Podman waits 10 s to remove it
             "Labels": self.labels,
             "HostConfig": host_config,
         }
+        if confinement.maker:
+            host_config |= {"Init": False, "ReadonlyRootfs": False, "CapAdd": _MAKERS_CAPABILITIES}
+            host_config["Ulimits"].append(
+                {"Name": "fsize", "Soft": _MAKERS_FILE_BYTES, "Hard": _MAKERS_FILE_BYTES}
+            )
+            config |= {"User": confinement.maker, "Env": [], "OpenStdin": False, "StdinOnce": False}
+        return config

@@ -1,125 +1,177 @@
-"""One `docker build`, with its output and under the build clock."""
+"""Builds a bot's Dockerfile, one step at a time.
+
+The engine's builder can cap neither processes nor disk, and gives root all its usual powers. So it gets only the
+steps that run nothing of the bot's. Each RUN has a container of ours, and the image is measured after every step.
+"""
 
 import io
-import re
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 
+import attrs
 import trio
 
+from referee.bots.files.limits import MIB
 from referee.bots.files.source import Source
-from referee.errors import HostError
-from referee.sandbox.building import charged_limit, require_room
-from referee.sandbox.docker.engine.calls import Api, Engine, Refused
-from referee.sandbox.log import Log
-from referee.sandbox.meter import Meter, container_meter
+from referee.errors import HostError, Rejected
+from referee.sandbox import building
+from referee.sandbox.docker.containers.creation import NOBODY
+from referee.sandbox.docker.engine.calls import Api, Refused
+from referee.sandbox.docker.images.base import failure_in
+from referee.sandbox.docker.images.dockerfile import BuildStage, Instruction, Origin
+from referee.sandbox.docker.images.layers import (
+    Image,
+    Layer,
+    Layers,
+    output_logged,
+    program_of,
+    step_confinement,
+    workdir_of,
+)
+from referee.tasks import task_group
+from referee.text import shortened
 
-# The engine's own work between steps has no meter, so a busy host cannot be told from a heavy build there.
+KEPT_MB = 1024  # what all the steps together may add to their images
+PASSING_MB = 2048  # what the engine's disk may gain while one step runs
+# The engine's own work has no meter, so a busy host cannot be told from a heavy build there.
 _ENGINE_SHARE = 0.2
+_MOST_SETTINGS_BYTES = 128 << 10
+# The bytes in use on the disk that holds containers' files. Each file counts for a block more.
+_DISK_GAUGE = (
+    "while used=$(stat -fc '(%b - %f) * %S + (%c - %d) * 4096' /); do echo $(($used)); sleep 0.05; done"
+)
+_SCRATCH: Image = {"Id": "scratch", "Size": 0, "Config": {}}
 
 
-class BuildFailed(HostError):
-    """`docker build` ran and failed. The message is its output."""
+@attrs.define
+class DockerfileBuild:
+    """Raises Rejected for what a step did, and Refused where the engine would not do one."""
 
-    def __init__(self, output: str, by_its_commands: bool = False) -> None:
-        super().__init__(output)
-        self.by_its_commands = by_its_commands  # one failed or ran out of time, so the engine did its part
+    layers: Layers
+    source: Source
+    base: Image
+    network: bool
+    _seconds: float = 0.0
+    _bytes: int = 0
+    _made: list[str] = attrs.Factory(list)
 
-
-class _StepMeter:
-    """Adds up the figures of the containers in which the engine runs a build's RUN steps."""
-
-    def __init__(self, engine: Engine) -> None:
-        self.current = ""  # the id of the latest step's container
-        self._engine = engine
-        self._meters: dict[str, Meter | None] = {}
-        self._looked_at = trio.current_time()
-        self._excused = 0.0
-
-    async def figures(self) -> tuple[float, float]:
-        running = await self._step_is_running()
-        now = trio.current_time()
-        self._excused += 0.0 if running else (now - self._looked_at) * (1 - _ENGINE_SHARE)
-        self._looked_at = now
-        readings = [meter.read() for meter in self._meters.values() if meter]
-        return sum(used for used, _ in readings), self._excused + sum(waited for _, waited in readings)
-
-    async def _step_is_running(self) -> bool:
-        with suppress(Refused):  # the step has ended, and its container is gone
-            if step := self.current:
-                found = await self._engine.call("inspect a build", lambda api: api.inspect_container(step))
-                if (pid := found["State"]["Pid"]) and step not in self._meters:
-                    self._meters[step] = container_meter(pid, found["Id"])
-                return bool(pid)
-        return False
-
-    def close(self) -> None:
-        for meter in filter(None, self._meters.values()):
-            meter.close()
-
-
-async def build_image(
-    engine: Engine, context: Source, tag: str, seconds: float, log: Log, **options: Any
-) -> None:
-    """Raises BuildFailed with the end of the output, or HostError if the engine's disk is full."""
-    responses, steps = [], _StepMeter(engine)
-
-    def build(api: Api) -> dict[str, Any] | None:
-        """The engine's account of the failure, if there is one."""
-        # Every parent is a local id, so no credentials are needed, and their helper may be missing.
-        api._set_auth_headers = lambda headers: None
-        # docker-py hides the response, and only hanging up makes the engine stop a build.
-        api.hooks["response"].append(keep := lambda response, **_: responses.append(response))
+    async def build(
+        self, stages: list[BuildStage], named: Mapping[str, Image], labels: Mapping[str, str], tag: str | None
+    ) -> Image:
+        images: dict[Origin, Image] = {"scratch": _SCRATCH}
+        images.update(named.items())
         try:
-            reports = api.build(
-                fileobj=io.BytesIO(context.pack()),
-                custom_context=True,
-                tag=tag,
-                rm=True,
-                forcerm=True,
-                decode=True,
-                use_config_proxy=False,
-                **options,
-            )
+            for number, stage in enumerate(stages):
+                image, command = images[stage.origin], []
+                for step in stage.steps:
+                    if step.word == "RUN":
+                        image = await self._run(image, step)
+                    elif step.word in ("CMD", "ENTRYPOINT"):  # together, as each depends on the other
+                        command.append(f"{step.word} {step.rest}")
+                    else:
+                        origin = "" if step.origin is None else f"--from={images[step.origin]['Id']} "
+                        image = await self._apply(image, f"{step.word} {origin}{step.rest}")
+                images[number] = await self._apply(image, "\n".join(command)) if command else image
+            settings = " ".join(f"{key}={value}" for key, value in labels.items())
+            built = await self._apply(images[len(stages) - 1], f"LABEL {settings}", tag)
+            if tag:
+                self._made.pop()
+            return built
         finally:
-            api.hooks["response"].remove(keep)
-        for report in reports:
-            failure = failure_in(report)
-            text = failure["message"] if failure else report.get("stream") or ""
-            if step := re.fullmatch(r" ---> Running in ([0-9a-f]{12})\n", text):
-                steps.current = step[1]
-            log.add(re.sub(r"\x1b\[(91|0)m", "", text).encode(errors="replace"))
-            if failure:
-                return failure
-        return None
+            with trio.CancelScope(shield=True):
+                await self.layers.engine.call("remove an image", self._remove_leftovers)
 
-    failure = None
-    try:
-        async with charged_limit(seconds, steps.figures) as clock:
-            failure = await engine.call("build an image", build, abandon=True)
-    except Refused as error:
-        log.add(str(error).encode())
-        failure = {}
-    finally:
-        steps.close()
-        for response in responses:
-            with suppress(OSError, ValueError, RuntimeError):  # it has ended by itself
-                response.raw.shutdown()
-    if clock.cancelled_caught:
-        raise BuildFailed(f"{log.text()}\nStopped after {seconds:.0f} s.", by_its_commands=True)
-    if failure is not None:
-        await require_engine_room(engine, log.text())
-        raise BuildFailed(log.text(), by_its_commands="code" in failure)
+    async def _apply(self, parent: Image, lines: str, tag: str | None = None) -> Image:
+        files = self.source.files if lines.startswith("COPY") else {}
+        context = Source({**files, "Dockerfile": f"FROM {parent['Id']}\n{lines}\n".encode()})
 
+        def build(api: Api) -> Image:
+            # Every parent is a local id, so the organiser's logins are not sent.
+            api._set_auth_headers = lambda headers: None
+            options = dict.fromkeys(("custom_context", "nocache", "rm", "forcerm", "decode"), True)
+            made = ""
+            for report in api.build(
+                fileobj=io.BytesIO(context.pack()), tag=tag, use_config_proxy=False, **options
+            ):
+                if failure := failure_in(report):
+                    raise Refused(f"{shortened(lines, 200)}\n{failure}")
+                made = report.get("aux", {}).get("ID", made)
+            if not made:
+                raise HostError("Docker's answer to a build broke off. Check the engine.")
+            self._made.append(made)
+            return dict(api.inspect_image(made))
 
-def failure_in(report: dict[str, Any]) -> dict[str, Any] | None:
-    """The failure in one report of a build or a pull. Newer engines give only `errorDetail`."""
-    if "error" not in report and "errorDetail" not in report:
-        return None
-    return {"message": report.get("error", "")} | dict(report.get("errorDetail") or {})
+        began = trio.current_time()
+        image = await self.layers.engine.call("build an image", build, abandon=True)
+        if len(repr(image["Config"])) > _MOST_SETTINGS_BYTES:
+            raise Rejected(
+                f"The Dockerfile's variables take over {_MOST_SETTINGS_BYTES >> 10} KiB. Use a file."
+            )
+        self._charge((trio.current_time() - began) * _ENGINE_SHARE, image["Size"] - parent["Size"])
+        return image
 
+    async def _run(self, parent: Image, step: Instruction) -> Image:
+        config, engine, containers = parent["Config"], self.layers.engine, self.layers.containers
+        command = step.command(config.get("Shell") or ["/bin/sh", "-c"])
+        confinement = attrs.evolve(
+            step_confinement(config.get("User") or "0"), network="bridge" if self.network else "none"
+        )
+        program = program_of(parent, command, workdir=workdir_of(parent))
+        async with self._watching_the_disk() as filled, containers.run(program, confinement) as running:
+            began, done = trio.current_time(), None
+            with filled:
+                done = await output_logged(running, building.BUILD_SECONDS - self._seconds)
+            wall = trio.current_time() - began
+            if done is None:
+                await running.end(0)
+            (measured,) = await engine.call(
+                "measure a build", lambda api: api.containers(all=True, size=True, filters={"id": running.id})
+            )
+            self._charge(0, measured.get("SizeRw", 0))
+            if done is None:  # by files that it had deleted and kept open, or by other work on the host
+                raise HostError(f"Docker's disk gained over {PASSING_MB:,} MiB during a Dockerfile's step.")
+            if done.ending.status:
+                self.layers.require_room(done.log)
+            log = f"RUN {shortened(step.rest, 200)}\n{done.log}"
+            building.require_built(attrs.evolve(done, log=log), whose="The Dockerfile's")
+            saving = trio.current_time()
+            image = await self.layers.save(running.id, parent, Layer({}, ""))
+        self._made.append(image["Id"])
+        charged = max(min(done.cpu, wall), wall - done.waited)
+        self._charge(charged + (trio.current_time() - saving) * _ENGINE_SHARE, 0)
+        return image
 
-async def require_engine_room(engine: Engine, log: str) -> None:
-    about = await engine.call("describe itself", lambda api: api.info())
-    require_room(log, Path(about.get("DockerRootDir") or "/"))
+    @asynccontextmanager
+    async def _watching_the_disk(self) -> AsyncIterator[trio.CancelScope]:
+        """Cancels the scope once the disk has gained too much. A container looks, as the engine may be remote."""
+        program, filled = program_of(self.base, ("sh", "-c", _DISK_GAUGE), workdir="/"), trio.CancelScope()
+
+        async def used() -> int:
+            if not (data := await gauge.pipes.receive(60)):
+                raise HostError("The use of Docker's disk cannot be read. Check the engine.")
+            return max(map(int, data.split()), default=0)  # a line that is cut in two reads as less
+
+        async def watch(most: int) -> None:
+            while await used() <= most:
+                pass
+            filled.cancel()
+
+        async with self.layers.containers.run(program, step_confinement(str(NOBODY))) as gauge:
+            most = await used() + PASSING_MB * MIB
+            async with task_group() as tasks:
+                tasks.start_soon(watch, most)
+                yield filled
+                tasks.cancel_scope.cancel()
+
+    def _charge(self, seconds: float, added_bytes: int) -> None:
+        self._seconds += seconds
+        self._bytes += added_bytes
+        if self._bytes > KEPT_MB * MIB:
+            raise Rejected(f"The Dockerfile's build wrote over {KEPT_MB:,} MiB. Make it keep less.")
+        if self._seconds > building.BUILD_SECONDS:
+            raise Rejected(f"The Dockerfile's build took over {building.BUILD_SECONDS} s. Make it do less.")
+
+    def _remove_leftovers(self, api: Api) -> None:
+        for image in reversed(self._made):
+            with suppress(OSError):  # the engine's refusal: the bot's image stands on it
+                api.remove_image(image, noprune=True)

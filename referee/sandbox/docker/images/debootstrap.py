@@ -17,21 +17,25 @@ from referee.sandbox.log import Log
 from referee.tasks import task_group
 
 SUITE = "trixie"
-_RELEASES = "bullseye|bookworm|trixie|forky|sid|stable|testing|unstable"
+_RELEASES = "bullseye|bookworm|trixie|forky|duke"
 # Bots can read the image, so it keeps nothing of the host's. A mirror's address can hold a password.
 _HOST_TRACES = ["./etc/hostname", "./etc/resolv.conf", "./var/log/*", "./var/lib/apt/lists/*_*"]
 
 
-async def host_mirror() -> str | None:
-    """The Debian mirror in the host's apt settings."""
-    targets = await _ask("apt-get", "indextargets", "--format", "$(LABEL) $(REPO_URI)")
-    mirrors = [line.split()[1] for line in targets.splitlines() if line.startswith("Debian http")]
-    if not mirrors:  # Labels are known only while apt's lists are there.
-        sources = await _ask(
-            "apt-get", "indextargets", "--no-release-info", "--format", "$(COMPONENT) $(RELEASE) $(REPO_URI)"
-        )
-        mirrors = re.findall(rf"(?m)^main (?:{_RELEASES}) (http\S+/debian/?)$", sources)
-    return mirrors[0] if mirrors else None
+async def host_mirrors() -> tuple[str | None, str | None]:
+    """Debian's mirror in the host's apt settings, and that of its security updates."""
+    targets = partial(ask_tool, "apt-get", "indextargets", "--format")
+    if labelled := await targets("$(ORIGIN) $(LABEL) $(REPO_URI)"):  # as each source describes itself
+        patterns = [rf"(?m)^Debian {label} (http\S+)$" for label in ("Debian", "Debian-Security")]
+    else:  # apt's lists are not there. A vendor's source is for "stable", or has no suite of updates.
+        labelled = await targets("$(COMPONENT) $(RELEASE) $(REPO_URI)", "--no-release-info")
+        suite = "-updates" if re.search(rf"main ({_RELEASES})-updates", labelled) else ""
+        patterns = [
+            rf"(?m)^main (?:{_RELEASES}){suite} (http\S+{'' if suite else '/debian/?'})$",
+            rf"(?m)^main (?:{_RELEASES})-security (http\S+)$",
+        ]
+    first, second = (next(iter(re.findall(pattern, labelled)), None) for pattern in patterns)
+    return first, second
 
 
 async def host_proxy() -> dict[str, str]:
@@ -42,7 +46,7 @@ async def host_proxy() -> dict[str, str]:
         name = f"{kind}_proxy"
         if value := os.environ.get(name) or os.environ.get(name.upper()) or for_docker.get(f"{kind}Proxy"):
             proxy[name] = value
-    configured = (await _ask("apt-config", "dump", "--format", "%v", "Acquire::http::Proxy")).strip()
+    configured = (await ask_tool("apt-config", "dump", "--format", "%v", "Acquire::http::Proxy")).strip()
     return proxy | ({"http_proxy": configured} if configured.startswith("http") else {})
 
 
@@ -63,7 +67,7 @@ async def write_root_archive(scratch: Path, log: Log) -> Path:
         raise HostError(
             f"Making it here needs debootstrap and root. Run this once:\n  {_first_run_command(bool(program))}"
         )
-    root, archive, mirror = scratch / "root", scratch / "root.tar", await host_mirror()
+    root, archive, (mirror, _) = scratch / "root", scratch / "root.tar", await host_mirrors()
     skipped = [
         *_HOST_TRACES,
         "./var/cache/apt/archives/*.deb",
@@ -98,7 +102,7 @@ async def _run(log: Log, *command: str) -> None:
         raise HostError(f"{command[0]} failed: {log.text()[-600:]}\nCheck the host's apt settings.")
 
 
-async def _ask(*command: str) -> str:
+async def ask_tool(*command: str) -> str:
     if not shutil.which(command[0]):
         return ""
     return (

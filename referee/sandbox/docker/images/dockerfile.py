@@ -1,70 +1,102 @@
-"""Vets a bot's own Dockerfile.
+"""Reads a bot's own Dockerfile. No I/O.
 
-A build can start from, or copy out of, any image on the engine, rivals' included, and ADD downloads even
-with the network off. So the file is parsed here, and what gets built is our rewriting of it.
+The engine would take any of its images as a parent, and ADD downloads even with the network off. So the file is
+parsed here, and the engine is only ever given lines that we have written out again.
 """
 
+import json
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from attrs import define, field, frozen
 
 from referee.errors import Rejected
 from referee.text import printable, shortened
 
-BOT_REPOSITORY = "referee-bot"
-_PLAIN = {"RUN", "CMD", "ENTRYPOINT", "ENV", "ARG", "WORKDIR", "USER", "SHELL"}
+_MOST_STEPS = 120  # an image can have about as many layers
+_MOST_VARIABLES = 100  # on one line. The engine expands them, in memory that has no limit
+_PLAIN = {"RUN", "CMD", "ENTRYPOINT", "ENV", "WORKDIR", "USER", "SHELL"}
 _WITHOUT_EFFECT = {"VOLUME", "HEALTHCHECK", "EXPOSE", "STOPSIGNAL", "LABEL", "MAINTAINER"}
-# The name becomes part of a request's path, where a part such as .. would lead elsewhere.
-_IMAGE_NAME = re.compile(
-    r"(?=.{1,255}$)[a-z0-9][\w.:-]*(/[a-z0-9][\w.:-]*)*(@sha256:[0-9a-f]{64})?", re.ASCII
-)
-# The engine takes any prefix of an image's id as that image, also after its own default prefixes.
-_IMAGE_ID = re.compile(r"(.*/)?(sha256:)?[0-9a-f]+(:latest)?|.*(?<!@)sha256:.*")
+
+Origin = str | int  # an image's name, or the number of an earlier stage
 
 
-async def rewrite(text: str, resolve: Callable[[str], Awaitable[str]]) -> str:
-    """The same build, with each image replaced by the id that `resolve` gives for its name."""
-    stages: list[str] = []
-    lines = []
+@frozen
+class Instruction:
+    word: str
+    rest: str
+    origin: Origin | None = None  # of a COPY that is not from the bot's files
 
-    async def image(name: str, line: str, finished: list[str]) -> str:
-        if name.lower() in finished:
-            return f"stage{finished.index(name.lower())}"
-        if not _IMAGE_NAME.fullmatch(name) or _IMAGE_ID.fullmatch(name) or BOT_REPOSITORY in name:
-            raise _refusal(line, "Name the image in full, such as referee/python or debian:trixie-slim")
-        return await resolve(name)
+    def command(self, shell: list[str]) -> list[str]:
+        """What a RUN runs."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(words := json.loads(self.rest), list) and {*map(type, words)} == {str}:
+                return words
+        return [*shell, self.rest]
 
-    for line in _instructions(text):
+
+@define
+class BuildStage:
+    origin: Origin
+    name: str
+    steps: list[Instruction] = field(factory=list)
+
+
+def read_stages(text: str, files: Collection[str]) -> list[BuildStage]:
+    """`files` are the paths of the bot's files."""
+    stages: list[BuildStage] = []
+    defaults: dict[str, str] = {}  # each ARG before the first FROM
+    for number, line in enumerate(_instructions(text)):
         word, _, rest = line.replace("\t", " ").partition(" ")
         word, rest = word.upper(), rest.strip()
+        if number >= _MOST_STEPS or (word != "RUN" and rest.count("$") > _MOST_VARIABLES):
+            raise _refusal(line, f"Keep to {_MOST_STEPS} steps, and {_MOST_VARIABLES} variables in each")
         if word == "FROM":
-            if not (
-                parts := re.fullmatch(r"(?:--platform=\S+ +)?(\S+)(?: +(?i:as) +([A-Za-z][\w.-]*))?", rest)
-            ):
+            parts = re.fullmatch(r"(?:--platform=\S+ +)?(\S+)(?: +(?i:as) +([A-Za-z][\w.-]*))?", rest)
+            if not parts:
                 raise _refusal(line, "Write FROM IMAGE, or FROM IMAGE AS NAME")
-            parent = "scratch" if parts[1] == "scratch" else await image(parts[1], line, stages)
-            lines.append(f"FROM {parent} AS stage{len(stages)}")
-            stages.append((parts[2] or " ").lower())
+            stages.append(BuildStage(_origin(parts[1], stages), (parts[2] or "").lower()))
+        elif word == "ARG" and not stages:
+            defaults[rest.partition("=")[0]] = rest
+        elif not stages:
+            break
+        elif word == "ARG":  # nobody passes another value, so it is a variable like any other
+            if "=" in (setting := defaults.get(rest, rest)):
+                stages[-1].steps.append(Instruction("ENV", setting))
         elif word in ("COPY", "ADD"):
-            flags = []
-            while flag := re.match(r"--(from|chown)=([\w./:@-]+) +", rest, re.ASCII):
-                rest, value = rest[flag.end() :], flag[2]
-                if flag[1] == "from" and not (value.isdigit() and int(value[:9]) < len(stages) - 1):
-                    value = await image(value, line, stages[:-1])
-                flags.append(f"--{flag[1]}={value}")
-            if not re.match(r"""[\w./*$\["']""", rest):
-                raise _refusal(line, "The only options are --from and --chown")
-            if word == "ADD" and re.search(r"[:$\\@]", rest):
-                raise _refusal(line, "ADD may not download. Put the file in the submission and use COPY")
-            lines.append(" ".join([word, *flags, rest]))
-        elif word in _PLAIN:
-            lines.append(f"{word} {rest}")
+            archives = (path for path in files if re.search(r"\.(tar(\.\w+)?|t[gbx]z2?)$", path))
+            if word == "ADD" and (re.search(r"[:$\\@]", re.sub(r"^--chown=\S+", "", rest)) or any(archives)):
+                raise _refusal(line, "ADD may not download or unpack. Send the file, and use COPY")
+            stages[-1].steps.append(_copy(line, rest, stages[:-1]))
+        elif word in _PLAIN and not rest.startswith(("--", "<<")):
+            stages[-1].steps.append(Instruction(word, rest))
         elif word not in _WITHOUT_EFFECT:
-            raise _refusal(
-                line, "Leave this instruction out. BuildKit's syntax, such as here-documents, is not read"
-            )
+            raise _refusal(line, "Leave it out. BuildKit's syntax, such as here-documents, is not read")
     if not stages:
-        raise Rejected("The Dockerfile has no FROM line. Start it with one, such as FROM referee/base.")
-    return "\n".join(lines) + "\n"
+        raise Rejected("The Dockerfile must start with a FROM line, such as FROM referee/base.")
+    return stages
+
+
+def images_named(stages: list[BuildStage]) -> list[str]:
+    parents = [stage.origin for stage in stages if stage.origin != "scratch"]
+    origins = [*parents, *(step.origin for stage in stages for step in stage.steps)]
+    return sorted({origin for origin in origins if isinstance(origin, str)})
+
+
+def _origin(name: str, finished: list[BuildStage]) -> Origin:
+    return next((number for number, stage in enumerate(finished) if stage.name == name.lower()), name)
+
+
+def _copy(line: str, rest: str, finished: list[BuildStage]) -> Instruction:
+    flags = {}
+    while flag := re.match(r"--(from|chown)=([\w./:@-]+) +", rest, re.ASCII):
+        rest, flags[flag[1]] = rest[flag.end() :], flag[2]
+    if not re.match(r"""[\w./*$\["']""", rest):
+        raise _refusal(line, "The only options are --from and --chown")
+    numbered = {str(number): number for number in range(len(finished))}
+    origin = numbered.get(flags["from"], _origin(flags["from"], finished)) if "from" in flags else None
+    return Instruction("COPY", f"--chown={flags['chown']} {rest}" if "chown" in flags else rest, origin)
 
 
 def _instructions(text: str) -> Iterator[str]:

@@ -1,33 +1,51 @@
-"""Makes an image out of another and some files, with no network."""
+"""Makes an image out of another: with some files added, or as a command leaves it."""
 
 import hashlib
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import attrs
-import trio
+from docker.errors import APIError
 
-from referee.bots.files.limits import MIB
-from referee.errors import HostBusy
-from referee.sandbox.building import BUILD_MEMORY_MB
-from referee.sandbox.docker.containers.creation import Containers
-from referee.sandbox.docker.engine.calls import Api, Engine, Refused
-from referee.sandbox.docker.images.build import BuildFailed, require_engine_room
+from referee.errors import HostBusy, HostError
+from referee.sandbox import building
+from referee.sandbox.docker.containers.creation import Confinement, Containers
+from referee.sandbox.docker.containers.running import Container
+from referee.sandbox.docker.engine.calls import Api, Engine
 from referee.sandbox.spec import Program
-from referee.text import decoded
 
 Image = dict[str, Any]  # as the engine describes it
 
 _INSTALL_SECONDS = 1800
 
 
+class InstallFailed(Exception):
+    """The message is the end of the script's output."""
+
+
 def image_key(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
-def program_of(image: Image, command: tuple[str, ...], language: str = "") -> Program:
-    return Program(image["Id"], command, language, volumes=tuple(image["Config"].get("Volumes") or ()))
+def program_of(image: Image, command: Sequence[str], language: str = "", workdir: str = "/bot") -> Program:
+    return Program(
+        image["Id"], tuple(command), language, workdir, tuple(image["Config"].get("Volumes") or ())
+    )
+
+
+def step_confinement(user: str = "0") -> Confinement:
+    return Confinement(building.BUILD_MEMORY_MB, building.BUILD_PROCESSES, writable_mb=(), maker=user)
+
+
+async def output_logged(container: Container, seconds: float) -> building.Finished:
+    """Runs a step to its end, with its stdout in its log."""
+    done = await building.run_to_end(container, b"", seconds, 1 << 62, sink=container.pipes.log.add)
+    if done.ending.status is None and not done.timed_out:
+        raise HostError("The connection to Docker broke during a build. Check the engine and the way to it.")
+    return done
 
 
 @attrs.frozen
@@ -36,7 +54,7 @@ class Layer:
 
     labels: Mapping[str, str]
     folder: str
-    install: str = ""  # a script of ours, run as root
+    install: str = ""  # a script of ours, run as root with no network
     environment: tuple[str, ...] = ()
 
 
@@ -45,76 +63,63 @@ class Layers:
     engine: Engine
     containers: Containers
 
-    async def add(self, parent: Image, archive: bytes | BinaryIO, layer: Layer, tag: str) -> None:
-        """Raises BuildFailed if the layer's script fails."""
-        labels = dict.fromkeys(self.containers.labels, "") | dict(layer.labels)
-        async with self._container(parent, layer) as name:
-            await self._writing(
-                "add files to an image", lambda api: api.put_archive(name, layer.folder, archive)
-            )
-            if layer.install:
-                await self._install(name)
-            await self._writing(
-                "save an image", lambda api: api.commit(name, *tag.split(":"), conf={"Labels": labels})
-            )
+    async def add(self, parent: Image, archive: bytes | BinaryIO, layer: Layer, tag: str) -> Image:
+        """Raises InstallFailed if the layer's script fails."""
+        program = program_of(parent, ("sh", "-ec", layer.install), workdir=layer.folder)
 
-    async def _writing(self, purpose: str, work: Callable[[Api], object]) -> None:
-        """A call that fills the engine's disk, and so may take long or find it full."""
+        def fill(api: Api, container: str) -> None:
+            with _writing(api):
+                api.put_archive(container, layer.folder, archive)
 
-        def patiently(api: Api) -> None:
-            usual, api.timeout = api.timeout, _INSTALL_SECONDS
-            try:
-                work(api)
-            finally:
-                api.timeout = usual
-
-        try:
-            await self.engine.call(purpose, patiently, abandon=True)
-        except Refused as error:
-            if str(error).rstrip().endswith("no space left on device"):
-                raise HostBusy(f"Docker's disk is full. Make room there.\n{error}") from None
-            raise
-
-    @asynccontextmanager
-    async def _container(self, parent: Image, layer: Layer) -> AsyncIterator[str]:
-        name = self.containers.new_name()
-        command: Sequence[str] = ["sh", "-ec", layer.install] if layer.install else ["true"]
-        config = {
-            "Image": parent["Id"],
-            "Entrypoint": [""],
-            "Cmd": command,
-            "User": "0",
-            "WorkingDir": layer.folder,
-            "Env": layer.environment,
-            "Labels": self.containers.labels,
-            "HostConfig": {
-                "NetworkMode": "none",
-                "Memory": BUILD_MEMORY_MB * MIB,
-                "PidsLimit": 512,
-                "LogConfig": {"Type": "json-file", "Config": {"max-size": "1m"}},
-            },
-        }
+        if layer.install:
+            async with self.containers.run(program, step_confinement(), fill) as running:
+                done = await output_logged(running, _INSTALL_SECONDS)
+                if done.ending.status != 0:
+                    self.require_room(done.log)
+                    raise InstallFailed(done.log[-1500:])
+                return await self.save(running.id, parent, layer, tag)
+        name, config = self.containers.new_name(), self.containers.config(program, step_confinement())
         try:
             await self.engine.call(
                 "make a container", lambda api: api.create_container_from_config(config, name)
             )
-            yield name
+            await self.engine.call("add files to an image", lambda api: fill(api, name), abandon=True)
+            return await self.save(name, parent, layer, tag)
         finally:
             await self.engine.remove(name)
 
-    async def _install(self, name: str) -> None:
-        def state(api: Api) -> dict[str, Any]:
-            return dict(api.inspect_container(name)["State"])
+    async def save(self, container: str, parent: Image, layer: Layer, tag: str = "") -> Image:
+        """The container's files, with the command and the folder of `parent` in place of its own."""
+        labels = dict.fromkeys(self.containers.labels, "") | dict(layer.labels)
+        command = {key: parent["Config"].get(key) or [] for key in ("Entrypoint", "Cmd")}
+        config = command | {"Labels": labels, "Env": layer.environment, "WorkingDir": workdir_of(parent)}
+        # Podman may read only `changes`. Docker would take an empty list there for "the container's own".
+        changes = [f"{key} {json.dumps(words)}" for key, words in command.items() if self.engine.is_podman]
 
-        await self.engine.call("install packages", lambda api: api.start(name))
-        deadline = trio.current_time() + _INSTALL_SECONDS
-        while (now := await self.engine.call("install packages", state))["Running"]:
-            if trio.current_time() > deadline:
-                raise HostBusy(f"Installing packages took over {_INSTALL_SECONDS} s. Stop other work here.")
-            await trio.sleep(0.2)
-        if now["ExitCode"] == 137 and not now["OOMKilled"]:
-            raise HostBusy("A container that was installing packages was stopped from outside.")
-        if now["ExitCode"]:
-            log = decoded(await self.engine.call("read a log", lambda api: api.logs(name, tail=30)))
-            await require_engine_room(self.engine, log)
-            raise BuildFailed(log, by_its_commands=True)
+        def commit(api: Api) -> Image:
+            with _writing(api):
+                made = api.commit(container, *tag.split(":"), changes=changes, conf=config)
+            return dict(api.inspect_image(made["Id"]))
+
+        return await self.engine.call("save an image", commit, abandon=True)
+
+    def require_room(self, log: str) -> None:
+        building.require_room(log, Path(self.engine.info.get("DockerRootDir") or "/"))
+
+
+def workdir_of(image: Image) -> str:
+    return image["Config"].get("WorkingDir") or "/"
+
+
+@contextmanager
+def _writing(api: Api) -> Iterator[None]:
+    """For a call that fills the engine's disk, and so may take long or find it full."""
+    usual, api.timeout = api.timeout, _INSTALL_SECONDS
+    try:
+        yield
+    except APIError as error:
+        if str(error.explanation).rstrip().endswith("no space left on device"):
+            raise HostBusy(f"Docker's disk is full. Make room there.\n{error.explanation}") from None
+        raise
+    finally:
+        api.timeout = usual

@@ -9,9 +9,7 @@ from referee.sandbox.docker.images.base import IMAGE_LABEL, SOURCE_LABEL
 from referee.sandbox.docker.images.layers import Image
 
 
-async def remove_bot_images(
-    digests: Collection[str], ids: Collection[str], dry_run: bool
-) -> list[tuple[bool, str, int]]:
+async def remove_bot_images(digests: Collection[str], dry_run: bool) -> list[tuple[bool, str, int]]:
     """For each image removed: whether it is a bot's own, its name, and the bytes that only it took."""
     engine = Engine()
     await engine.connect()
@@ -23,7 +21,7 @@ async def remove_bot_images(
         labels = image["Config"]["Labels"]
         is_bot = labels[IMAGE_LABEL] == "bot"
         if is_bot:
-            wanted = labels.get(SOURCE_LABEL) in digests or image["Id"] in ids
+            wanted = labels.get(SOURCE_LABEL) in digests
         else:
             above = [other for other in images if _stands_on(other, image)]
             wanted = (

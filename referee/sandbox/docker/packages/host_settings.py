@@ -3,7 +3,7 @@
 Where the host names no mirror, each package manager goes to its usual registry.
 """
 
-import configparser
+import ast
 import os
 import re
 import shlex
@@ -24,7 +24,7 @@ WORK = "/tmp"  # where a fetch finds these files
 
 async def host_files() -> dict[str, bytes]:
     """Files for a fetch. They can hold passwords, so they never enter an image."""
-    pip = _pip_settings()
+    pip, (mirror, security) = await _pip_settings(), await debootstrap.host_mirrors()
     index = pip.get("index-url") or os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL")
     extra, insecure = (" ".join(pip.get(key, "").split()) for key in ("extra-index-url", "trusted-host"))
     environment = {
@@ -34,7 +34,9 @@ async def host_files() -> dict[str, bytes]:
         **dict.fromkeys(("PIP_TRUSTED_HOST", "UV_INSECURE_HOST"), insecure),
         "CARGO_HOME": f"{WORK}/cargo",
         "CONDA_CHANNEL_ALIAS": _conda_alias(),
-        "MIRROR": await debootstrap.host_mirror(),
+        "UV_INDEX_STRATEGY": "unsafe-best-match",  # as pip does: the best version on any index
+        "MIRROR": mirror,
+        "SECURITY": security,
         **await debootstrap.host_proxy(),
     }
     exports = (f"export {name}={shlex.quote(value)}\n" for name, value in environment.items() if value)
@@ -45,17 +47,14 @@ async def host_files() -> dict[str, bytes]:
     }
 
 
-def _pip_settings() -> dict[str, str]:
-    """As pip reads them: later files win, and the environment wins over all."""
-    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", Path.home() / ".pip/pip.conf", user / "pip/pip.conf"]
-    parser = configparser.RawConfigParser()
-    for file in [*files, Path(sys.prefix, "pip.conf"), os.environ.get("PIP_CONFIG_FILE", "")]:
-        with suppress(configparser.Error, UnicodeDecodeError):
-            parser.read(str(file))
-    items = [item for section in ("global", "install") if section in parser for item in parser.items(section)]
-    items += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_")]
-    return {key.lower().replace("_", "-"): value for key, value in items}
+async def _pip_settings() -> dict[str, str]:
+    """What `pip install` would use here: its own section wins over the global one, and the environment over both."""
+    listed = await debootstrap.ask_tool(sys.executable, "-m", "pip", "config", "list")
+    return {
+        key: ast.literal_eval(value)
+        for section in ("global", "install", ":env:")
+        for key, value in re.findall(rf"(?m)^{section}\.([\w-]+)=(.*)$", listed)
+    }
 
 
 def _cargo_settings() -> dict[str, Any]:

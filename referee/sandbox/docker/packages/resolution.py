@@ -9,32 +9,32 @@ The rules:
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import attrs
 import orjson
 
+from referee.bots.recipes.code import listed
 from referee.bots.recipes.needs import Needs, Pins
-from referee.errors import InputError, NoImage
+from referee.errors import InputError, NoImage, Rejected
 from referee.files import drafting
 from referee.sandbox import home
-from referee.sandbox.dependencies import Selection, Unavailable, select
-from referee.sandbox.docker.images.dockerfile import BOT_REPOSITORY
+from referee.sandbox.docker.images.base import BOT_REPOSITORY
 from referee.sandbox.docker.images.layers import Image, image_key
-from referee.sandbox.docker.packages.fetch import Errand, Fetcher
+from referee.sandbox.docker.packages.fetch import Errand, Fetcher, Unavailable, outage
 from referee.sandbox.docker.packages.kinds import Crates, DebianPackages, Kind, Wheels
-from referee.sandbox.docker.packages.tools import with_uv
+from referee.sandbox.docker.packages.tools import Toolchains
 from referee.sandbox.spec import SandboxSpec
 from referee.settings import restore, to_json
 
-PACKAGES_REPOSITORY = f"{BOT_REPOSITORY}-packages"
 _RETRY_SECONDS = 24 * 3600  # after which a package that could not be had is asked for again
+_MOST_ATTEMPTS = 30
 
 
 @attrs.frozen
 class Packages:
     fetcher: Fetcher
+    toolchains: Toolchains
     spec: SandboxSpec
 
     async def resolve(self, toolchain: Image, needs: Needs) -> Pins | None:
@@ -50,63 +50,84 @@ class Packages:
                     draft.write_bytes(to_json(pins))
         return pins
 
-    async def added_to(self, toolchain: Image, needs: Needs, pins: Pins) -> Image:
-        image = toolchain
+    async def added_to(self, toolchain: Image, needs: Needs, pins: Pins) -> tuple[Image, tuple[str, ...]]:
+        """Also gives the Debian packages that it has at another version than the pinned one."""
+        image, substitutes = toolchain, []
         for kind, pinned in zip(_kinds(needs), (pins.wheels, pins.crates, pins.debian), strict=True):
             names = [name for name in kind.names() if name not in pins.left_out]
             try:
-                image = await self._layered(toolchain, image, kind, names, pinned)
+                try:
+                    image = await self._layered(toolchain, image, kind, names, pinned)
+                except Unavailable:
+                    if not isinstance(kind, DebianPackages):
+                        raise
+                    # Debian keeps only the newest version of a package, so a pin can outlive it.
+                    current = await self._pins(toolchain, kind, names)
+                    image = await self._layered(toolchain, image, kind, names, current)
+                    substitutes = [pin for pin in current if pin not in pinned]
             except Unavailable as problem:
                 raise NoImage(
                     f"The {kind.title} that a bot was first built with cannot be fetched again.\n{problem}\n"
                     "Check the host's registry settings, and the limits under [submissions]."
                 ) from None
-        return image
+        return image, tuple(substitutes)
 
     async def _resolve(self, toolchain: Image, needs: Needs) -> Pins:
-        image, chosen = toolchain, []
-        for kind in _kinds(needs):
-            if not kind.names() or await self._is_provided(toolchain, kind):
-                found = Selection()
-            elif self.spec.dependencies:
-                found = await select(kind.names(), partial(self._attempt, toolchain, image, kind))
-            else:
-                found = Selection(left_out=dict.fromkeys(kind.names(), ""))
-            names = [name for name in kind.names() if name not in found.left_out]
-            image = await self._layered(toolchain, image, kind, names, found.pins)
-            chosen.append(found)
-        wheels, crates, debian = (found.pins for found in chosen)
-        left_out = {name: reason for found in chosen for name, reason in found.left_out.items()}
-        if left_out and not self.spec.dependencies:
-            warning = (
-                f"This contest fetches no packages. Of {', '.join(left_out)}, it has only what its image has."
-            )
+        lacking = [kind for kind in _kinds(needs) if kind.names() and not await self._has(toolchain, kind)]
+        if lacking and not self.spec.dependencies:
+            names = listed([name for kind in lacking for name in kind.names()])
+            warning = f"This contest fetches no packages. Of {names}, it has only what its image has."
             return Pins(warnings=(warning,))
-        warnings = (
-            f"{name} cannot be had, so the bot is tried without it: {why}" for name, why in left_out.items()
-        )
+        for kind in lacking:
+            if (count := len(kind.names())) > (most := self.spec.submissions.packages):
+                raise Rejected(
+                    f"It names {count:,} {kind.title}, and the limit is {most:,}. Keep only those that it uses."
+                )
+        image, chosen, left_out, warnings = toolchain, [], [], []
+        for kind in _kinds(needs):
+            pins: tuple[str, ...] = ()
+            names, attempts = kind.names() if kind in lacking else [], 0
+            while names:
+                attempts += 1
+                try:
+                    found = await self._pins(toolchain, kind, names)
+                    image, pins = await self._layered(toolchain, image, kind, names, found), found
+                    warnings += kind.remarks(pins)
+                    break
+                except Unavailable as problem:
+                    blamed = [name for name in problem.blamed if name in names and attempts < _MOST_ATTEMPTS]
+                    left_out += (culprits := blamed[-1:] or names)
+                    names = [name for name in names if name not in culprits]
+                    without = "it" if len(culprits) == 1 else "them"
+                    warnings.append(
+                        f"{listed(culprits)} cannot be had, so the bot is tried without {without}: {problem}"
+                    )
+            if set(kind.names()) & set(left_out) and not pins:
+                await self._require_stocked(toolchain, kind)
+            chosen.append(pins)
+        wheels, crates, debian = chosen
         return Pins(debian, wheels, crates, tuple(left_out), tuple(warnings))
 
-    async def _is_provided(self, toolchain: Image, kind: Kind) -> bool:
+    async def _has(self, toolchain: Image, kind: Kind) -> bool:
         errand = self._errand(toolchain, kind, kind.inventory, kind.names())
         try:
             return kind.is_provided(await self.fetcher.ask(errand, network=False))
         except Unavailable:
             return False
 
-    async def _attempt(
-        self, toolchain: Image, parent: Image, kind: Kind, names: Sequence[str], keep: bool
-    ) -> tuple[str, ...]:
-        manager = await self._with_manager(toolchain, kind)
-        pins = tuple(
-            sorted(kind.pins_in(await self.fetcher.ask(self._errand(manager, kind, kind.resolve, names))))
-        )
+    async def _require_stocked(self, toolchain: Image, kind: Kind) -> None:
+        """A registry that has given nothing may be one that knows no package at all."""
+        staple = attrs.evolve(kind, needs=kind.staple)
+        try:
+            await self._pins(toolchain, staple, staple.names())
+        except Unavailable as problem:
+            raise outage(f"a bot's {kind.title}", str(problem)) from None
+
+    async def _pins(self, toolchain: Image, kind: Kind, names: Sequence[str]) -> tuple[str, ...]:
+        errand = self._errand(await self._with_manager(toolchain, kind), kind, kind.resolve, names)
+        pins = tuple(sorted(kind.pins_in(await self.fetcher.ask(errand))))
         if len(pins) > (most := self.spec.submissions.packages):
             raise Unavailable(f"that would be {len(pins):,} packages in all, and the limit is {most:,}")
-        if keep:
-            await self._layered(toolchain, parent, kind, names, pins)
-        elif pins:
-            await self.fetcher.download(self._errand(manager, kind, kind.fetch, names, pins), len)
         return pins
 
     async def _layered(
@@ -114,7 +135,7 @@ class Packages:
     ) -> Image:
         if not pins:
             return parent
-        tag = f"{PACKAGES_REPOSITORY}:{image_key(parent['Id'], kind.title, tuple(pins))}"
+        tag = f"{BOT_REPOSITORY}-packages:{image_key(parent['Id'], kind.fetch, tuple(pins))}"
         if found := await self.fetcher.find(tag):
             return found
         errand = self._errand(await self._with_manager(toolchain, kind), kind, kind.fetch, names, pins)
@@ -122,7 +143,7 @@ class Packages:
 
     async def _with_manager(self, toolchain: Image, kind: Kind) -> Image:
         """The image that gets the network. It never holds a package that a bot chose."""
-        return await with_uv(self.fetcher, toolchain) if isinstance(kind, Wheels) else toolchain
+        return await self.toolchains.with_tool(toolchain, "uv") if isinstance(kind, Wheels) else toolchain
 
     def _errand(
         self, image: Image, kind: Kind, script: str, names: Sequence[str], pins: Sequence[str] = ()

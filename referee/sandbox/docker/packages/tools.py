@@ -1,14 +1,20 @@
-"""Our own tools that Debian lacks: uv, and the Kotlin and C# compilers from conda-forge."""
+"""Each language's image, made on first use: Debian's packages, and our own tools that Debian lacks."""
 
-from referee.bots.recipes.languages import LANGUAGES
+from collections.abc import Sequence
+
+import attrs
+
+from referee.bots.recipes.languages import LANGUAGES, Language
+from referee.bots.recipes.recipe import Recipe
 from referee.errors import NoImage
-from referee.sandbox.dependencies import Unavailable
-from referee.sandbox.docker.images.base import IMAGE_LABEL
+from referee.sandbox.docker.engine.calls import Refused
+from referee.sandbox.docker.images.base import IMAGE_LABEL, Images
 from referee.sandbox.docker.images.layers import Image, Layer, image_key
-from referee.sandbox.docker.packages.fetch import Errand, Fetcher
+from referee.sandbox.docker.packages.fetch import Errand, Fetcher, Unavailable
+from referee.sandbox.docker.packages.kinds import DebianPackages
 
-UV = "/opt/uv/uv"
-
+_LABELS = {IMAGE_LABEL: "language"}
+_MOST_MB, _SECONDS = 8192, 3600
 _PIP = 'python3 "$(echo /usr/share/python-wheels/pip-*.whl)/pip" install -q --only-binary :all: --no-deps'
 # Unlike pip, uv tells an outage from a missing package, and never follows a URL in a package's metadata.
 _UV = f"{_PIP} --target tool uv==0.13.15\nmkdir out/uv\nmv tool/bin/uv out/uv"
@@ -30,7 +36,8 @@ asyncio.run(main())
 END
 """
 # Only what compiles and runs a bot is kept.
-_COMPILERS = {
+_TOOLS = {
+    "uv": _UV,
     "kotlin": f"""set -- 'kotlin 2.3.*'
 {_CONDA}mkdir -p out/kotlin/lib
 cd conda/libexec/kotlin/lib
@@ -46,26 +53,55 @@ cd -""",
 }
 
 
-async def with_compiler(fetcher: Fetcher, parent: Image, name: str) -> Image:
-    """`parent` with that compiler in /opt, or as it is if there is no name."""
-    return await _with_tool(fetcher, parent, name, _COMPILERS[name]) if name else parent
+@attrs.frozen
+class Toolchains:
+    images: Images
+    fetcher: Fetcher
+    _known: dict[object, Image] = attrs.field(factory=dict, init=False)
 
+    async def language(self, name: str, needs: Language | Recipe) -> Image:
+        """The image named, or the base image, with the packages added."""
+        key = needs.image, needs.packages, needs.warm_up, needs.tools
+        if key not in self._known:
+            try:
+                parent = await (self.images.named(needs.image) if needs.image else self.images.base())
+            except Refused as error:
+                raise NoImage(f"{error}\nCheck languages.{name}.image and docker.base_image.") from None
+            parent = await self._with_packages(name, parent, needs.packages, needs.warm_up)
+            self._known[key] = await self._with_packages(name, parent, needs.tools)
+        return self._known[key]
 
-async def with_uv(fetcher: Fetcher, parent: Image) -> Image:
-    return await _with_tool(fetcher, parent, "uv", _UV)
+    async def with_tool(self, parent: Image, name: str) -> Image:
+        """`parent` with uv or a compiler from conda-forge in /opt, or as it is if there is no name."""
+        if not name:
+            return parent
+        tag = f"referee/language:{image_key(parent['Id'], _TOOLS[name])}"
+        if found := await self.fetcher.find(tag):
+            return found
+        python = await self.language("python", LANGUAGES["python"])
+        pip = await self._with_packages("pip", python, ("python3-pip-whl",))
+        errand = Errand(name, pip, _TOOLS[name], {}, _MOST_MB, _SECONDS)
+        return await self._made(parent, errand, Layer(_LABELS, "/opt"), tag, "the settings of pip and conda")
 
+    async def _with_packages(
+        self, name: str, parent: Image, packages: Sequence[str], warm_up: str = ""
+    ) -> Image:
+        """Debian packages that we or the organiser chose. Never for a bot's own list."""
+        if not packages:
+            return parent
+        tag = f"referee/language:{image_key(parent['Id'], tuple(sorted(packages)), warm_up)}"
+        files = {"pins": "\n".join(packages), "most_mb": str(_MOST_MB)}
+        errand = Errand(
+            f"the {name} image's packages", parent, DebianPackages.fetch, files, _MOST_MB, _SECONDS
+        )
+        # The warm-up only saves time, and may fail with an organiser's own list of packages.
+        layer = Layer(_LABELS, "/opt", f"{DebianPackages.layer.install}\n({warm_up or ':'}) || true")
+        return await self._made(parent, errand, layer, tag, f"languages.{name}.packages")
 
-async def _with_tool(fetcher: Fetcher, parent: Image, name: str, script: str) -> Image:
-    tag = f"referee/language:{image_key(parent['Id'], script)}"
-    if found := await fetcher.find(tag):
-        return found
-    python = await fetcher.images.language("python", LANGUAGES["python"])
-    pip = await fetcher.images.extended("pip", python, ("python3-pip-whl",))
-    try:
-        errand = Errand(name, pip, script, {}, most_mb=1024, seconds=3600)
-        return await fetcher.add_layer(parent, errand, Layer({IMAGE_LABEL: "language"}, "/opt"), tag)
-    except Unavailable as problem:
-        raise NoImage(
-            f"The image with {name} could not be made.\n{problem}\n"
-            "Check the host's network, and its settings for pip and conda."
-        ) from None
+    async def _made(self, parent: Image, errand: Errand, layer: Layer, tag: str, setting: str) -> Image:
+        try:
+            return await self.fetcher.add_layer(parent, errand, layer, tag)
+        except Unavailable as problem:
+            raise NoImage(
+                f"The image could not be made with {errand.what}.\n{problem}\nCheck {setting}."
+            ) from None
