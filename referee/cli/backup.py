@@ -17,6 +17,6 @@ def backup(file: Path, out: Path, data: Path | None) -> None:
     from referee.ladder.file import load_ladder
     from referee.upkeep.backup import back_up
 
-    if lost := back_up(load_ladder(file, data), out):
+    if lost := back_up(load_ladder(file, data, reading=True), out):
         raise RefereeError(f"Saved in {out}, but not all was there to save. {lost}")
     common.notify(f"Saved. {out / 'ladder.toml'} runs from there. It holds the secrets: keep it private.")

@@ -102,6 +102,6 @@ def reading_season(
     from referee.store.results import open_store
     from referee.tournament.reading import meant_season
 
-    ladder = load_ladder(file, data)
+    ladder = load_ladder(file, data, reading=True)
     with open_store(ladder.folder) as store, store.snapshot():
         yield ladder, store, meant_season(ladder, store, label)

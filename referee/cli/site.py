@@ -23,7 +23,7 @@ def site(file: Path, out: Path, data: Path | None) -> None:
     from referee.web.site.output import require_apart, write_site
     from referee.web.site.pages import Site
 
-    ladder = load_ladder(file, data)
+    ladder = load_ladder(file, data, reading=True)
     require_apart(ladder, out)
     with open_store(ladder.folder) as store, store.snapshot():
         seasons = public_seasons(ladder, store)

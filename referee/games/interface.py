@@ -1,7 +1,7 @@
 """What the referee needs to know about a game.
 
-A game written before an optional method existed may use that method's name for something else: `board` for
-a field, say, or `check` for a move in poker. So the referee calls optional methods only through `own_method`.
+A state may use the name of an optional method for a field, such as `board`. So the referee calls those methods
+only through `own_method`.
 """
 
 import inspect
@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
 
-from referee.errors import InputError
+from referee.errors import GameError, InputError
 from referee.games.chance import Deal
 from referee.settings import suggestion
 
@@ -104,7 +104,10 @@ class State(ABC):
 
 @cache
 def own_method(state_class: type, name: str) -> Callable[..., Any] | None:
-    """The game's override of an optional method of `State`, if it has one that takes the same arguments."""
+    """The game's override of an optional method of `State`, if it has one that takes the same arguments.
+
+    No new match is played with one that takes others, but stored games may have been.
+    """
     if not callable(method := getattr(state_class, name, None)):
         return None
     try:
@@ -112,6 +115,20 @@ def own_method(state_class: type, name: str) -> Callable[..., Any] | None:
     except (TypeError, ValueError):
         return None
     return cast(Callable[..., Any], method)
+
+
+def require_callable(state_class: type) -> None:
+    """Raises GameError for an optional method that would never be called."""
+    for name, usual in vars(State).items():
+        optional = isinstance(usual, _OptionalMethod) and inspect.isfunction(getattr(state_class, name, None))
+        if optional and not own_method(state_class, name):
+            has, needs = (
+                ", ".join(inspect.signature(getattr(each, name)).parameters) for each in (state_class, State)
+            )
+            raise GameError(
+                f"The game's {state_class.__name__}.{name}({has}) would never be called. Write it as"
+                f" {name}({needs}), or rename it if it is a helper of your own."
+            )
 
 
 class Game(ABC):

@@ -64,7 +64,7 @@ class OpenSpielGame(Game):
         if kind.information == _Type.Information.IMPERFECT_INFORMATION and short_name not in TESTED_FOR_LEAKS:
             self.warning = (
                 f"{short_name} has secrets, and we have not tested that OpenSpiel's text for a seat keeps them."
-                " Read a few games with `referee replay` before you hold a contest on it."
+                " Before a contest, read what each seat is sent, with `referee match --traffic`."
             )
 
     def start(self, deal: Deal) -> "OpenSpielState":

@@ -38,6 +38,7 @@ class LadderFile:
     meetings: int | None = field(default=None, validator=between(1, 100_000))
     duplicate: bool = False
     private: tuple[str, ...] | None = None  # globs of the game's private files
+    trust_openspiel: bool = False  # with secrets that we have not tested
     tables: Literal["balanced", "all"] = "balanced"
     rank_by: Literal["elo", "score"] | None = None
     budget: Any = field(default=None, validator=valid_budget)
@@ -143,10 +144,12 @@ class Ladder:
         return next((season for season in self.file.seasons if season.label == label), None)
 
 
-def load_ladder(path: Path, data: Path | None = None, content: bytes | None = None) -> Ladder:
+def load_ladder(
+    path: Path, data: Path | None = None, content: bytes | None = None, reading: bool = False
+) -> Ladder:
     """Checks everything but the bots. Raises InputError with the file, the key and the remedy.
 
-    `content` stands in for what the file holds now.
+    `content` stands in for what the file holds now. `reading` is for a command that plays nothing.
     """
     with blaming(path):
         try:
@@ -156,7 +159,7 @@ def load_ladder(path: Path, data: Path | None = None, content: bytes | None = No
                 f"{error.strerror}. Give the path of a ladder file; `referee init` writes one."
             ) from None
         file = structure(parse_toml(content), LadderFile)
-        setup, own = make_setups(file, path.parent)
+        setup, own = make_setups(file, path.parent, reading)
     return Ladder(path, data or _default_folder(path, file), file, setup, own)
 
 

@@ -8,7 +8,7 @@ import attrs
 
 from referee.bots.recipes.languages import with_settings
 from referee.errors import InputError
-from referee.games.loading.registry import GameSpec, game_spec_for
+from referee.games.loading.registry import OPENSPIEL, GameSpec, game_spec_for
 from referee.play.setup import Setup, set_up
 from referee.sandbox.spec import SandboxSpec
 from referee.settings import structure
@@ -19,10 +19,14 @@ if TYPE_CHECKING:
     from referee.ladder.file import LadderFile
 
 
-def make_setups(file: "LadderFile", base: Path) -> tuple[Setup, dict[str, Setup]]:
-    """The open ladder's, and the seasons' by label. `base` is the ladder file's folder."""
+def make_setups(file: "LadderFile", base: Path, reading: bool) -> tuple[Setup, dict[str, Setup]]:
+    """The open ladder's, and the seasons' by label. `base` is the ladder file's folder.
+
+    What could leak a secret is refused, unless the file is only for `reading` stored results.
+    """
     whole, folder = game_spec_for(file.game, file.players, file.rules, base), base / file.game
-    if whole.private_files and file.private is None and all(one.private is None for one in file.seasons):
+    unspoken = file.private is None and all(one.private is None for one in file.seasons)
+    if whole.private_files and unspoken and not reading:
         raise InputError(
             f"private: the game has private files, such as {whole.private_files[0].path}, and nothing says who"
             ' plays with them. To keep some for one season, add a line such as private = ["private/final/*"]'
@@ -45,6 +49,12 @@ def make_setups(file: "LadderFile", base: Path) -> tuple[Setup, dict[str, Setup]
             )
         except InputError as error:
             raise InputError(f"seasons[{number}]: {error}") from None
+    if whole.name.startswith(OPENSPIEL) and not (file.trust_openspiel or reading):
+        for setup in (general, *own.values()):
+            if setup.game.warning:
+                raise InputError(
+                    f"game: {setup.game.warning} To play it, add trust_openspiel = true at the top of the file."
+                )
     return general, own
 
 

@@ -7,7 +7,7 @@ from attrs import evolve, field, frozen
 from referee import shipped
 from referee.games import Game
 from referee.games.loading.folder import GameFiles, unpacked
-from referee.games.loading.registry import GameSpec, load_game, require_rankable
+from referee.games.loading.registry import GameSpec, load_game, require_playable
 from referee.notices import Notify
 from referee.sandbox.spec import SandboxSpec
 from referee.wire.limits import Limits
@@ -38,8 +38,8 @@ class Setup:
         return {path.name: path for path in found if path.is_dir()}
 
     def announce(self, notify: Notify) -> None:
-        """For the start of a ladder. Raises InputError for a game that loads only so that old results open."""
-        require_rankable(self.game_spec)
+        """For the start of a ladder. Refuses a game that loads only so that old results open."""
+        require_playable(self.game_spec, self.game)
         if isinstance(self.game.warning, str):
             notify(f"Warning: {self.game.warning}")
 

@@ -10,7 +10,7 @@ from referee.errors import GameError
 from referee.games import Chance, Deal, Game
 from referee.games.chance import derive
 from referee.games.interface import own_method, rank_by
-from referee.games.loading.folder import as_written
+from referee.games.loading.folder import as_written, described
 from referee.games.loading.open_actions import IllegalAction, OpenActions, copy_of
 from referee.play.records import Forfeit, MoveNote, Played
 from referee.wire import messages
@@ -132,11 +132,17 @@ class Umpire:
 
     def close(self) -> None:
         """Stops the game's engine, if it has one. The state cannot be asked anything afterwards."""
-        if self._stop_engine:
+        try:
             try:
-                self._stop_engine()
-            except Exception as error:
-                raise self._blame_game(error) from error
+                if self._open_actions and self._open_actions.check_failed and self.over:
+                    # A game that stopped at that forfeit has yet to show that its engine was alive.
+                    for seat in list(self.state.to_act()):
+                        self.state.play(seat, self.state.legal(seat)[0])
+            finally:
+                if self._stop_engine:
+                    self._stop_engine()
+        except Exception as error:
+            raise self._blame_game(error) from error
 
     def _open_step(self) -> None:
         state = self.state
@@ -179,5 +185,5 @@ class Umpire:
         where = "" if place.filename == __file__ else f" in {file}, line {place.lineno}"
         return GameError(
             f"The game {self.game.name} failed after {len(self.actions)} moves{where}:"
-            f" {type(error).__name__}: {error}. No bot is blamed. Fix the game; `referee test-game` helps."
+            f" {described(error)}. No bot is blamed. Fix the game; `referee test-game` helps."
         )

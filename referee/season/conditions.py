@@ -26,6 +26,7 @@ class Conditions:
     first_version: str | None = None
     first_digest: str | None = None
     duplicate: bool = True  # whether a match's legs share their deals, as in every season stored without it
+    earlier: tuple[GameSpec, ...] = ()  # the code before each patch, as contestants had it
 
     @property
     def game_digest(self) -> str | None:
@@ -53,7 +54,8 @@ class Conditions:
             if self.first_version is not None
             else attrs.evolve(self, first_version=self.game_version, first_digest=self.game_digest)
         )
-        return attrs.evolve(first, game=game, game_version=version)
+        earlier = (*self.earlier, self.game.published())
+        return attrs.evolve(first, game=game, game_version=version, earlier=earlier)
 
     @property
     def code(self) -> str:

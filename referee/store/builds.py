@@ -22,6 +22,7 @@ class Image:
     digest: str  # of the bot
     image: str
     built_on: str
+    substitutes: str = ""  # the Debian packages that it has in place of pinned versions that are gone
 
 
 class BuildRecords:
@@ -64,13 +65,13 @@ class BuildRecords:
 
     def images(self, season: Season) -> list[Image]:
         rows = self._db.execute(
-            "SELECT digest, image, built_on FROM images WHERE season = ?", (season.number,)
+            "SELECT digest, image, built_on, substitutes FROM images WHERE season = ?", (season.number,)
         )
         return [Image(*row) for row in rows]
 
     def save_image(self, season: Season, image: Image) -> None:
         self._db.execute(
-            "INSERT OR IGNORE INTO images VALUES (?, ?, ?, ?)", (season.number, *attrs.astuple(image))
+            "INSERT OR IGNORE INTO images VALUES (?, ?, ?, ?, ?)", (season.number, *attrs.astuple(image))
         )
 
 

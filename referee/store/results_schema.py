@@ -50,6 +50,7 @@ SCHEMA = Schema(
         """,
         """
         ALTER TABLE parts ADD COLUMN luck BLOB NOT NULL DEFAULT x'';
+        ALTER TABLE images ADD COLUMN substitutes TEXT NOT NULL DEFAULT '';
         ALTER TABLE seasons ADD COLUMN terms BLOB;
         ALTER TABLE seasons ADD COLUMN doubt TEXT;
         ALTER TABLE seasons ADD COLUMN released INTEGER NOT NULL DEFAULT 0;

@@ -188,6 +188,8 @@ def _build_key(brief: Brief, entrant: Entrant) -> str:
         sandbox.docker.base_image,
         sandbox.docker.build_network,
     )
+    if recipe.dockerfile is not None:
+        parts += sandbox.docker.images
     if recipe.needs != Needs():
         parts += (sandbox.dependencies, sandbox.submissions)
     return hashlib.sha256(repr(parts).encode()).hexdigest()

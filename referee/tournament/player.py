@@ -110,9 +110,13 @@ class SeasonPlayer:
             self._unavailable[entrant.name] = f"It was built before, but not now. {reason}"
             return
         self._built.add(version)
+        if substitutes := ", ".join(program.substitutes):
+            self._notify(
+                f"{name}: Debian has replaced packages that it was checked with. It now has {substitutes}."
+            )
         if self._runner.kind == "docker":
             self._store.builds.save_image(
-                self.season, Image(entrant.digest, program.location, program.built_on)
+                self.season, Image(entrant.digest, program.location, program.built_on, substitutes)
             )
 
     def _can_seat(self, match: Match) -> bool:

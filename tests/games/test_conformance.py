@@ -41,6 +41,7 @@ BROKEN = [
         "def ranks(self):\n        return [0, 1]\n\n    def scores",
     ),
     ("scores and ranks", "gain by a forfeit", NAME, "worst_score = 50"),
+    ("a forfeit cannot", "if its rivals forfeited", NAME, "worst_score = 0"),
     ("the same deal", "differ", SHUFFLE, '__import__("random").sample(range(1, 11), 10)'),
     (
         "the same deal",

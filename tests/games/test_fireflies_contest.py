@@ -4,18 +4,15 @@ import io
 import re
 import zipfile
 from datetime import UTC, datetime
-from html import unescape
-from urllib.error import HTTPError
-from urllib.parse import urljoin
-from urllib.request import Request, urlopen
+from urllib.request import urlopen
 
 import pytest
 
 from tests.games.folders import FIREFLIES, PATIENT, copy_of
+from tests.games.test_served_folders import crawl
 from tests.ladders import exported, play, referee, write_ladder
 from tests.runners.test_cluster import Processes, finished, games, registered
 from tests.web.server.servers import add_teams, eventually, season, serving
-from tests.web.site.replay_pages import unpacked_text
 
 pytestmark = pytest.mark.slow
 
@@ -66,26 +63,6 @@ def test_a_worker_that_cannot_read_the_folder_plays_the_same_games(tmp_path):
     assert games(file) == games(file, "--data", tmp_path / "local") != []
 
 
-def crawl(server, cookie):
-    """All that a signed-in team can reach by links, with archives and replays unpacked."""
-    found, queue = {}, [f"{server.url}/index.html", f"{server.url}/team"]
-    for url in queue:
-        try:
-            with urlopen(Request(url, headers={"Cookie": cookie})) as answer:
-                content = answer.read()
-        except HTTPError as refusal:
-            assert (refusal.code, url) == (404, f"{server.url}/private/plan.svg")
-            continue
-        if url.endswith(".zip"):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-            content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
-        found[url.removeprefix(server.url)] = text = unpacked_text(content.decode(errors="replace"))
-        for link in re.findall(r' (?:href|src)="([^"#]+)', text) if text.startswith("<!doctype") else ():
-            if (target := urljoin(url, unescape(link))).startswith(server.url) and target not in queue:
-                queue.append(target)
-    return found
-
-
 def test_a_contest_runs_through_the_server_to_an_audit_and_keeps_its_private_files(tmp_path):
     files = {"private/notes.txt": SECRET, "private/plan.svg": SECRET, "private/maps/a.txt": MAP}
     files["rules.md"] = (FIREFLIES / "rules.md").read_text() + "![A slip](private/plan.svg)"
@@ -106,7 +83,7 @@ def test_a_contest_runs_through_the_server_to_an_audit_and_keeps_its_private_fil
         export = referee("export", file, "--season", "Heats").stdout
         referee("close", file, "--season", "Heats", "--out", tmp_path / "audit")
         eventually(lambda: ">closed<" in server.ask("/seasons.html").text)
-        pages = crawl(server, server.sign_in(token))
+        pages = crawl(server, token)
         assert any("swarms" in text for path, text in pages.items() if "/replays/" in path)
         assert "fireflies/night.py" in pages["/game.zip"]
         viewer = next(path for path in pages if re.fullmatch(r"/games/\w+/viewer.js", path))

@@ -1,10 +1,13 @@
-"""Games that take any JSON value as an action, and older games that use the same names for other things."""
+"""Games that take any JSON value as an action, and games that use the same names for other things."""
 
 import json
+import re
+from contextlib import closing
 
 import attrs
 import pytest
 
+from referee.errors import GameError
 from referee.games import Deal
 from referee.games.conformance.required import examine
 from referee.games.loading import open_actions
@@ -103,6 +106,48 @@ def test_a_refusal_and_an_exception_in_check_are_the_bots_fault():
         careless.read_action(0, b'{"id":1}', 1)
 
 
+@pytest.mark.parametrize("asking", ["self.engine.write('x')", "json.loads(self.engine.answer)"])
+def test_a_check_that_fails_because_the_engine_has_died_is_the_games_error(asking):
+    dead = "class Dead:\n    answer = ''\n    def write(self, text):\n        raise BrokenPipeError\n"
+    source = SPONGE.replace(
+        "class Soak(State):", f"import json\n{dead}class Soak(State):\n    engine = Dead()"
+    )
+    umpire = Umpire(load(source.replace("action):\n", f"action):\n        {asking}\n")), b"any")
+    with pytest.raises(GameError, match="No bot is blamed"), closing(umpire):
+        try:
+            read(umpire, [1])
+        except IllegalAction:
+            umpire.forfeit(Forfeit(0, 0, Cause.ILLEGAL, 0, 0))
+            umpire.advance({})
+
+
+def test_a_bot_that_trips_a_careless_check_forfeits_and_the_game_stands():
+    with closing(Umpire(load(hills("not isinstance(action, list) or ", "")), b"any")) as umpire:
+        with pytest.raises(IllegalAction):
+            read(umpire, 7)
+        umpire.forfeit(Forfeit(0, 0, Cause.ILLEGAL, 0, 0))
+        umpire.advance({})
+        played = umpire.result()
+    assert (played.actions, played.scores, played.ranks) == ([], [0, 0], [2, 1])
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [("check(self, seat, action)", "check(self, action)"), ("default(self, seat)", "default(self)")],
+)
+def test_an_optional_method_with_the_wrong_arguments_is_an_error_that_gives_the_right_ones(right, wrong):
+    with pytest.raises(
+        GameError, match=re.escape(f"Battle.{wrong} would never be called. Write it as {right}")
+    ):
+        examine(GameSpec("mine.py", 2, {}, hills(right, wrong)), 1)
+
+
+def test_no_ladder_starts_on_a_check_with_the_wrong_arguments(tmp_path):
+    (tmp_path / "mine.py").write_text(hills("check(self, seat, action)", "check(self, action)"))
+    file = write_ladder(tmp_path, ("random", "tips"), game="mine.py")
+    assert "check(self, seat, action)" in referee("ladder", file, "--sandbox", "process", status=1).stderr
+
+
 def test_a_game_with_no_check_gives_the_faults_that_it_always_has():
     umpire = Umpire(load(AUCTION), b"any")
     with pytest.raises(BadReply):
@@ -139,12 +184,11 @@ def test_a_record_with_a_refused_action_does_not_resimulate():
         ),
         ("def settle(self):", "def settle(self):\n        self.check()\n\n    def check(self):"),
         ("    def events", "    def default(self):\n        raise SystemExit\n\n    def events"),
-        ("    def events", "    def board(self):\n        return {(0, 0): 1}\n\n    def events"),
         ("    def events", "    check = default = copy = False\n\n    def events"),
     ],
-    ids=["a field", "check", "default", "board", "values"],
+    ids=["a field", "check", "default", "values"],
 )
-def test_an_older_game_may_use_the_new_names_for_its_own_ends(old, new):
+def test_stored_games_still_replay_whatever_the_optional_names_were_used_for(old, new):
     def forfeiting(umpire, seat):
         with pytest.raises(BadReply):
             read(umpire, 5, seat)
@@ -158,7 +202,7 @@ def test_an_older_game_may_use_the_new_names_for_its_own_ends(old, new):
     assert game.start(Deal.from_seed(1)).to_act() == [0, 1, 2]
 
 
-def test_an_older_game_keeps_what_it_inherits_or_forwards_under_the_new_names():
+def test_a_game_keeps_what_it_inherits_or_forwards_under_the_optional_names():
     engine = "class Engine:\n    def board(self, size):\n        return size\n\n@dataclass\nclass Table(State, Engine):"
     source = changed("@dataclass\nclass Table(State):", engine).replace(
         "    def events",

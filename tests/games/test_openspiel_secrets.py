@@ -11,10 +11,13 @@ import pytest
 
 from referee.errors import InputError
 from referee.games.openspiel import TESTED_FOR_LEAKS
+from referee.ladder.file import load_ladder
 from referee.play.umpire import Umpire
+from referee.web.site.contestant_files import contestant_files
 from tests.games.test_openspiel import load
 from tests.games.test_plugins import ROOT, ladder_of
-from tests.ladders import referee
+from tests.ladders import referee, write_ladder
+from tests.web.server.servers import season
 
 
 def sent_to(seat, game, line):
@@ -88,11 +91,17 @@ def test_a_game_with_one_return_for_all_starts_no_ladder(name, tmp_path):
     assert "same return" in refused.stderr
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("name", "warned"), [("liars_dice", True), ("kuhn_poker", False)])
-def test_a_ladder_warns_of_a_game_that_was_not_tested_for_leaks(name, warned, tmp_path):
-    done = referee("ladder", ladder_of(tmp_path, f"openspiel:{name}", deals=1), "--sandbox", "process")
-    assert ("we have not tested" in done.stderr) == warned
+def test_a_game_that_was_not_tested_for_leaks_is_refused_until_the_organiser_trusts_it(tmp_path):
+    def loaded(name, extra="", **settings):
+        return load_ladder(write_ladder(tmp_path, (), extra, game=f"openspiel:{name}", **settings))
+
+    assert loaded("kuhn_poker") and loaded("goofspiel")
+    for name, extra in (("liars_dice", ""), ("goofspiel", season("Final") + "rules.imp_info = true")):
+        with pytest.raises(InputError, match=r"have not tested.*trust_openspiel = true"):
+            loaded(name, extra)
+    ladder = loaded("liars_dice", trust_openspiel=True)
+    (tmp_path / "settings.toml").write_bytes(contestant_files(ladder)["settings.toml"])
+    assert load_ladder(tmp_path / "settings.toml").setup.game.name == "openspiel:liars_dice"
 
 
 def test_the_guide_names_every_game_with_secrets_as_tested_or_not():

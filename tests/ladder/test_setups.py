@@ -1,16 +1,20 @@
 """Which of a game's files each season gets, and which of them make it another game."""
 
+import json
+import shutil
+
 import attrs
 import pytest
 
-from referee.errors import InputError
+from referee.errors import GameError, InputError
 from referee.games.loading.folder import read_folder
 from referee.ladder.file import load_ladder
 from referee.season.conditions import conditions_of
 from referee.settings import to_json
 from referee.shipped import NEW_GAME
-from tests.games.folders import copy_of, write_files
-from tests.ladders import write_ladder
+from tests.contests import close_and_verify
+from tests.games.folders import ROOT, copy_of, hills, write_files
+from tests.ladders import exported, play, referee, write_ladder
 
 PRIVATE = ["private/a.txt", "private/final/maps/b.txt", "private/sprint/c.txt", "maps/Private/d.txt"]
 
@@ -97,3 +101,30 @@ def test_a_house_bot_keeps_its_own_private_files_which_are_never_stored(tmp_path
     setup = ladder_in(tmp_path).setup
     assert (setup.house_bots()["boss"] / "private/weights").read_text() == "secret-weights"
     assert b"secret-weights" not in to_json(conditions_of(setup, "process"))
+
+
+def test_a_game_that_reads_an_extra_is_told_why_it_is_not_there(tmp_path):
+    reading = hills(
+        "        super().__init__(players, rules)", "        (self.folder / 'rules.md').read_text()"
+    )
+    copy_of(NEW_GAME, tmp_path / "hills", {"game.py": reading})
+    with pytest.raises(
+        GameError, match=r"game.py, line \d+: it reads rules.md, which is no part of what plays"
+    ):
+        ladder_in(tmp_path)
+
+
+def test_a_season_of_format_2_keeps_the_private_files_and_the_extras_that_it_began_with(tmp_path):
+    file = shutil.copytree(ROOT / "tests/stored/private-2", tmp_path / "old") / "ladder.toml"
+    bonus, before = (file.parent / "digits/private/bonus.txt").read_text(), exported(file, "--season", "cup")
+    assert 'private = ["**"]' in referee("ladder", file, "--season", "cup", status=2).stderr
+    file.write_text("private = []\n" + file.read_text().replace("deals = 1", "deals = 2"))
+    write_files(file.parent / "digits", {"rules.md": "Mended.", "private/bonus.txt": "99"})
+    play(file, "--season", "cup")
+    after = exported(file, "--season", "cup")
+    assert {game["game_digest"] for game in after} == {before[0]["game_digest"]}
+    assert {(*game["bots"], *game["scores"]) for game in after} == {
+        (*g["bots"], *g["scores"]) for g in before
+    }
+    assert "Verified" in close_and_verify(file, "cup")
+    assert f'"private/bonus.txt","text":{json.dumps(bonus)}' in file.with_name("cup.audit").read_text()

@@ -104,7 +104,7 @@ def _from_poetry(name: str, table: dict[str, Any]) -> str:
             wanted = Factory.create_dependency(name, table)
             if "||" in wanted.to_pep_508():  # pip has no "or", so it gets the newest range that has no gap
                 *lower, top = wanted.constraint.flatten()
-                while lower and (below := lower.pop()).max.stable == top.min:
+                while lower and (below := lower.pop()).max and below.max.stable == top.min:
                     top = VersionRange(below.min, top.max, below.include_min, top.include_max)
                 wanted = wanted.with_constraint(top)
             return wanted.to_pep_508()

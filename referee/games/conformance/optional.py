@@ -37,7 +37,7 @@ def optional_tests(subject: Subject) -> dict[str, Callable[[Subject], None]]:
     tests = {
         "check() withstands malformed actions": ("check" in has, _check_is_sound),
         "default() is an accepted action": ("default" in has, _default_is_accepted),
-        "board() is JSON": ("board" in has and hasattr(subject.game, "folder"), _board_is_json),
+        "board() is JSON": ("board" in has, _board_is_json),
         "a copy plays on by itself": ("copy" in has, _copies_are_separate),
         "luck() depends on the deal alone": (has_luck(subject.game), _luck_is_the_deals),
         "it plays without private/, as contestants get it": (subject.spec.private_files, _plays_in_public),

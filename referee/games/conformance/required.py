@@ -31,7 +31,7 @@ from referee.games.conformance.samples import (
     shown_to,
 )
 from referee.games.loading.plugins import failure_text
-from referee.games.loading.registry import GameSpec, load_game, require_rankable
+from referee.games.loading.registry import GameSpec, load_game, require_playable
 from referee.games.luck import luck_of
 
 _SEALED_STEPS_TRIED = 8  # in each game
@@ -47,7 +47,7 @@ class ClaimResult:
 def examine(spec: GameSpec, games: int) -> list[ClaimResult]:
     """Stops after the first test if that fails, because the others use its games."""
     game = load_game(spec)
-    require_rankable(spec)
+    require_playable(spec, game)
     subject = Subject(attrs.evolve(spec, rules=game.rules), game, [])
     code_file = spec.name if spec.digest is not None else inspect.getfile(type(game))
 
@@ -117,6 +117,18 @@ def _scores_are_numbers(subject: Subject) -> None:
             raise BrokenPromise(
                 f"a seat scored {min(scores)}, so it would gain by a forfeit, which scores {worst}"
             )
+
+
+def _forfeits_cost_the_rival_nothing(subject: Subject) -> None:
+    for sample in subject.samples if subject.game.worst_score is not None else ():
+        *earlier, final = (list(state.scores()) for state in sample.positions(subject.game))
+        for step, scores in enumerate(earlier):
+            if cut := [seat for seat, score in enumerate(scores) if score < final[seat]]:
+                seat = cut[0]
+                raise BrokenPromise(
+                    f"seat {seat} went on to score {final[seat]}, but would get {scores[seat]} if its rivals forfeited"
+                    f" after {step} steps. Until the end, let scores() give each seat the best that it can still get"
+                )
 
 
 def _games_repeat(subject: Subject) -> None:
@@ -198,6 +210,7 @@ _TESTS: dict[str, Callable[[Subject], None]] = {
     "views and events are JSON": _views_are_json,
     "events are only ever added": _events_only_grow,
     "scores and ranks are sound at every move": _scores_are_numbers,
+    "a forfeit cannot cut a rival's margin short": _forfeits_cost_the_rival_nothing,
     "the same deal and actions give the same game": _games_repeat,
     "another process plays the same game": _games_repeat_elsewhere,
     "a pending simultaneous move stays hidden": _sealed_moves_stay_hidden,

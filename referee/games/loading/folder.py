@@ -141,6 +141,14 @@ def as_written(file_name: str) -> str | None:
     return rest.partition("/game/")[2] if found else None
 
 
+def described(error: BaseException) -> str:
+    """An exception of the game's code. One that comes of reading an extra says why that is not there."""
+    path = as_written(str(error.filename)) if isinstance(error, FileNotFoundError) else None
+    if path and path.partition("/")[0] in EXTRAS:
+        return f"it reads {path}, which is no part of what plays. Keep what the code needs outside {', '.join(EXTRAS)}"
+    return f"{type(error).__name__}: {error}"
+
+
 @cache
 def unpacked(files: GameFiles) -> Path:
     """A copy that only this user can read, for as long as this process lives."""

@@ -5,11 +5,12 @@ exported and read again. The game only ever gets copies, so it cannot change the
 """
 
 from collections.abc import Callable
+from subprocess import SubprocessError
 from typing import Any
 
 import orjson
 
-from referee.errors import RefereeError
+from referee.errors import GameError, RefereeError
 from referee.games import State
 from referee.games.loading.plugins import failure_text
 from referee.text import shortened
@@ -17,6 +18,8 @@ from referee.text import shortened
 MOST_DEPTH = 32
 MOST_MIB_A_GAME = 32  # shared equally among the seats
 _MOST_REASON_CHARACTERS = 500
+# These do not come of reading a malformed value.
+_GAMES_OWN_FAILURES = (OSError, EOFError, SubprocessError, RuntimeError, MemoryError)
 
 
 class IllegalAction(Exception):
@@ -31,6 +34,7 @@ class OpenActions:
     """For one game."""
 
     def __init__(self, check: Callable[[State, int, Any], object], players: int) -> None:
+        self.check_failed = False  # which is held against the bot, provided that the game still works
         self._check = check
         self._share = (MOST_MIB_A_GAME << 20) // players
         self._used = [0] * players
@@ -60,7 +64,12 @@ class OpenActions:
             verdict = self._check(state, seat, orjson.loads(encoded))
         except RefereeError:
             raise
+        except _GAMES_OWN_FAILURES as error:
+            raise GameError(
+                f"The game's check() failed: {failure_text(error)}. No bot is blamed. Fix the game."
+            ) from error
         except Exception as error:
+            self.check_failed = True
             raise IllegalAction(f"The game could not read it: {failure_text(error)}") from None
         if verdict is not None:
             raise IllegalAction(verdict if isinstance(verdict, str) else "")

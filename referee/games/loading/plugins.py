@@ -19,7 +19,7 @@ from attrs import frozen
 
 from referee.errors import GameError, InputError, RefereeError
 from referee.games.interface import Game
-from referee.games.loading.folder import MAIN, GameFiles, as_written, folder_digest, unpacked
+from referee.games.loading.folder import MAIN, GameFiles, as_written, described, folder_digest, unpacked
 from referee.games.loading.folder_modules import import_main
 
 GROUP = "referee.games"
@@ -117,7 +117,7 @@ def failure_text(error: BaseException, code_file: str = "") -> str:
     own = [frame for frame in frames if frame.filename == code_file or as_written(frame.filename)]
     place = (own or frames)[-1]
     where = f"{as_written(place.filename) or place.filename}, line {place.lineno}: "
-    return f"{where * (bool(own) or len(frames) > 1)}{type(error).__name__}: {error}"
+    return f"{where * (bool(own) or len(frames) > 1)}{described(error)}"
 
 
 def digest_files(root: Path, files: Iterable[Path]) -> str:

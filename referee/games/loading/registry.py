@@ -11,7 +11,8 @@ from attrs import evolve, field, frozen
 
 from referee.errors import InputError
 from referee.extras import require_extra
-from referee.games.interface import Game
+from referee.games.chance import Deal
+from referee.games.interface import Game, own_method, require_callable
 from referee.games.loading import plugins
 from referee.games.loading.folder import MAIN, GameFiles, folder_digest, list_folder, read_folder
 from referee.games.savanna import Savanna
@@ -19,7 +20,7 @@ from referee.settings import suggestion
 
 BUILT_IN: Mapping[str, type[Game]] = {"savanna": Savanna}
 OPENSPIEL = "openspiel:"
-# OpenSpiel does not say so of these. They load, since there may be stored seasons of them.
+# OpenSpiel does not say so of these.
 _COOPERATIVE = {f"{OPENSPIEL}lewis_signaling", f"{OPENSPIEL}trade_comm"}
 
 
@@ -94,12 +95,20 @@ def at_smallest_table(spec: GameSpec) -> GameSpec:
     return spec
 
 
-def require_rankable(spec: GameSpec) -> None:
+def require_playable(spec: GameSpec, game: Game) -> None:
+    """For new matches. Such a game still loads, so that its stored results open."""
     if spec.name in _COOPERATIVE:
         raise InputError(
             f"game: {spec.name.removeprefix(OPENSPIEL)} cannot be served: all seats get the same return,"
             " so there is nothing to rank. Choose another game."
         )
+    try:
+        state = game.start(Deal.from_seed(0))
+        if stop := own_method(type(state), "stop_engine"):
+            stop(state)
+    except Exception:  # its first game will tell of that, with the place
+        return
+    require_callable(type(state))
 
 
 def registered_games() -> list[str]:

@@ -10,25 +10,25 @@ import attrs
 import tomli_w
 
 from referee.games.loading.folder import GameFiles
+from referee.games.loading.registry import GameSpec
 from referee.ladder.file import Ladder
-from referee.play.setup import Setup
 from referee.settings import fields_of
 from referee.tournament.deadlines import withheld_labels
 from referee.web.site.addresses import slug
+from referee.wire.limits import Limits
 
 SETTINGS = "settings.toml"
 GAME_FILE = "game.py"
 GAME_FOLDER = "game.zip"  # with the settings in it
 
 
-def game_download(ladder: Ladder) -> str | None:
-    spec = ladder.setup.game_spec
+def game_download(spec: GameSpec) -> str | None:
     return GAME_FOLDER if spec.files else None if spec.source is None else GAME_FILE
 
 
 def downloads(ladder: Ladder) -> list[str]:
     """The site's files that a contestant must save."""
-    game = game_download(ladder)
+    game = game_download(ladder.setup.game_spec)
     return [GAME_FOLDER] if game == GAME_FOLDER else [SETTINGS, game] if game else [SETTINGS]
 
 
@@ -43,28 +43,37 @@ def season_settings(ladder: Ladder) -> dict[str, str]:
 
 
 def contestant_files(ladder: Ladder) -> dict[str, bytes]:
-    spec, settings = ladder.setup.game_spec.published(), _settings(ladder, ladder.setup)
-    files = {
-        path: _settings(ladder, ladder.setup_of(label)) for label, path in season_settings(ladder).items()
+    def settings(label: str | None) -> bytes:
+        return _settings(ladder, ladder.setup_of(label).game_spec, ladder.setup_of(label).limits)
+
+    files = {SETTINGS: settings(None)} | {
+        path: settings(label) for label, path in season_settings(ladder).items()
     }
-    if spec.files:
-        files[GAME_FOLDER] = _archive(spec.name, spec.files + spec.extras, settings)
-    elif spec.source is not None:
-        files[GAME_FILE] = spec.source.encode()
-    return files | {SETTINGS: settings}
+    if name := game_download(ladder.setup.game_spec):
+        files[name] = game_file(ladder, ladder.setup.game_spec, ladder.setup.limits)
+    return files
 
 
-def _settings(ladder: Ladder, setup: Setup) -> bytes:
+def game_file(ladder: Ladder, spec: GameSpec, limits: Limits) -> bytes:
+    """What `game_download` names."""
+    if spec.source is not None:
+        return spec.source.encode()
+    public = spec.published()
+    return _archive(spec.name, public.files + public.extras, _settings(ladder, spec, limits))
+
+
+def _settings(ladder: Ladder, spec: GameSpec, limits: Limits) -> bytes:
     """Settings are copied by name, so a key that the ladder file gains stays private until it is added here."""
-    file, spec = ladder.file, setup.game_spec
+    file = ladder.file
     settings = {
         "name": ladder.name,
-        "game": f"./{spec.name}" if spec.files else file.game if spec.source is None else GAME_FILE,
+        "game": f"./{spec.name}" if spec.files else spec.name if spec.source is None else GAME_FILE,
         "players": spec.players,
         "deals": file.deals,
         "rank_by": file.rank_by,
+        "trust_openspiel": file.trust_openspiel or None,
         "dependencies": file.dependencies,
-        "limits": fields_of(setup.limits),
+        "limits": fields_of(limits),
         "rules": spec.rules,
         "submissions": attrs.asdict(file.submissions),
         "docker": {

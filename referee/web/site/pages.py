@@ -55,7 +55,7 @@ class Site:
         yield from (*OVERVIEWS, STANDINGS, *_GENERAL, *self._files, *self._game_files)
         yield from (*front.front_paths(self._ladder), *self._audits)
         for folder, season in self._seasons.items():
-            yield from (folder + path for path in (STANDINGS, *season.paths()))
+            yield from (folder + path for path in (STANDINGS, *season.public.downloads, *season.paths()))
 
     def render(self, path: str) -> bytes | None:
         """None if there is no such page. A live site also has a replay of each game that `paths` omits."""
@@ -94,6 +94,8 @@ class Site:
     def _of_season(self, season: SeasonPages, folder: str, path: str) -> bytes | None:
         if path == STANDINGS:
             return _json(season.public.standings)
+        if path in season.public.downloads:
+            return season.public.download(path)
         if (page := season.page(path)) is None:
             return None
         shelf = "../" * path.count("/")
@@ -116,7 +118,7 @@ class Site:
             "listed": listed_seasons(self._ladder),
             "settings": SETTINGS,
             "season_settings": season_settings(self._ladder),
-            "game_file": game_download(self._ladder),
+            "game_file": game_download(self._ladder.setup.game_spec),
             "downloads": downloads(self._ladder),
             "kits": list(self._ladder.setup.own_bots("kits")),
             "rules_page": self._look.rules,

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from referee.games import Game
-from referee.games.loading.registry import load_game
+from referee.games.loading.registry import GameSpec, load_game
 from referee.ladder.file import Ladder
 from referee.play.packing import RANK_TYPE
 from referee.play.rotation import by_place
@@ -21,6 +21,7 @@ from referee.season.standings import Standings, season_standings, with_changes
 from referee.season.terms import LEFT_OUT, Excluded
 from referee.store.results import Store
 from referee.web.site.addresses import season_folder, slug
+from referee.web.site.contestant_files import game_download, game_file
 from referee.web.site.look import Look, look_of
 
 
@@ -69,6 +70,24 @@ class PublicSeason:
     @cached_property
     def look(self) -> Look:
         return look_of(self.game, self.season.conditions.game.mended(self._ladder.setup.game_spec))
+
+    @cached_property
+    def downloads(self) -> dict[str, GameSpec]:
+        """Each version of the game that the season has used, the latest first, by its path in `folder`."""
+        conditions = self.season.conditions
+        versions = {f"before-patch-{number}/": spec for number, spec in enumerate(conditions.earlier, 1)}
+        versions[""] = conditions.game
+        return {
+            place + name: spec for place, spec in reversed(versions.items()) if (name := game_download(spec))
+        }
+
+    def download(self, path: str) -> bytes:
+        spec = self.downloads[path]
+        if not any(
+            file.extra for file in spec.files
+        ):  # in format 2 they count in the digest that `replay` checks
+            spec = spec.mended(self._ladder.setup.game_spec)
+        return game_file(self._ladder, spec, self.season.conditions.limits)
 
     @cached_property
     def standings(self) -> Standings:

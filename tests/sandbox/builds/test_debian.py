@@ -2,19 +2,24 @@
 
 import secrets
 import shutil
+import sqlite3
+from contextlib import closing
 
 import attrs
 import pytest
 
 from referee.bots.recipes.languages import LANGUAGES
 from referee.bots.recipes.needs import Pins
-from referee.bots.recipes.recipe import recipe_for
 from referee.errors import NoImage
 from referee.sandbox.docker.images import debootstrap
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import DockerSettings, SandboxSpec
-from tests.bots.submissions import source_of
+from referee.store.blobs import packed
+from tests.contests import close_and_verify
+from tests.games.folders import write_files
+from tests.ladders import SHORT_GAME, play, referee, write_ladder
 from tests.sandbox.builds.building import build, output_of, serving
+from tests.web.server.servers import PATIENT, bot
 
 pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
 slow = pytest.mark.slow
@@ -85,20 +90,9 @@ async def test_a_mirror_that_answers_404_is_the_hosts_error(on_own_base, sources
         mirror.moved = {"/debian/dists/": f"{real}dists/"} if has_lists else {}
         sources(f"deb {mirror.url}/debian trixie main")
         async with on_own_base() as sandbox:
-            with pytest.raises(NoImage, match="404|Release file"):
+            with pytest.raises(NoImage, match=r"404|Release file"):
                 await build(sandbox, HELLO)
     assert any("/pool/" in path for path in mirror.asked) == has_lists
-
-
-@slow
-async def test_a_pinned_version_that_is_gone_is_replaced_and_named(on_own_base):
-    source = source_of(HELLO)
-    recipe = attrs.evolve(recipe_for(source, BARE), pins=Pins(debian=("hello=0.1-1",)))
-    async with on_own_base() as sandbox:
-        program = await sandbox.build(source, recipe)
-        assert await output_of(sandbox, program) == "Hello, world!"
-    (substitute,) = program.substitutes
-    assert substitute.startswith("hello=2.")
 
 
 @slow
@@ -108,3 +102,15 @@ async def test_headers_install_on_a_base_whose_libc_is_newer_than_the_mirrors(on
     async with on_own_base(update, languages) as sandbox:
         program = await build(sandbox, {"main.sh": "ls /usr/include/stdio.h"})
         assert await output_of(sandbox, program) == "/usr/include/stdio.h"
+
+
+@slow
+def test_a_season_says_and_records_that_a_pinned_version_was_replaced(engine, tmp_path):
+    write_files(tmp_path / "bots", {"a/main.sh": bot(), "a/bot.toml": HELLO["bot.toml"], "b.sh": bot()})
+    file = write_ladder(tmp_path, (), SHORT_GAME + PATIENT, bots=["bots/*"], deals=1)
+    play(file, sandbox="docker")
+    with closing(sqlite3.connect(tmp_path / "ladder.results/results.sqlite")) as database, database:
+        database.execute("UPDATE pins SET pins = ?", [packed(Pins(debian=("hello=0.1-1",)))])
+    assert "a: Debian has replaced" in referee("ladder", file, "--season", "cup").stderr
+    assert "Verified" in close_and_verify(file, "cup")
+    assert '"substitutes":"hello=2.' in file.with_name("cup.audit").read_text()

@@ -32,6 +32,15 @@ _MOST_ATTEMPTS = 30
 
 
 @attrs.frozen
+class _Chosen:
+    """Of one kind of package."""
+
+    pins: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@attrs.frozen
 class Packages:
     fetcher: Fetcher
     toolchains: Toolchains
@@ -83,30 +92,43 @@ class Packages:
                 raise Rejected(
                     f"It names {count:,} {kind.title}, and the limit is {most:,}. Keep only those that it uses."
                 )
-        image, chosen, left_out, warnings = toolchain, [], [], []
-        for kind in _kinds(needs):
-            pins: tuple[str, ...] = ()
-            names, attempts = kind.names() if kind in lacking else [], 0
-            while names:
-                attempts += 1
-                try:
-                    found = await self._pins(toolchain, kind, names)
-                    image, pins = await self._layered(toolchain, image, kind, names, found), found
-                    warnings += kind.remarks(pins)
-                    break
-                except Unavailable as problem:
-                    blamed = [name for name in problem.blamed if name in names and attempts < _MOST_ATTEMPTS]
-                    left_out += (culprits := blamed[-1:] or names)
-                    names = [name for name in names if name not in culprits]
-                    without = "it" if len(culprits) == 1 else "them"
-                    warnings.append(
-                        f"{listed(culprits)} cannot be had, so the bot is tried without {without}: {problem}"
-                    )
-            if set(kind.names()) & set(left_out) and not pins:
-                await self._require_stocked(toolchain, kind)
-            chosen.append(pins)
-        wheels, crates, debian = chosen
-        return Pins(debian, wheels, crates, tuple(left_out), tuple(warnings))
+        image, chosen = toolchain, dict.fromkeys(_kinds(needs), _Chosen())
+        for kind in lacking:
+            image, chosen[kind] = await self._choose(toolchain, image, kind)
+        wheels, crates, debian = chosen.values()
+        left_out = wheels.left_out + crates.left_out + debian.left_out
+        return Pins(
+            debian.pins,
+            wheels.pins,
+            crates.pins,
+            left_out,
+            wheels.warnings + crates.warnings + debian.warnings,
+        )
+
+    async def _choose(self, toolchain: Image, parent: Image, kind: Kind) -> tuple[Image, _Chosen]:
+        """Leaves out the package that the package manager blames, or else all, until the rest can be had."""
+        left_out: tuple[str, ...] = ()
+        warnings: tuple[str, ...] = ()
+        while names := [name for name in kind.names() if name not in left_out]:
+            try:
+                pins = await self._pins(toolchain, kind, names)
+                image = await self._layered(toolchain, parent, kind, names, pins)
+                return image, _Chosen(pins, left_out, (*warnings, *kind.remarks(pins)))
+            except Unavailable as problem:
+                blamed = [name for name in problem.blamed if name in names]
+                culprits = blamed[-1:] if blamed and len(warnings) + 1 < _MOST_ATTEMPTS else names
+                left_out += tuple(culprits)
+                them = "it" if len(culprits) == 1 else "them"
+                warnings += (
+                    f"{listed(culprits)} cannot be had, so the bot is tried without {them}: {problem}",
+                )
+        # A registry that has given nothing may be one that knows no package at all.
+        staple = attrs.evolve(kind, needs=kind.staple)
+        try:
+            await self._pins(toolchain, staple, staple.names())
+        except Unavailable as problem:
+            raise outage(f"a bot's {kind.title}", str(problem)) from None
+        return parent, _Chosen((), left_out, warnings)
 
     async def _has(self, toolchain: Image, kind: Kind) -> bool:
         errand = self._errand(toolchain, kind, kind.inventory, kind.names())
@@ -114,14 +136,6 @@ class Packages:
             return kind.is_provided(await self.fetcher.ask(errand, network=False))
         except Unavailable:
             return False
-
-    async def _require_stocked(self, toolchain: Image, kind: Kind) -> None:
-        """A registry that has given nothing may be one that knows no package at all."""
-        staple = attrs.evolve(kind, needs=kind.staple)
-        try:
-            await self._pins(toolchain, staple, staple.names())
-        except Unavailable as problem:
-            raise outage(f"a bot's {kind.title}", str(problem)) from None
 
     async def _pins(self, toolchain: Image, kind: Kind, names: Sequence[str]) -> tuple[str, ...]:
         errand = self._errand(await self._with_manager(toolchain, kind), kind, kind.resolve, names)
