@@ -9,6 +9,7 @@ import trio
 
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import DockerSettings, SandboxSpec
+from tests.desk import Desk
 
 SPECS = {
     "fifo": SandboxSpec("docker"),
@@ -65,3 +66,8 @@ async def sandbox(sandbox_spec):
 async def docker_sandbox(engine):
     async with open_sandbox(SPECS["fifo"], print) as opened:
         yield opened
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path)

@@ -9,6 +9,8 @@ import pytest
 
 from referee.bots.entrant import read_shelved
 from tests.ladders import exported, play, referee
+from tests.contests import close_and_verify, names, standings_of
+from referee.store.teams import open_teams
 
 STORED = Path(__file__).parent
 
@@ -78,3 +80,58 @@ def test_a_seeded_ladder_gives_the_games_of_release_1(engine, tmp_path, seats):
     then = gzip.decompress(file.with_suffix(".jsonl.gz").read_bytes()).decode()
     now = referee("export", file, "--data", tmp_path).stdout
     assert now == then.replace('"sandbox":"process"', '"sandbox":"docker"')
+
+
+def copy_of(sample, tmp_path):
+    file = shutil.copytree(STORED / sample, tmp_path / "old") / "ladder.toml"
+    if sample == "private-2":  # the upgrade step
+        file.write_text(f'private = ["**"]\n{file.read_text()}')
+    return file
+
+
+def as_stored(file, label):
+    return json.loads(file.with_name(f"{label}.standings.json").read_text())
+
+
+def assert_opens_whole(file, label):
+    then, now = as_stored(file, label), standings_of(file, "--season", label)
+    for key in ("games", "excluded", "unfinished", "secret_hash", "closed", "rulings"):
+        assert now[key] == then[key]
+    for old, new in zip(then["standings"], now["standings"], strict=True):
+        assert old.items() <= new.items()
+    assert referee("export", file, "--season", label).stdout == file.with_name(f"{label}.export.jsonl").read_text()
+
+
+def finish_and_verify(file, label):
+    after = play(file, "--season", label)
+    assert not after["unfinished"] and after["secret_hash"] == as_stored(file, label)["secret_hash"]
+    assert "Verified" in close_and_verify(file, label, "--export", file.with_name(f"{label}.export.jsonl"))
+    return after
+
+
+@pytest.mark.parametrize("sample", ["budget-2", "patch-2", "private-2"])
+def test_a_season_of_format_2_opens_and_is_finished_on_its_duplicate_deals(tmp_path, sample):
+    assert_opens_whole(file := copy_of(sample, tmp_path), "cup")
+    after = finish_and_verify(file, "cup")
+    assert after["played"] > 0 and after["rulings"] == as_stored(file, "cup")["rulings"]
+    assert 2 * len({game["deal_key"] for game in exported(file)}) == after["games"]
+
+
+@pytest.mark.slow
+def test_a_served_contest_of_format_2_opens_and_is_finished(tmp_path):
+    file = copy_of("final-2", tmp_path)
+    for label in ("Sprint", "Heats", "Final"):
+        assert_opens_whole(file, label)
+    with open_teams(file.with_suffix(".results")) as teams:
+        assert all(map(teams.with_token, json.loads(file.with_name("tokens.json").read_text()).values()))
+    assert "Verified" in referee("verify", file.with_name("Sprint.audit.jsonl"), "--run-game-code").stdout
+    assert finish_and_verify(file, "Final")["rulings"] == as_stored(file, "Final")["rulings"]
+    assert finish_and_verify(file, "Heats")["played"] == 0
+    assert names(play(file, "--season", "Encore")) and "Verified" in close_and_verify(file, "Encore")
+    assert "Verified" in close_and_verify(file, "Sprint")
+
+    file.write_text(file.read_text().replace("hidden = true", ""))
+    referee("release", file, "--season", "Final")
+    referee("site", file, "--out", tmp_path / "site")
+    listing = (tmp_path / "site" / "seasons.html").read_text()
+    assert "Final" in listing and "Encore" not in listing
