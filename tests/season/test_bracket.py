@@ -183,3 +183,13 @@ def test_verify_rejects_a_changed_knock_out(cup, forge, problem):
     forge(header := json.loads(first))
     audit.write_text("".join([json.dumps(header) + "\n", *games]))
     assert problem in cup.verify(audit, status=1)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("members", [[], ["b2"]])
+def test_a_knock_out_with_nobody_to_meet_is_over_at_once(desk, kind, members):
+    desk.bots(1, 2)
+    desk.write(past("Heats"), {"label": "Cup", "format": kind, "division": "new"}, divisions={"new": members})
+    desk.play("Heats"), desk.play("Cup")
+    assert desk.places("Cup") == dict.fromkeys(members, 1)
+    desk.verify(desk.audit("Cup"))

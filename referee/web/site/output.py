@@ -1,8 +1,9 @@
-"""Writes a site into a folder, where it replaces and removes only what an earlier run wrote."""
+"""Writes a site or a show into a folder, where it replaces and removes only what an earlier run wrote."""
 
 import contextlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Protocol
 
 import orjson
 from attrs import frozen
@@ -11,10 +12,14 @@ from referee.errors import InputError
 from referee.files import drafting
 from referee.ladder.file import Ladder
 from referee.settings import structure, to_json
-from referee.web.site.pages import Site
 
-MANIFEST = ".referee-site.json"
 FORMAT = 1
+
+
+class Pages(Protocol):
+    def paths(self) -> Iterable[str]: ...
+
+    def render(self, path: str) -> bytes | None: ...
 
 
 @frozen
@@ -37,21 +42,22 @@ def require_apart(ladder: Ladder, out: Path) -> None:
             )
 
 
-def write_site(site: Site, out: Path) -> Written:
+def write_site(site: Pages, out: Path, command: str = "site") -> Written:
+    """Each command has a manifest of its own, so that a hidden season's show never replaces the public site."""
     try:
-        return _write(site, out)
+        return _write(site, out, out / f".referee-{command}.json")
     except OSError as error:
         raise InputError(
             f"--out: cannot write {error.filename or out}: {error.strerror}. Put that right, or choose another folder."
         ) from None
 
 
-def _write(site: Site, out: Path) -> Written:
-    paths, ours = list(site.paths()), _read_manifest(out)
+def _write(site: Pages, out: Path, manifest: Path) -> Written:
+    paths, ours = list(site.paths()), _read_manifest(manifest)
     _require_free(out, paths, ours)
     out.mkdir(parents=True, exist_ok=True)
     # Claimed first, so that the run after an interrupted one still knows every file.
-    _save_manifest(out, ours.union(paths))
+    _save_manifest(manifest, ours.union(paths))
     size = 0
     for path in paths:
         content = site.render(path)
@@ -60,7 +66,7 @@ def _write(site: Site, out: Path) -> Written:
         size += len(content)
     for path in ours.difference(paths):
         _remove(out, path)
-    _save_manifest(out, paths)
+    _save_manifest(manifest, paths)
     return Written(len(paths), size)
 
 
@@ -68,7 +74,7 @@ def _require_free(out: Path, paths: Iterable[str], ours: Collection[str]) -> Non
     for path in paths:
         if not _is_inside(out, path) or (path not in ours and (out / path).exists()):
             raise InputError(
-                f"--out: {out / path} is in the way, and `referee site` did not write it."
+                f"--out: {out / path} is in the way, and this command did not write it."
                 " Move it, or choose another folder."
             )
 
@@ -96,20 +102,20 @@ def _remove(out: Path, path: str) -> None:
                 (out / folder).rmdir()
 
 
-def _read_manifest(out: Path) -> set[str]:
+def _read_manifest(file: Path) -> set[str]:
     try:
-        manifest = structure(orjson.loads((out / MANIFEST).read_bytes()), SiteManifest)
+        manifest = structure(orjson.loads(file.read_bytes()), SiteManifest)
     except FileNotFoundError:
         return set()
     except (orjson.JSONDecodeError, InputError):
         manifest = None
     if manifest is None or manifest.format != FORMAT:
         raise InputError(
-            f"--out: {out / MANIFEST} is damaged, or from a newer referee."
+            f"--out: {file} is damaged, or from a newer referee."
             " Remove the old site, or choose another folder."
         )
     return set(manifest.files)
 
 
-def _save_manifest(out: Path, paths: Iterable[str]) -> None:
-    _replace(out, MANIFEST, to_json(SiteManifest(FORMAT, sorted(paths))))
+def _save_manifest(file: Path, paths: Iterable[str]) -> None:
+    _replace(file.parent, file.name, to_json(SiteManifest(FORMAT, sorted(paths))))

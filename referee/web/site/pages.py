@@ -65,7 +65,12 @@ class Site:
             return b"".join(audit_lines(self._ladder, self._store, self._audits[path]))
         if front.has_front_page(self._ladder):
             if path == "index.html":
-                return self._html(path, ("front.html", front.front_variables(self._ladder)), section="front")
+                return self._html(
+                    path,
+                    ("front.html", front.front_variables(self._ladder)),
+                    section="front",
+                    latest=self._latest,
+                )
             path = "index.html" if path == front.LEADERBOARD else path
         if path in self._files:
             return self._files[path]
@@ -83,6 +88,13 @@ class Site:
         return None
 
     @cached_property
+    def _latest(self) -> PublicSeason | None:
+        """The last season that is finished, which stays in view while practice goes on."""
+        return next(
+            (one for one in self._history[::-1] if one.season.label and not one.standings.unfinished), None
+        )
+
+    @cached_property
     def _game_files(self) -> dict[str, bytes]:
         """The viewers and pictures of today's game, and of each season's own."""
         looks = [self._look]
@@ -98,8 +110,8 @@ class Site:
             return season.public.download(path)
         if (page := season.page(path)) is None:
             return None
-        shelf = "../" * path.count("/")
-        return self._html(folder + path, page, public=season.public, shelf=shelf, section=path)
+        shelf, latest = "../" * path.count("/"), self._latest if not folder and path == "index.html" else None
+        return self._html(folder + path, page, public=season.public, shelf=shelf, section=path, latest=latest)
 
     def _before_any_season(self, path: str) -> bytes:
         if path == STANDINGS:

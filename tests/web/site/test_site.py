@@ -16,12 +16,14 @@ from referee.store.results import open_store
 from referee.web.site import selection
 from referee.web.site.addresses import slug
 from referee.web.site.conduct import tally
-from referee.web.site.output import MANIFEST, write_site
+from referee.web.site.output import write_site
 from referee.web.site.pages import Site
 from referee.web.site.public import PublicSeason
 from tests.ladders import referee, write_ladder
 from tests.web.site.ladders import PRIVATE, SEED, contest, own_game, replays
 from tests.web.site.replay_pages import unpacked_text
+
+MANIFEST = ".referee-site.json"
 
 
 @contextmanager

@@ -50,6 +50,10 @@ document.addEventListener("DOMContentLoaded", async () => {
   let shown = 0;
   let timer = null;
   let addressTimer = null;
+  // In a show, the game's viewer is not told what is to come, and the show keeps the place and sets the pace.
+  const staged = "staged" in document.body.dataset;
+  let haste = 1;
+  const stepTime = () => (stepMs * Number(speed.value)) / haste;
 
   function address(round, step = 0) {
     return `#round=${round}${step ? `&step=${step}` : ""}${seat.value ? `&seat=${seat.value}` : ""}`;
@@ -61,7 +65,8 @@ document.addEventListener("DOMContentLoaded", async () => {
     const before = at === shown + 1 ? frames[shown] : undefined;
     const view = {
       ...game, frames, before, index: at, link: address, footer: byId("footer"),
-      seat: seat.value ? Number(seat.value) : null, stepMs: stepMs * Number(speed.value),
+      seat: seat.value ? Number(seat.value) : null, stepMs: stepTime(),
+      ...(staged && at < last ? { frames: frames.slice(0, at + 1), ranks: ranks.map(() => 1) } : {}),
     };
     shown = at;
     try {
@@ -80,17 +85,18 @@ document.addEventListener("DOMContentLoaded", async () => {
     for (const id of ["first", "back"]) byId(id).setAttribute("aria-disabled", at === 0);
     for (const id of ["next", "last"]) byId(id).setAttribute("aria-disabled", at === last);
     byId("link").href = address(frame.round, at - startOf(frame.round));
+    document.dispatchEvent(new CustomEvent("frame", { detail: { at, over: at === last } }));
   }
 
   // Browsers refuse a flood of changes to the address, which scrubbing would make.
   function remember() {
     clearTimeout(addressTimer);
-    addressTimer = setTimeout(() => history.replaceState(null, "", byId("link").href), 150);
+    if (!staged) addressTimer = setTimeout(() => history.replaceState(null, "", byId("link").href), 150);
   }
 
   function setPlaying(playing) {
     clearInterval(timer);
-    timer = playing ? setInterval(tick, stepMs * Number(speed.value)) : null;
+    timer = playing ? setInterval(tick, stepTime()) : null;
     const label = playing ? "Pause" : "Play";
     play.title = label;
     play.setAttribute("aria-label", label);
@@ -173,6 +179,12 @@ document.addEventListener("DOMContentLoaded", async () => {
     event.preventDefault();
     keys[event.key](event.shiftKey);
   });
+
+  referee.direct = ({ at = shown, playing, speed: times }) => {
+    haste = times;
+    show(at);
+    setPlaying(playing && shown < last);
+  };
 
   scrub.max = last;
   byId("viewer").hidden = false;
