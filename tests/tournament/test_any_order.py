@@ -172,6 +172,19 @@ class Contest(RuleBasedStateMachine):
                 assert table | {"standings": 0} == before | {"standings": 0}
             self.seen[label] = table, games
 
+    @invariant()
+    def a_played_knock_out_has_those_who_qualify_now(self):
+        cup = self.seen.get("Cup", [None])[0]
+        if cup and not (
+            cup["unfinished"] or cup["closed"] or "keep" in [one["kind"] for one in cup["rulings"]]
+        ):
+            final = self.desk.table("Final")
+            qualified = {row["bot"] for row in final["standings"] if row["rank"] and row["rank"] <= 3}
+            assert not final["unfinished"]
+            assert {row["bot"] for row in cup["standings"]} == qualified - {
+                left["bot"] for left in cup["excluded"]
+            }
+
 
 def rows_of(table):
     """The change since the season before is that season's doing."""
