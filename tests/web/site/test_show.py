@@ -69,7 +69,14 @@ def test_one_key_leads_through_a_hidden_knock_out_and_no_result_comes_early(page
     (kind, rules, house), name = GAMES[game], request.node.callspec.id
     seasons = season("Heats", -1) + f'[[seasons]]\nlabel = "Final"\nformat = "{kind}"\nhidden = true\n'
     file = write_ladder(
-        tmp_path, [], rules + PATIENT + seasons, game=game, house_bots=house, deals=1, seed=SEED
+        tmp_path,
+        [],
+        rules + PATIENT + seasons,
+        game=game,
+        house_bots=house,
+        deals=1,
+        seed=SEED,
+        name="Spring Cup",
     )
     play(file, "--season", "Heats"), play(file, "--season", "Final")
     referee("show", file, "--season", "Final", "--out", tmp_path / "show")
