@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from referee.bots.entrant import read_shelved
-from tests.ladders import exported, play, referee
-from tests.contests import close_and_verify, names, standings_of
 from referee.store.teams import open_teams
+from tests.contests import close_and_verify, names, standings_of
+from tests.ladders import exported, play, referee
 
 STORED = Path(__file__).parent
 
@@ -99,7 +99,10 @@ def assert_opens_whole(file, label):
         assert now[key] == then[key]
     for old, new in zip(then["standings"], now["standings"], strict=True):
         assert old.items() <= new.items()
-    assert referee("export", file, "--season", label).stdout == file.with_name(f"{label}.export.jsonl").read_text()
+    assert (
+        referee("export", file, "--season", label).stdout
+        == file.with_name(f"{label}.export.jsonl").read_text()
+    )
 
 
 def finish_and_verify(file, label):
