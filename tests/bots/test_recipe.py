@@ -119,6 +119,7 @@ def test_run_settles_an_ambiguous_script():
         ('run = "a \'b"', "unclosed quote"),
         ('build = "\\u0000"', "NUL"),
         ('"\\u001b[2J" = 1', "\\x1b[2J"),
+        ('run = "python3 a.py --depth\xa03"', "no-break space"),
         ("run =", "not valid TOML"),
         ("#" * 20_000, "larger than 16 KiB"),
     ],

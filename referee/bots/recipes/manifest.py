@@ -33,8 +33,8 @@ def read_manifest(data: bytes) -> Manifest:
         raise unusable(printable_lines(shortened(str(error), 1000))) from None
     if manifest.run is not None and not (manifest.run and manifest.run[0]):
         raise Rejected('bot.toml: run: names no program. Write run = ["program", "argument"].')
-    if any("\0" in text for text in (manifest.build or "", *(manifest.run or ()))):
-        raise Rejected("bot.toml: a command has a NUL character. Remove it.")
+    if re.search("[\0\xa0]", " ".join([manifest.build or "", *(manifest.run or ())])):
+        raise unusable("a command has a NUL character or a no-break space. Type it again.")
     for name in manifest.packages:
         # To apt, a final hyphen would mean to remove the package.
         if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]", name):
