@@ -59,7 +59,8 @@ def find_season(ladder: Ladder, store: Store, brief: Brief, sandbox: SandboxKind
     if brief.season is None:
         committed = commitment.encoded(commitment.commitment_to(brief.terms, conditions.fingerprint))
         return Season(0, label, conditions, key + committed.encode(), brief.terms)
-    if changed := brief.season.conditions.differences(conditions):
+    begun = brief.season.conditions
+    if changed := begun.differences(evolve(conditions, game=conditions.game.continuing(begun.game))):
         patch = " To mend a bug in its game, use `referee rule FILE patch`." if "game" in changed else ""
         raise InputError(
             f"The season {label} was begun with another {' and '.join(changed)} setting, and results never mix."

@@ -14,6 +14,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
+from referee.web.site.addresses import slug
 from tests.contests import close_and_verify
 from tests.games.folders import write_files
 from tests.ladders import exported, play, referee, write_ladder
@@ -49,6 +50,7 @@ MENDED = {
     "viewer.js": "referee.viewer({draw() { /* mended */ }});",
     "kits/bash/main.sh": bot("mended"),
 }
+CUP = f"/seasons/{slug('cup')}"
 MARKERS = {name: f"marker-of-the-{name}" for name in ("sprint", "final", "spare")}
 # These write all that they are sent to their logs. The second then fails, so that its team is shown the game.
 TELLING = bot().replace(b"do\n", b'do\n    echo "$line" >&2\n', 1)
@@ -103,8 +105,8 @@ def test_each_marker_shows_only_in_its_own_season_and_only_once_that_is_public(t
 
     guesses = [f"/api/v1/uploads/{version}{part}" for version in (1, 2) for part in ("", "/games")]
     for name in deadlines:
-        guesses += [f"/seasons/{name}/{page}" for page in ("index.html", "audit.jsonl", "game.zip")]
-        guesses += [f"/team/seasons/{name}/{page}" for page in ("", "games", "games.jsonl")]
+        guesses += [f"/seasons/{slug(name)}/{page}" for page in ("index.html", "audit.jsonl", "game.zip")]
+        guesses += [f"/team/seasons/{slug(name)}/{page}" for page in ("", "games", "games.jsonl")]
         guesses += [f"/api/v1/{what}?season={name}" for what in ("games", "logs")]
 
     def shown():
@@ -116,7 +118,10 @@ def test_each_marker_shows_only_in_its_own_season_and_only_once_that_is_public(t
         places = {name: [path for path, text in pages.items() if MARKERS[name] in text] for name in MARKERS}
         for name, paths in places.items():
             for path in paths:  # the top of the site shows the latest public season
-                assert re.search(f"/seasons/{name}/|season={name}|^/api/v1/(games|logs)$", path), (name, path)
+                assert re.search(f"/seasons/{slug(name)}/|season={name}|^/api/v1/(games|logs)$", path), (
+                    name,
+                    path,
+                )
                 assert not path.endswith(".zip")
         return {
             name: {kind for kind in ("replay", "audit") if any(kind in path for path in paths)}
@@ -126,14 +131,14 @@ def test_each_marker_shows_only_in_its_own_season_and_only_once_that_is_public(t
 
     def make_public(name):
         referee("release", file, "--season", name)
-        eventually(lambda: server.ask(f"/seasons/{name}/index.html").status == 200)
+        eventually(lambda: server.ask(f"/seasons/{slug(name)}/index.html").status == 200)
 
     def close(name):
         assert "Verified" in close_and_verify(file, name)
         assert [one for one in MARKERS if MARKERS[one] in file.with_name(f"{name}.audit").read_text()] == [
             name
         ]
-        eventually(lambda: server.ask(f"/seasons/{name}/audit.jsonl").status == 200)
+        eventually(lambda: server.ask(f"/seasons/{slug(name)}/audit.jsonl").status == 200)
 
     with serving(file := write()) as server:
         token = add_teams(file, "moths")["moths"]
@@ -164,7 +169,7 @@ def test_extras_are_mended_in_mid_season_and_every_version_of_the_game_can_be_do
         )
 
     def viewer_of_a_replay():
-        page = f"/seasons/cup/replays/{half[0]['id']}.html"
+        page = f"{CUP}/replays/{half[0]['id']}.html"
         script = re.search(r'src="([^"]+/games/\w+/viewer.js)"', server.ask(page).text)[1]
         return server.ask(urljoin(page, script)).text
 
@@ -188,15 +193,13 @@ def test_extras_are_mended_in_mid_season_and_every_version_of_the_game_can_be_do
     play(write(2), "--season", "cup")
     whole = exported(file, "--season", "cup")
     assert len(whole) == 2 * len(half)
-    assert {(one["id"], one["started_at"]) for one in half} < {
-        (one["id"], one["started_at"]) for one in whole
-    }
+    assert all(one in whole for one in half)
 
     write_files(game, {"game.py": BLABBING + "# patched", "viewer.js": "/* for the patched game */"})
     with serving(file) as server:
-        assert "for the patched" not in viewer_of_a_replay() and replays_with("/seasons/cup/game.zip", half)
+        assert "for the patched" not in viewer_of_a_replay() and replays_with(f"{CUP}/game.zip", half)
         referee("rule", file, "patch", "--season", "cup", "--reason", "A comment.")
-        eventually(lambda: "before-patch-1/game.zip" in server.ask("/seasons/cup/index.html").text)
-        assert replays_with("/seasons/cup/before-patch-1/game.zip", half)
-        assert replays_with("/seasons/cup/game.zip", exported(file, "--season", "cup"))
+        eventually(lambda: "before-patch-1/game.zip" in server.ask(f"{CUP}/index.html").text)
+        assert replays_with(f"{CUP}/before-patch-1/game.zip", half)
+        assert replays_with(f"{CUP}/game.zip", exported(file, "--season", "cup"))
     assert "Verified" in close_and_verify(file, "cup")

@@ -123,8 +123,7 @@ def test_a_season_of_format_2_keeps_the_private_files_and_the_extras_that_it_beg
     play(file, "--season", "cup")
     after = exported(file, "--season", "cup")
     assert {game["game_digest"] for game in after} == {before[0]["game_digest"]}
-    assert {(*game["bots"], *game["scores"]) for game in after} == {
-        (*g["bots"], *g["scores"]) for g in before
-    }
+    assert len(after) == 12
+    assert all(game["scores"] == [int(bot[1]) + int(bonus) for bot in game["bots"]] for game in after)
     assert "Verified" in close_and_verify(file, "cup")
     assert f'"private/bonus.txt","text":{json.dumps(bonus)}' in file.with_name("cup.audit").read_text()

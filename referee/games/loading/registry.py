@@ -58,6 +58,12 @@ class GameSpec:
         extras = self.extras + tuple(file for file in self.files if file.extra)
         return evolve(self, files=tuple(file for file in self.files if not file.extra), extras=extras)
 
+    def continuing(self, begun: "GameSpec") -> "GameSpec":
+        """A season keeps the private files that it began with, though the ladder file now names only some."""
+        if set(self.private_files) <= set(begun.private_files):
+            return evolve(self, files=_public(self.files) + begun.private_files)
+        return self
+
     def mended(self, today: "GameSpec") -> "GameSpec":
         """With today's extras, unless the game that contestants get has changed since. For display only."""
         own = self.sorted_out()

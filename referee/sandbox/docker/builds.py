@@ -51,24 +51,25 @@ class Builder:
         pins = (self._spec.dependencies and recipe.pins) or await self._packages.resolve(
             toolchain, recipe.needs
         )
-        parent, substitutes = await self._packages.added_to(toolchain, recipe.needs, pins or Pins())
+        parent, had = await self._packages.added_to(toolchain, recipe.needs, pins or Pins())
+        substitutes = tuple(pin for pin in had.debian if pins and pin not in pins.debian)
         key = image_key(source.digest, recipe.build, parent["Id"])
         async with home.exclusively(key):
             if not (image := await self._engine.find_image(_tag(key))):
                 files = source
-                if pins and pins.left_out and recipe.needs.crates:
+                if had.left_out and recipe.needs.crates:
                     files = await trio.to_thread.run_sync(
-                        read_capped, source.size // MIB, without_crates, source, pins.left_out
+                        read_capped, source.size // MIB, without_crates, source, had.left_out
                     )
                 try:
                     built = await self._compiled(files, recipe.build, parent) if recipe.build else files
                 except Rejected as reason:
-                    raise Rejected("\n".join([str(reason), *(pins.warnings if pins else ())])) from None
+                    raise Rejected("\n".join([str(reason), *had.warnings])) from None
                 require_storable(built)
                 archive = await trio.to_thread.run_sync(built.pack)
                 image = await self._layers.add(parent, archive, Layer(_labels(source), "/bot"), _tag(key))
         return attrs.evolve(
-            program_of(image, recipe.run, recipe.language), pins=pins, substitutes=substitutes
+            program_of(image, recipe.run, recipe.language), pins=pins and had, substitutes=substitutes
         )
 
     async def from_dockerfile(self, source: Source, text: str) -> Program:

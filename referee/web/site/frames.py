@@ -7,7 +7,6 @@ import base64
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -126,13 +125,12 @@ class _Framer:
             "scores": list(state.scores()),
             "told": [[game.describe_event(event, names) for event in events] for events in news],
         }
+        board = own_board(state) if own_board else None
         if self._drawn:
-            board = own_board(state) if own_board else None
             views = [state.view(seat) for seat in seats] if board is None else board
             return position | {"board": views, "events": [list(events) for events in news]}
-        if own_board:
-            with suppress(Exception):  # in a game with no viewer, `board` may be some helper of its own
-                position["board"] = orjson.loads(orjson.dumps(own_board(state)))
+        if board is not None:
+            position["board"] = board
         return position | {"views": [game.describe_view(state.view(seat), names) for seat in seats]}
 
 

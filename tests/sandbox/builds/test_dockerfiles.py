@@ -3,6 +3,7 @@
 import ipaddress
 import secrets
 import socket
+import threading
 
 import pytest
 
@@ -226,6 +227,15 @@ async def test_an_engine_that_fails_once_or_always_gives_no_verdict(docker_sandb
     failures += ["the layer store is locked"] * 2
     with pytest.raises(HostBusy, match="cannot build any image"):
         await said_by(docker_sandbox, "FROM referee/base\nCMD echo built")
+
+
+async def test_a_step_that_the_engine_never_ends_cannot_hold_up_a_season(docker_sandbox, monkeypatch):
+    monkeypatch.setattr(building, "BUILD_SECONDS", 0.02)
+    monkeypatch.setattr("docker.APIClient.build", lambda *_, **__: (over.wait(60), [])[1])
+    over = threading.Event()
+    with pytest.raises(Rejected, match="took over"):
+        await said_by(docker_sandbox, "FROM referee/base\nCOPY . /")
+    over.set()
 
 
 def test_a_failure_is_seen_in_either_field_of_a_report():

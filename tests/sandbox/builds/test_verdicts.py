@@ -96,9 +96,8 @@ async def test_a_build_on_a_crowded_core_outlasts_its_limit_in_wall_time(sandbox
             {"Dockerfile": "FROM referee/python\nCOPY spin /\nRUN python3 spin\nCMD echo played"}
         )
     monkeypatch.setattr(building, "BUILD_SECONDS", 10)
-    monkeypatch.setattr(
-        "referee.sandbox.docker.images.build._ENGINE_SHARE", 0
-    )  # too much, of so short a limit
+    # The usual share would be too much of so short a limit.
+    monkeypatch.setattr("referee.sandbox.docker.images.build._ENGINE_SHARE", 0.01)
     async with AsyncExitStack() as stack:
         for _ in range(4):
             await stack.enter_async_context(sandbox.launch(hog, Limits(), core))

@@ -85,13 +85,19 @@ class DockerfileBuild:
         files = self.source.files if lines.startswith("COPY") else {}
         context = Source({**files, "Dockerfile": f"FROM {parent['Id']}\n{lines}\n".encode()})
 
+        patience = (building.BUILD_SECONDS - self._seconds) / _ENGINE_SHARE
+
         def build(api: Api) -> Image:
             # Every parent is a local id, so the organiser's logins are not sent.
             api._set_auth_headers = lambda headers: None
             options = dict.fromkeys(("custom_context", "nocache", "rm", "forcerm", "decode"), True)
             made = ""
             for report in api.build(
-                fileobj=io.BytesIO(context.pack()), tag=tag, use_config_proxy=False, **options
+                fileobj=io.BytesIO(context.pack()),
+                tag=tag,
+                timeout=patience + 1,
+                use_config_proxy=False,
+                **options,
             ):
                 if failure := failure_in(report):
                     raise Refused(f"{shortened(lines, 200)}\n{failure}")
@@ -102,7 +108,10 @@ class DockerfileBuild:
             return dict(api.inspect_image(made))
 
         began = trio.current_time()
-        image = await self.layers.engine.call("build an image", build, abandon=True)
+        with trio.move_on_after(patience) as waiting:  # it never ends a copy of a named pipe, for one
+            image = await self.layers.engine.call("build an image", build, abandon=True)
+        if waiting.cancelled_caught:
+            raise _too_slow()
         if len(repr(image["Config"])) > _MOST_SETTINGS_BYTES:
             raise Rejected(
                 f"The Dockerfile's variables take over {_MOST_SETTINGS_BYTES >> 10} KiB. Use a file."
@@ -169,9 +178,13 @@ class DockerfileBuild:
         if self._bytes > KEPT_MB * MIB:
             raise Rejected(f"The Dockerfile's build wrote over {KEPT_MB:,} MiB. Make it keep less.")
         if self._seconds > building.BUILD_SECONDS:
-            raise Rejected(f"The Dockerfile's build took over {building.BUILD_SECONDS} s. Make it do less.")
+            raise _too_slow()
 
     def _remove_leftovers(self, api: Api) -> None:
         for image in reversed(self._made):
             with suppress(OSError):  # the engine's refusal: the bot's image stands on it
                 api.remove_image(image, noprune=True)
+
+
+def _too_slow() -> Rejected:
+    return Rejected(f"The Dockerfile's build took over {building.BUILD_SECONDS} s. Make it do less.")

@@ -59,9 +59,9 @@ class Packages:
                     draft.write_bytes(to_json(pins))
         return pins
 
-    async def added_to(self, toolchain: Image, needs: Needs, pins: Pins) -> tuple[Image, tuple[str, ...]]:
-        """Also gives the Debian packages that it has at another version than the pinned one."""
-        image, substitutes = toolchain, []
+    async def added_to(self, toolchain: Image, needs: Needs, pins: Pins) -> tuple[Image, Pins]:
+        """Also gives the pins that it has, which differ if a Debian package's is gone."""
+        image = toolchain
         for kind, pinned in zip(_kinds(needs), (pins.wheels, pins.crates, pins.debian), strict=True):
             names = [name for name in kind.names() if name not in pins.left_out]
             try:
@@ -71,15 +71,14 @@ class Packages:
                     if not isinstance(kind, DebianPackages):
                         raise
                     # Debian keeps only the newest version of a package, so a pin can outlive it.
-                    current = await self._pins(toolchain, kind, names)
-                    image = await self._layered(toolchain, image, kind, names, current)
-                    substitutes = [pin for pin in current if pin not in pinned]
+                    pins = attrs.evolve(pins, debian=await self._pins(toolchain, kind, names))
+                    image = await self._layered(toolchain, image, kind, names, pins.debian)
             except Unavailable as problem:
                 raise NoImage(
                     f"The {kind.title} that a bot was first built with cannot be fetched again.\n{problem}\n"
                     "Check the host's registry settings, and the limits under [submissions]."
                 ) from None
-        return image, tuple(substitutes)
+        return image, pins
 
     async def _resolve(self, toolchain: Image, needs: Needs) -> Pins:
         lacking = [kind for kind in _kinds(needs) if kind.names() and not await self._has(toolchain, kind)]
