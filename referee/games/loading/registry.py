@@ -149,16 +149,12 @@ def game_spec_for(name: str, players: int, rules: dict[str, Any], folder: Path) 
     return GameSpec(Path(os.path.abspath(path)).name, players, rules, files=read_folder(path)).sorted_out()
 
 
-def game_paths(name: str, folder: Path) -> list[Path]:
-    """The files that `game_spec_for` would read."""
-    path = _path_of(name, folder)
-    return [] if path is None else list(list_folder(path)) if os.path.isdir(path) else [path]
-
-
 def game_stamp(name: str, folder: Path) -> list[tuple[Path, int, int]]:
     """Changes when the game's files do, and reads none of them."""
     with suppress(OSError, ValueError):
-        return [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in game_paths(name, folder)]
+        if top := _path_of(name, folder):
+            files = list_folder(top) if top.is_dir() else [top]
+            return [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     return []
 
 

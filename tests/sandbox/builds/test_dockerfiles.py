@@ -55,7 +55,8 @@ async def test_each_instruction_means_what_it_does_to_docker(docker_sandbox):
         WORKDIR /work
         ADD --chown=7:7 *.txt ./
         SHELL ["/bin/bash", "-c"]
-        RUN cat; [[ -O . ]] && useradd builder && echo $GREETING $WHO $(stat -c %u note.txt) >/tmp/made
+        RUN cat
+        RUN [[ -O . ]] && useradd builder && echo $GREETING $WHO $(stat -c %u note.txt) >/tmp/made
         USER builder
         RUN ["sh", "-c", "echo $HOME $PWD >/tmp/as-user"]
         FROM referee/base

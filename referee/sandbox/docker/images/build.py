@@ -40,7 +40,7 @@ _MOST_SETTINGS_BYTES = 128 << 10
 _DISK_GAUGE = (
     "while used=$(stat -fc '(%b - %f) * %S + (%c - %d) * 4096' /); do echo $(($used)); sleep 0.05; done"
 )
-_SCRATCH: Image = {"Id": "scratch", "Size": 0, "Config": {}}
+_SCRATCH: Image = {"Id": "scratch", "Config": {}}
 
 
 @attrs.define
@@ -84,10 +84,9 @@ class DockerfileBuild:
     async def _apply(self, parent: Image, lines: str, tag: str | None = None) -> Image:
         files = self.source.files if lines.startswith("COPY") else {}
         context = Source({**files, "Dockerfile": f"FROM {parent['Id']}\n{lines}\n".encode()})
-
         patience = (building.BUILD_SECONDS - self._seconds) / _ENGINE_SHARE
 
-        def build(api: Api) -> Image:
+        def build(api: Api) -> tuple[Image, int]:
             # Every parent is a local id, so the organiser's logins are not sent.
             api._set_auth_headers = lambda headers: None
             options = dict.fromkeys(("custom_context", "nocache", "rm", "forcerm", "decode"), True)
@@ -105,18 +104,19 @@ class DockerfileBuild:
             if not made:
                 raise HostError("Docker's answer to a build broke off. Check the engine.")
             self._made.append(made)
-            return dict(api.inspect_image(made))
+            # Some engines give an image's own size as compressed.
+            return dict(api.inspect_image(made)), api.history(made)[0]["Size"]
 
         began = trio.current_time()
         with trio.move_on_after(patience) as waiting:  # it never ends a copy of a named pipe, for one
-            image = await self.layers.engine.call("build an image", build, abandon=True)
+            image, added = await self.layers.engine.call("build an image", build, abandon=True)
         if waiting.cancelled_caught:
             raise _too_slow()
         if len(repr(image["Config"])) > _MOST_SETTINGS_BYTES:
             raise Rejected(
                 f"The Dockerfile's variables take over {_MOST_SETTINGS_BYTES >> 10} KiB. Use a file."
             )
-        self._charge((trio.current_time() - began) * _ENGINE_SHARE, image["Size"] - parent["Size"])
+        self._charge((trio.current_time() - began) * _ENGINE_SHARE, added)
         return image
 
     async def _run(self, parent: Image, step: Instruction) -> Image:

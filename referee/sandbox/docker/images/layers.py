@@ -93,6 +93,7 @@ class Layers:
         labels = dict.fromkeys(self.containers.labels, "") | dict(layer.labels)
         command = {key: parent["Config"].get(key) or [] for key in ("Entrypoint", "Cmd")}
         config = command | {"Labels": labels, "Env": layer.environment, "WorkingDir": workdir_of(parent)}
+        config["Shell"] = parent["Config"].get("Shell")  # the one setting that the engine does not carry over
         # Podman may read only `changes`. Docker would take an empty list there for "the container's own".
         changes = [f"{key} {json.dumps(words)}" for key, words in command.items() if self.engine.is_podman]
 
