@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     help="Seats at the table. The opponents are repeated to fill them.",
 )
 @bot_options.ladder_option
+@click.option(
+    "--season",
+    "label",
+    metavar="LABEL",
+    help="With --ladder: take the entrants, game and limits of this season.",
+)
+@common.data_option
 @bot_options.seed_option
 @click.option(
     "--deals",
@@ -44,6 +51,8 @@ def match(
     style: str,
     players: int | None,
     ladder_file: Path | None,
+    label: str | None,
+    data: Path | None,
     seed: str | None,
     deals: int,
     stderr: bool,
@@ -56,16 +65,18 @@ def match(
     """Play a quick match, with one BOT for each seat.
 
     A BOT is a folder, a source file or an archive, or a house bot's name, such as random, tips or counter.
-    Words after it are its arguments, as in 'mybot --depth 3'.
+    Words after it are its arguments, as in 'mybot --depth 3'. With --ladder, it may be an entrant's name.
     """
     from contextlib import closing
 
     import attrs
 
     from referee.cli.progress import ProgressBar
+    from referee.ladder.file import load_ladder
     from referee.runners.local import local_runner
     from referee.workbench.match import Friendly, play_friendly
     from referee.workbench.match_report import match_data, match_text
+    from referee.workbench.roster import Roster
     from referee.workbench.saving import replay_advice, require_replaceable, save_games
     from referee.workbench.setup import entering, friendly_key, load_setup_seating, open_venue, ranks_by_score
     from referee.workbench.traffic import Traffic
@@ -74,13 +85,18 @@ def match(
     if len(bots) < 2:
         raise InputError("A match needs two bots or more. Add an opponent, such as the house bot random.")
     bots += tuple(islice(cycle(bots[1:]), max((players or 0) - len(bots), 0)))
-    setup = load_setup_seating(ladder_file, len(bots), players)
+    if not ladder_file and (data or label is not None):
+        raise InputError("--season and --data belong to a ladder. Give its file with --ladder.")
+    if players and label is not None:
+        raise InputError("--players: a season has its own seats. Leave it out, and name a bot for each.")
+    roster = Roster(load_ladder(ladder_file, data), label) if ladder_file else None
+    setup = load_setup_seating(ladder_file, len(bots), players, roster)
     if save:
         require_replaceable(save)
 
     async def run() -> Friendly:
         key, notify = friendly_key(seed), common.notify
-        with entering(bots, setup) as entrants:
+        with entering(bots, setup, roster) as entrants:
             if not (stderr or traffic or no_clock or jobs == 1):
                 async with local_runner(setup.sandbox, sandbox, entrants, jobs, notify) as runner:
                     return await play_friendly(setup, entrants, runner, key, deals, ProgressBar())

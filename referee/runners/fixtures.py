@@ -6,21 +6,16 @@ stays on one core, and can tell which bots have a container there.
 
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 from typing import Protocol, TypeVar
 
 import trio
 
-from referee.errors import GameError, HostError
-from referee.play.match import MatchResult
-from referee.runners.interface import Fixture, Runner
+from referee.runners.interface import Runner
 from referee.sandbox.interface import MOST_KEPT
 from referee.tasks import task_group
 
 T_co = TypeVar("T_co", covariant=True)
-Outcome = MatchResult | GameError | HostError
-Settle = Callable[[int, Outcome], Awaitable[None]]
 
 _GROWTH_SECONDS = 0.5  # how soon a slot that a cluster gains is put to work
 
@@ -46,9 +41,11 @@ class Backlog:
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def lane(self) -> Iterator[int]:
-        """Takes one match at a time, among the bots that it has seated lately wherever it can."""
-        kept: list[str] = []  # the latest first
+    def lane(self, kept: list[str]) -> Iterator[int]:
+        """Takes one match at a time, among the bots that the lane has seated lately wherever it can.
+
+        It notes those in `kept`, the latest first, so that the lane can go on with another backlog.
+        """
         while self._waiting:
             for number in self._nearest(kept):
                 if number in self._waiting:
@@ -58,7 +55,7 @@ class Backlog:
                         self._of_bot[bot].remove(number)
                     # It counts on one table less, since it cannot tell which bot of a table left first.
                     room = max(MOST_KEPT - len(table), 0)
-                    kept = [*table, *(bot for bot in kept if bot not in table)][:room]
+                    kept[:] = [*table, *(bot for bot in kept if bot not in table)][:room]
                     yield number
 
     def _nearest(self, kept: Sequence[str]) -> list[int]:
@@ -71,32 +68,6 @@ class Backlog:
         for number in sorted(n for n, count in seated.items() if len(self._tables[n]) - count == fewest):
             by_newcomers[frozenset(self._tables[number].keys() - kept)].append(number)
         return max(by_newcomers.values(), key=len)
-
-
-async def play_fixtures(
-    runner: Runner, fixtures: Sequence[Fixture], settle: Settle, on_progress: Callable[[int], None]
-) -> None:
-    """Calls `settle` as each match ends, with its number and its result or the error that it met.
-
-    `on_progress` gets the games played in matches that are not yet settled.
-    """
-    backlog = Backlog([[entrant.name for entrant in fixture.entrants] for fixture in fixtures])
-    games: dict[int, int] = {}  # by match
-
-    def count(number: int, played: int) -> None:
-        games[number] = played
-        on_progress(sum(games.values()))
-
-    async def play(number: int) -> None:
-        fixture = fixtures[number]
-        try:
-            outcome: Outcome = await runner.play(fixture.spec, fixture.entrants, partial(count, number))
-        except (GameError, HostError) as error:
-            outcome = error
-        games.pop(number, None)
-        await settle(number, outcome)
-
-    await keep_busy(runner, backlog, play)
 
 
 async def keep_busy(runner: Runner, waiting: Lanes[T_co], play: Callable[[T_co], Awaitable[None]]) -> None:

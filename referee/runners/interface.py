@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol, TypeVar
 
 import trio
-from attrs import frozen
 
 from referee.bots.entrant import Entrant
 from referee.errors import HostError, RefereeError
@@ -17,18 +16,6 @@ from referee.wire.limits import Limits
 T = TypeVar("T")
 
 RETRY_DELAYS = (1.0, 3.0, 10.0)  # long enough in all for an engine to restart
-
-
-@frozen
-class Fixture:
-    """A match to be played."""
-
-    spec: MatchSpec
-    entrants: Sequence[Entrant]
-
-    @property
-    def games(self) -> int:
-        return len(self.spec.deals) * len(self.entrants)
 
 
 class Runner(Protocol):

@@ -61,7 +61,7 @@ async def read_brief(
     if season and season.closed:
         raise InputError(f"The season {label} is closed. Start another, or read it with `referee standings`.")
     if season and (listed or season.terms.deadline or season.terms.origin or not by_hand):
-        setup, terms = _setup_as_begun(ladder, season), terms_now(ladder, season)
+        setup, terms = setup_as_begun(ladder, season), terms_now(ladder, season)
     elif label and (freeze := store.unbegun().get(label)):
         terms = _terms_of(ladder, label, Lineup(described(ladder, freeze.entries)))
         terms = freeze.applied_to(terms)
@@ -215,7 +215,7 @@ def _require_new(label: str, begun: list[str], listed: list[str], by_hand: bool)
         )
 
 
-def _setup_as_begun(ladder: Ladder, season: Season) -> Setup:
+def setup_as_begun(ladder: Ladder, season: Season) -> Setup:
     """Only what belongs to the machine, such as its base image, still comes from the file."""
     conditions, sandbox = season.conditions, ladder.setup.sandbox
     docker = evolve(sandbox.docker, runtime=conditions.runtime)

@@ -42,13 +42,13 @@ class FairQueue:
 
     def lane(self) -> Iterator[Owed]:
         """Takes one match at a time. Call `finish` for each."""
-        last, numbers = None, iter(range(0))
+        last, numbers, kept = None, iter(range(0)), list[str]()
         while self._waiting:
             tables = Counter(self._playing.values())
             payer = min(self._waiting, key=lambda team: (tables[team], self._seconds[team]))
             debts, backlog = self._waiting[payer]
             if backlog is not last:
-                last, numbers = backlog, backlog.lane()
+                last, numbers = backlog, backlog.lane(kept)
             debt = debts[next(numbers)]
             if not backlog:
                 del self._waiting[payer]

@@ -5,6 +5,7 @@ import secrets
 import shlex
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 import attrs
@@ -24,9 +25,11 @@ from referee.runners.interface import Runner
 from referee.sandbox import home
 from referee.sandbox.opening import choose_sandbox
 from referee.sandbox.spec import SandboxKind, SandboxSpec
+from referee.settings import suggestion
 from referee.tasks import gather
 from referee.text import printable
 from referee.wire.limits import Limits
+from referee.workbench.roster import Roster
 
 
 def load_setup(file: Path | None, players: int | None = None) -> Setup:
@@ -38,9 +41,11 @@ def load_setup(file: Path | None, players: int | None = None) -> Setup:
     return set_up(game, given.limits, given.sandbox, duplicate=True)
 
 
-def load_setup_seating(file: Path | None, bots: int, players: int | None = None) -> Setup:
+def load_setup_seating(
+    file: Path | None, bots: int, players: int | None = None, roster: Roster | None = None
+) -> Setup:
     """For a command that names a bot for each seat."""
-    chosen = load_setup(file, players or (None if file else bots))
+    chosen = (roster and roster.setup()) or load_setup(file, players or (None if file else bots))
     if chosen.game.players != bots:
         raise InputError(
             f"{'With --players, the game' if players else file} has {chosen.game.players} seats at a table,"
@@ -59,13 +64,18 @@ def ranks_by_score(file: Path | None) -> bool:
 
 
 @contextmanager
-def entering(bots: Sequence[str], setup: Setup) -> Iterator[list[Entrant]]:
+def entering(bots: Sequence[str], setup: Setup, roster: Roster | None = None) -> Iterator[list[Entrant]]:
     """Each with a name of its own. Only a house bot given by its name is trusted."""
-    wanted = [_find(bot, setup) for bot in bots]
+    found = [_find(bot, setup, roster) for bot in bots]
+    wanted = [bot for bot in found if isinstance(bot, NamedBot)]
     with home.lease() as shelf:
         read: dict[tuple[Path, bool], Entrant] = {}
         entrants: list[Entrant] = []
-        for bot in wanted:
+        for bot in found:
+            if isinstance(bot, str):
+                assert roster
+                entrants.append(_beside(entrants, roster.entrant(bot, shelf), bot))
+                continue
             if (bot.path, bot.house) not in read:
                 read[bot.path, bot.house] = _take_in(bot, shelf, setup)
             entrant = read[bot.path, bot.house].with_arguments(bot.arguments)
@@ -73,16 +83,23 @@ def entering(bots: Sequence[str], setup: Setup) -> Iterator[list[Entrant]]:
             namesakes = {other.path for other in wanted if bot_name(other.path) == entrant.name}
             stem = printable(os.path.normpath(bot.name)) if len(namesakes) > 1 else entrant.name
             stem += printable("".join(f" {shlex.quote(word)}" for word in bot.arguments))
-            name, copy = stem, 1
-            while any(other.name == name for other in entrants):
-                copy += 1
-                name = f"{stem}#{copy}"
-            entrants.append(attrs.evolve(entrant, name=name))
+            entrants.append(_beside(entrants, entrant, stem))
         yield entrants
 
 
-def _find(bot: str, setup: Setup) -> NamedBot:
-    """A path that exists wins. Otherwise the words after the first are arguments, quoted as in a shell."""
+def _beside(others: Sequence[Entrant], entrant: Entrant, stem: str) -> Entrant:
+    names = chain([stem], (f"{stem}#{copy}" for copy in count(2)))
+    return attrs.evolve(entrant, name=next(name for name in names if all(one.name != name for one in others)))
+
+
+def _find(bot: str, setup: Setup, roster: Roster | None) -> NamedBot | str:
+    """A bot's files, or an entrant's name. Only a season's entrant comes before a path or a house bot.
+
+    Unless the whole is a path or a name, the words after the first are arguments, quoted as in a shell.
+    """
+    has_files = os.path.lexists(bot) or bot in setup.house_bots()
+    if roster and (roster.season or not has_files) and bot in roster.names():
+        return bot
     try:
         given, *arguments = [bot] if os.path.lexists(bot) else shlex.split(bot) or [""]
     except ValueError:
@@ -97,6 +114,11 @@ def _find(bot: str, setup: Setup) -> NamedBot:
         f"There is no bot at {printable(bot) or 'an empty path'}. Give a folder, a source file or an archive,"
         f" or a house bot's name: {', '.join(house_bots)}."
         + (" Arguments may follow; a path with spaces then needs quotes of its own." if arguments else "")
+        + (
+            f" An entrant's name will do too. {suggestion(bot, names)}"
+            if roster and (names := roster.names())
+            else ""
+        )
     )
 
 

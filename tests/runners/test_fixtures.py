@@ -1,15 +1,11 @@
 """The order of play, with a runner that plays in virtual time."""
 
 from itertools import combinations
-from types import SimpleNamespace
 
 import pytest
 import trio
 
-from referee.errors import GameError, HostError
-from referee.play.match import MatchResult
-from referee.runners.fixtures import play_fixtures
-from referee.runners.interface import Fixture
+from referee.runners.fixtures import Backlog, keep_busy
 from referee.sandbox.interface import MOST_KEPT
 from referee.season.schedule import plan_tables
 
@@ -18,42 +14,35 @@ def round_robin(bots, seats=2):
     return list(combinations(map(str, range(bots)), seats))
 
 
-def fixtures_of(tables):
-    return [
-        Fixture(SimpleNamespace(number=number, deals=range(5)), [SimpleNamespace(name=bot) for bot in table])
-        for number, table in enumerate(tables)
-    ]
+class Waiting(Backlog):
+    def lane(self):
+        return super().lane([])
 
 
 class Pretender:
     """Each of its cores keeps the containers that it used last, and it counts those that it must start."""
 
-    def __init__(self, slots, seconds=1, failing=()):
-        self.slots, self.seconds, self.failing = slots, seconds, dict(failing)
-        self.free, self.containers = [], 0
+    def __init__(self, slots):
+        self.slots, self.free, self.containers = slots, [], 0
 
-    async def play(self, spec, entrants, on_progress):
-        kept, bots = self.free.pop() if self.free else [], [entrant.name for entrant in entrants]
+    async def play(self, number, bots):
+        kept = self.free.pop() if self.free else []
         self.containers += len({*bots} - {*kept})
-        await trio.sleep(self.seconds * (1 + spec.number % 7 / 1000))
-        on_progress(10)
+        await trio.sleep(1 + number % 7 / 1000)
         self.free.append([*(bot for bot in kept if bot not in bots), *bots][-MOST_KEPT:])
-        if spec.number in self.failing:
-            raise self.failing[spec.number]
-        return MatchResult(b"", b"", b"", [], self.seconds, True)
 
 
 async def settled_by(runner, tables, on_settle=lambda: None):
-    outcomes, progress = [], []
+    settled = []
 
-    async def settle(number, outcome):
-        outcomes.append((number, outcome))
+    async def play(number):
+        await runner.play(number, tables[number])
+        settled.append(number)
         on_settle()
 
-    await play_fixtures(runner, fixtures_of(tables), settle, progress.append)
-    assert max(progress, default=10) == 10
-    assert sorted(number for number, _ in outcomes) == list(range(len(tables)))
-    return dict(outcomes)
+    await keep_busy(runner, Waiting(tables), play)
+    assert sorted(settled) == list(range(len(tables)))
+    return settled
 
 
 @pytest.mark.parametrize(
@@ -78,10 +67,10 @@ async def test_the_lanes_follow_a_runner_that_grows_or_shrinks(autojump_clock, b
     assert trio.current_time() == pytest.approx(120 / after, abs=3)
 
 
-async def test_a_failure_is_settled_as_its_own_matchs_and_all_others_are_played(autojump_clock):
-    failing = {5: GameError("hung"), 70: HostError("lost")}
-    outcomes = await settled_by(Pretender(2, failing=failing), round_robin(16))
-    assert {number: each for number, each in outcomes.items() if not isinstance(each, MatchResult)} == failing
+def test_a_lane_that_turns_to_another_backlog_begins_among_the_bots_that_it_has_seated():
+    kept = []
+    next(Backlog([("a", "b")]).lane(kept))
+    assert next(Backlog([("c", "d"), ("c", "e"), ("c", "b")]).lane(kept)) == 2
 
 
 @pytest.mark.parametrize("tables", [[], [("a", "a")], [tuple(map(str, range(MOST_KEPT + 1)))] * 3])

@@ -12,10 +12,8 @@ from referee.bots.entrant import take_in
 from referee.bots.recipes.languages import LANGUAGES
 from referee.errors import GameError
 from referee.games.loading.registry import GameSpec
-from referee.play.match import MatchResult, MatchSpec
+from referee.play.match import MatchSpec
 from referee.runners import watchdog
-from referee.runners.fixtures import play_fixtures
-from referee.runners.interface import Fixture
 from referee.runners.local import local_runner
 from referee.sandbox import home
 from referee.sandbox.spec import SandboxSpec
@@ -50,9 +48,8 @@ def bots(tmp_path):
     return [take_in(house_bots()["random"], tmp_path / "shelf", LANGUAGES)] * 2
 
 
-def fixtures_of(source, bots, matches):
-    game = GameSpec("auction.py", 2, {}, source)
-    return [Fixture(MatchSpec(game, Limits(), b"%d" % number, range(2)), bots) for number in range(matches)]
+def match_of(source, key=b"key"):
+    return MatchSpec(GameSpec("auction.py", 2, {}, source), Limits(), key, range(2))
 
 
 @pytest.mark.slow
@@ -63,30 +60,25 @@ def fixtures_of(source, bots, matches):
 )
 async def test_a_game_that_hangs_or_crashes_costs_one_match(trouble, sandbox_spec, bots, tmp_path):
     code, words = TROUBLES[trouble]
-    source, outcomes = troubled_game(code, tmp_path / "marks"), {}
-
-    async def settle(number, outcome):
-        outcomes[number] = outcome
-        if isinstance(outcome, GameError):
-            assert not [pid for pid in children_of(os.getpid()) if b"match_process" in command_of(pid)]
-            if sandbox_spec.kind == "docker":
-                with docker.from_env().api as api:
-                    assert api.containers(all=True, filters={"label": f"referee.home={home.home_id()}"}) == []
-
-    async with local_runner(sandbox_spec, sandbox_spec.kind, bots, 1, print) as runner:
-        await play_fixtures(runner, fixtures_of(source, bots, 4), settle, lambda _: None)
-    (failed,) = (number for number, outcome in outcomes.items() if not isinstance(outcome, MatchResult))
+    source = troubled_game(code, tmp_path / "marks")
     line = source.splitlines().index(f"            {code}") + 1
-    assert len(outcomes) == 4 and failed < 3 and isinstance(outcomes[failed], GameError)
-    assert words in str(outcomes[failed]) and f"auction.py, line {line}." in str(outcomes[failed])
+    async with local_runner(sandbox_spec, sandbox_spec.kind, bots, 1, print) as runner:
+        with pytest.raises(GameError, match=rf"{words}.*auction\.py, line {line}\."):
+            await runner.play(match_of(source), bots, print)
+        assert not [pid for pid in children_of(os.getpid()) if b"match_process" in command_of(pid)]
+        if sandbox_spec.kind == "docker":
+            with docker.from_env().api as api:
+                assert api.containers(all=True, filters={"label": f"referee.home={home.home_id()}"}) == []
+        after = await runner.play(match_of(source, b"next"), bots, print)
+    assert [bot.forfeits for bot in after.bots] == [{}, {}]
 
 
 @pytest.mark.slow
 async def test_a_game_that_hangs_while_loading_is_the_games_error(bots):
-    (fixture,) = fixtures_of(f"while True: pass\n{AUCTION}", bots, 1)
+    spec = match_of(f"while True: pass\n{AUCTION}")
     async with local_runner(SandboxSpec("process"), "process", bots, 1, print) as runner:
         with pytest.raises(GameError, match=r"took over 2 s.*auction\.py, line 1\."):
-            await runner.play(fixture.spec, bots, print)
+            await runner.play(spec, bots, print)
 
 
 @pytest.mark.slow
@@ -106,9 +98,9 @@ async def test_a_pulse_comes_between_any_two_slow_steps_of_a_game(bots, monkeypa
     monkeypatch.setattr(watchdog.Watchdog, "_listen", lambda dog: heard.append(listen(dog)) or heard[-1])
     view = "    def view(self, seat):\n"
     nap = "        import time; time.sleep(NAPS.pop() if NAPS else 0)\n"
-    (fixture,) = fixtures_of(AUCTION.replace(view, view + nap) + "\nNAPS = [0.6] * 6\n", bots, 1)
+    spec = match_of(AUCTION.replace(view, view + nap) + "\nNAPS = [0.6] * 6\n")
     async with local_runner(SandboxSpec("process"), "process", bots, 1, print) as runner:
-        assert [bot.forfeits for bot in (await runner.play(fixture.spec, bots, print)).bots] == [{}, {}]
+        assert [bot.forfeits for bot in (await runner.play(spec, bots, print)).bots] == [{}, {}]
         (process,) = (each for idle in runner._pool._idle.values() for each in idle)
         process._watchdog._listen()
     assert len(b"".join(filter(None, heard))) > 6

@@ -10,9 +10,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from referee.ladder.file import load_ladder
 from referee.shipped import house_bots
+from referee.store.teams import open_teams
 from referee.workbench.human_player import actions_meant
-from tests.ladders import COMMAND, SHORT_GAME, play, referee, write_ladder
+from tests.contests import digits_ladder, naming, upload
+from tests.ladders import COMMAND, SHORT_GAME, exported, play, referee, write_ladder
 from tests.workbench.bots import PROCESS, changed_kit, choosing, refusal, terms
 
 
@@ -110,6 +113,29 @@ def test_words_after_a_bot_are_its_arguments_but_a_path_that_exists_wins(tmp_pat
     }
 
 
+def test_entrants_are_taken_by_name_as_they_are_now_or_as_they_entered_a_season(tmp_path):
+    file = digits_ladder(tmp_path, [1, 5])
+    team = "Les Renards' XI"
+    ladder = load_ladder(file)
+    with open_teams(ladder.folder, write=True) as teams:
+        teams.add(team)
+    upload(ladder, team, "first")
+    play(file, "--season", "cup")
+    upload(ladder, team, "second")
+    (tmp_path / "bots/b1.sh").write_bytes(naming(9))
+
+    def played(*options):
+        game = saved_games(tmp_path, *options, "--ladder", file, "--deals", 1)[1][0]
+        return game["bots"], game["scores"], game["digests"][0]
+
+    assert played("b1", "b5")[:2] == (["b1", "b5"], [9, 5])
+    assert played("b1", "b1", "--season", "cup")[:2] == (["b1", "b1#2"], [1, 1])
+    (entered,) = {game["digests"][0] for game in exported(file) if game["bots"][0] == team}
+    assert played(team, "b5", "--season", "cup")[2] == entered != played(team, "b5")[2]
+    assert "Did you mean b5?" in refusal("match", "b1", "B5", "--ladder", file)
+    assert "Did you mean cup?" in refusal("match", "b1", "b5", "--ladder", file, "--season", "cupp")
+
+
 @pytest.mark.slow
 def test_an_audit_is_never_overwritten(tmp_path):
     file = write_ladder(tmp_path, ("random", "tips"), SHORT_GAME, deals=1)
@@ -170,6 +196,7 @@ def test_a_bot_that_cannot_start_is_named_once(tmp_path):
         ("match tips tipz", "house bot's name: counter"),
         ("match tips tips tips --ladder terms.toml", "has 2 seats"),
         ("match tips tips tips --players 2", "With --players, the game has 2 seats"),
+        ("match tips tips --season cup", "Give its file with --ladder"),
         ("match tips tips'", "close the quote"),
         ("match tips tips --save terms.toml", "holds no games"),
         ("match tips tips --save none/games", "cannot write"),
