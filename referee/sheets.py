@@ -31,7 +31,7 @@ class Sheet:
     def rows(self, with_header: bool = False) -> Iterator[Row]:
         """Each as wide as the header. Empty rows and repeats of the header are left out."""
         titles, width, length = [*map(plain, self.header)], len(self.header), 0
-        above = self.line - with_header
+        above, first = self.line - with_header, self.header[0].casefold()
         line = above + 1
 
         def measured() -> Iterator[str]:
@@ -54,7 +54,8 @@ class Sheet:
                         )
                     cells = (cells + [""] * width)[:width]
                 cells = [*map(str.strip, cells)]
-                if any(cells) and (with_header or not all(map(str.__eq__, map(plain, cells), titles))):
+                repeat = cells[0].casefold() == first and [*map(plain, cells)] == titles
+                if any(cells) and (with_header or not repeat):
                     yield line, cells
                 line, length = above + reader.line_num + 1, 0
         except csv.Error:

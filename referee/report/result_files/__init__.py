@@ -7,7 +7,6 @@ from pathlib import Path
 from referee.errors import InputError, blaming
 from referee.notices import Notify
 from referee.rating.outcomes import Outcomes
-from referee.report.result_files.cells import Ranks
 from referee.report.result_files.forms import forms_in, is_header
 from referee.report.result_files.pgn import PGN_TAGS, is_pgn, pgn_rows
 from referee.report.result_files.rows import ResultRows
@@ -77,33 +76,28 @@ def _outcomes(
     for line, cells in rows:
         cells.append("")  # stands for any column that the file lacks
         game = cells[game_at] if form.game else str(line)
-        # In a file for larger tables, a game may leave seats empty.
-        taken = seats if len(seats) <= 2 else [seat for seat in seats if cells[main.seats[seat]]]
-        bots = [cells[main.seats[seat]] for seat in taken]
         try:
-            verdicts: dict[Reading, Ranks] = {}
-            failures = {}
-            for reading in readings:
-                try:
-                    if ranks := reading.ranks(cells, taken):
-                        verdicts[reading] = ranks
-                except InputError as error:
-                    failures[reading] = error
-            for reading, failure in failures.items():
-                if not verdicts:
-                    raise failure
-                remark = (
-                    f"In {{}} {reading.spelt(reading.form.verdict)} could not be read, and the rest decided"
-                )
-                remarks.setdefault(remark, []).append(line)
-            if len(bots) < 2 < len(seats):
+            if form.game:  # one bot and one reading, which is kept quick for files of millions of rows
+                if ranks := main.ranks(cells, seats):
+                    results.add(line, game, cells[match_at], cells[deal_at], cells[main.seats[0]], ranks[0])
+                else:
+                    unplayed.setdefault(game, line)
+                continue
+            # In a file for larger tables, a game may leave seats empty.
+            taken = seats if len(seats) == 2 else [seat for seat in seats if cells[main.seats[seat]]]
+            bots = [cells[main.seats[seat]] for seat in taken]
+            if len(bots) < 2:
                 raise InputError("the game has fewer than two bots. Fill them in, or remove the row.")
-            if not verdicts:
+            ranks, unread = agreed(readings, cells, taken, bots)
+            for one in unread:
+                remark = f"In {{}} {one.spelt(one.form.verdict)} could not be read, and the rest decided"
+                remarks.setdefault(remark, []).append(line)
+            if not ranks:
                 unplayed.setdefault(game, line)
             elif len(set(bots)) < len(bots) and all(bots):
                 remarks.setdefault("Left out {} in which a bot met itself", []).append(line)
             else:
-                for bot, rank in zip(bots, agreed(verdicts, bots), strict=True):
+                for bot, rank in zip(bots, ranks, strict=True):
                     results.add(line, game, cells[match_at], cells[deal_at], bot, rank)
         except InputError as error:
             raise InputError(f"line {line}: {error}") from None

@@ -28,8 +28,8 @@ class ResultRows:
         if not (game and bot):
             raise InputError(f"the {'bot' if game else 'game'} is missing. Fill it in, or remove the row.")
         games, units, cells = self.games, self._units, self._cells
-        self._rows.extend((line, games.setdefault(game, len(games)), cells.setdefault(bot, len(cells))))
-        self._rows.extend((units.setdefault(match, len(units)), units.setdefault(deal, len(units))))
+        row = [line, games.setdefault(game, len(games)), cells.setdefault(bot, len(cells))]
+        self._rows.fromlist([*row, units.setdefault(match, len(units)), units.setdefault(deal, len(units))])
         self._ranks.append(rank)
         if len(cells) > MOST_BOTS:
             raise InputError(f"there are over {MOST_BOTS:,} bots. Keep only those with the most games.")

@@ -42,11 +42,13 @@ class Reading:
             return result and result[: len(taken)]
         if self.form.winner:
             return self._by_winner(cells, taken)
-        numbers = [number_in(cells[self._verdict[seat]], self._kind, self._sheet.separator) for seat in taken]
-        ranks = tuple([self._sign * number for number in numbers if number is not None])
+        ranks, separator = [], self._sheet.separator
+        for seat in taken:
+            if (number := number_in(cells[self._verdict[seat]], self._kind, separator)) is not None:
+                ranks.append(self._sign * number)
         if 0 < len(ranks) < len(taken):
             raise InputError(f"the {self._kind} is missing for one bot. Fill it in, or remove the row.")
-        return ranks or None
+        return tuple(ranks) or None
 
     def _by_winner(self, cells: list[str], taken: Sequence[int]) -> Ranks | None:
         """The cell has a bot's name, or else that of its column: "white", or "b" for "model_b"."""
@@ -96,8 +98,24 @@ class Reading:
         return f"the {'lowest' if self._sign > 0 else 'highest'} of {verdict} wins"
 
 
-def agreed(verdicts: dict[Reading, Ranks], bots: list[str]) -> Ranks:
-    """The first reading's ranks, if the others give the same order. A column of winners gives only its top."""
+def agreed(
+    readings: list[Reading], cells: list[str], taken: Sequence[int], bots: list[str]
+) -> tuple[Ranks | None, list[Reading]]:
+    """The row's ranks, if all readings that find any give the same order, and the readings that failed on it.
+
+    A column of winners gives only the top of that order.
+    """
+    verdicts, failures = {}, {}
+    for reading in readings:
+        try:
+            if found := reading.ranks(cells, taken):
+                verdicts[reading] = found
+        except InputError as error:
+            failures[reading] = error
+    if not verdicts:
+        for failure in failures.values():
+            raise failure
+        return None, []
     (first, ranks), *others = verdicts.items()
     for other, theirs in others:
         last = 1 if other.form.winner else len(bots)
@@ -107,7 +125,7 @@ def agreed(verdicts: dict[Reading, Ranks], bots: list[str]) -> Ranks:
                 f"there are two readings. If {first.rule}, it is {_outcome(bots, ranks)}. If {other.rule},"
                 f" it is {_outcome(bots, theirs)}. Choose with {first.options} or with {other.options}."
             )
-    return ranks
+    return ranks, [*failures]
 
 
 def _outcome(bots: list[str], ranks: Ranks) -> str:
