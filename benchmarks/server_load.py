@@ -1,9 +1,11 @@
-"""A server with a large contest behind it, and then with slow clients before it. All on loopback.
+"""A server with a large contest behind it, and before it readers, slow clients and a rush of uploads. All on loopback.
 
 Run `python -m benchmarks.server_load [DIR]`. The contest takes minutes to make, and is kept in DIR if given.
 """
 
+import gzip
 import http.client
+import json
 import resource
 import socket
 import statistics
@@ -12,7 +14,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
 from itertools import combinations
 from pathlib import Path
 from random import Random
@@ -20,8 +24,10 @@ from urllib.parse import urlsplit
 
 import attrs
 
+from benchmarks.command import RANDOM_BOT
 from benchmarks.uploads import serving
 from referee.admission.check import Step
+from referee.bots.files.source import Source
 from referee.ladder.file import Ladder, load_ladder
 from referee.play.match import MatchResult
 from referee.season.formats import basis_of
@@ -29,9 +35,17 @@ from referee.season.plan import Table
 from referee.season.terms import Entry, Lineup
 from referee.store.results import open_store
 from referee.store.teams import UploadState, open_teams
+from referee.web.server.access import COOKIE
+from referee.web.site.addresses import slug
 
 TEAMS, UPLOADS_EACH, SEASONS, SLOW_CLIENTS = 300, 100, 10, 2_000
-MOST_START_SECONDS, MOST_PAGE_SECONDS, MOST_CROWDED_SECONDS = 5, 0.1, 5
+READERS, READING_SECONDS, LAST_UPLOADS, UPLOAD_BYTES = 20, 6, 40, 256 << 10
+MOST_START_SECONDS, MOST_CROWDED_SECONDS, MOST_TIMES_THE_LEADERBOARD = 5, 5, 5
+PAGES = {
+    "The leaderboard": "/",
+    "A team's page": "/team",
+    "A team's games": f"/team/seasons/{slug('Week 3')}/games",
+}
 USUAL_OPEN_FILES = 1024
 _FORM = {"Content-Type": "application/x-www-form-urlencoded", "Sec-Fetch-Site": "same-origin"}
 
@@ -57,9 +71,10 @@ def _add_uploads(ladder: Ladder) -> tuple[Entry, ...]:
         for number in range(TEAMS):
             teams.add(team := f"team {number}")
             for version in range(UPLOADS_EACH):
-                teams.advance(
-                    teams.receive(team), UploadState.PASSED, digest := f"{number:032}{version:032}", steps
+                upload = teams.receive(
+                    team, received=datetime(2019, 12, 1, tzinfo=UTC) + timedelta(hours=version)
                 )
+                teams.advance(upload, UploadState.PASSED, digest := f"{number:032}{version:032}", steps)
             entries.append(Entry(team, digest, upload=UPLOADS_EACH))
     return tuple(entries)
 
@@ -114,9 +129,40 @@ def beside_slow_clients(port: int, visit: Callable[[], object]) -> list[float]:
     return waits
 
 
+def read(port: int, path: str, cookies: list[str]) -> list[float]:
+    """Each reader asks again as soon as it is answered, and each time as another team."""
+    end = time.monotonic() + READING_SECONDS
+
+    def reader(rng: Random) -> list[float]:
+        waits = []
+        while time.monotonic() < end:
+            waits.append(timed(lambda: ask(port, path, Cookie=rng.choice(cookies))))
+        return waits
+
+    with ThreadPoolExecutor(READERS) as threads:
+        return [wait for waits in threads.map(reader, map(Random, range(READERS))) for wait in waits]
+
+
+def rush(port: int, tokens: list[str], deadline: float) -> list[tuple[float, float]]:
+    """Spreads uploads over the last second. For each, when it was sent and the time on its receipt."""
+    files = {"main.py": RANDOM_BOT.encode(), "table.bin": Random(0).randbytes(UPLOAD_BYTES)}
+    body = gzip.compress(Source(files).pack())
+
+    def upload(number: int) -> tuple[float, float]:
+        time.sleep(max(0, deadline - 1 + 0.9 * number / LAST_UPLOADS - time.time()))
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+            connection.request("POST", "/api/v1/uploads", body, {"Authorization": f"Bearer {tokens[number]}"})
+            sent = time.time()
+            return sent, datetime.fromisoformat(json.load(connection.getresponse())["received"]).timestamp()
+
+    with ThreadPoolExecutor(LAST_UPLOADS) as threads:
+        return list(threads.map(upload, range(LAST_UPLOADS)))
+
+
 def measure(file: Path) -> bool:
-    with open_teams(load_ladder(file).folder, write=True) as teams:
-        token = teams.reissue("team 7")
+    with open_teams(load_ladder(file).folder, write=True) as teams, teams.alone():
+        tokens = [teams.reissue(f"team {number}") for number in range(TEAMS)]
+        token, cookies = tokens[7], [f"{COOKIE}={teams.sign_in(token)}" for token in tokens]
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (USUAL_OPEN_FILES, hard))  # for the server to inherit
     began = time.monotonic()
@@ -133,18 +179,28 @@ def measure(file: Path) -> bool:
                 ask(port, "/team/sign-in", f"token={token}", **_FORM).headers["set-cookie"].partition(";")[0]
             )
 
-        cookie = sign_in()
-        pages = [timed(lambda: ask(port, "/team", Cookie=cookie)) for _ in range(100)]
+        pages = {what: read(port, path, cookies) for what, path in PAGES.items()}
         crowded = beside_slow_clients(port, lambda: (ask(port, "/"), ask(port, "/team", Cookie=sign_in())))
-    print(f"{TEAMS} teams, {TEAMS * UPLOADS_EACH:,} uploads, {SEASONS} seasons")
+        with ProcessPoolExecutor(1) as apart:  # so that the readers' threads do not delay the senders'
+            reading = apart.submit(read, port, "/team", cookies)
+            stamps = rush(port, tokens, deadline := time.time() + READING_SECONDS / 2)
+            reading.result()
+    print(f"{TEAMS} teams, {TEAMS * UPLOADS_EACH:,} uploads, {SEASONS} seasons, {READERS} readers")
     print(f"From the command to the first answer: {start:.1f} s, and to the first leaderboard: {rated:.1f} s")
-    for what, waits in (("A team's page", pages), (f"A visit beside {SLOW_CLIENTS:,} slow clients", crowded)):
+    for what, waits in (*pages.items(), (f"A visit beside {SLOW_CLIENTS:,} slow clients", crowded)):
         median, slowest = statistics.median(waits) * 1000, max(waits) * 1000
         print(f"{what}, {len(waits)} times: median {median:.0f} ms, slowest {slowest:.0f} ms")
+    leaderboard, *own = map(statistics.median, pages.values())
+    print(f"Times the leaderboard's median: {', '.join(f'{median / leaderboard:.1f}' for median in own)}")
+    late, delay = sum(stamp >= deadline for _, stamp in stamps), max(stamp - sent for sent, stamp in stamps)
+    print(
+        f"Of {LAST_UPLOADS} uploads in the last second, {late} are late. A stamp is at most {delay * 1000:.0f} ms behind."
+    )
     return (
         start < MOST_START_SECONDS
-        and statistics.median(pages) < MOST_PAGE_SECONDS
+        and max(own) < MOST_TIMES_THE_LEADERBOARD * leaderboard
         and max(crowded) < MOST_CROWDED_SECONDS
+        and not late
     )
 
 
