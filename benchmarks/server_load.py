@@ -194,7 +194,8 @@ def measure(file: Path) -> bool:
     print(f"Times the leaderboard's median: {', '.join(f'{median / leaderboard:.1f}' for median in own)}")
     late, delay = sum(stamp >= deadline for _, stamp in stamps), max(stamp - sent for sent, stamp in stamps)
     print(
-        f"Of {LAST_UPLOADS} uploads in the last second, {late} are late. A stamp is at most {delay * 1000:.0f} ms behind."
+        f"Of {LAST_UPLOADS} uploads in the last second, {late} are late."
+        f" A stamp is at most {delay * 1000:.0f} ms after the sending."
     )
     return (
         start < MOST_START_SECONDS

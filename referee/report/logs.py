@@ -1,40 +1,30 @@
 """A bot's faults and what it wrote to stderr."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
-
-from attrs import frozen
+from collections.abc import Iterator
 
 from referee.play.match import BotReport, FaultReport
 from referee.season.game_record import game_id
-from referee.season.results import Part
 from referee.season.season import Match, Season
 from referee.store.results import Store
 from referee.text import counted, printable, printable_lines
 
 
-@frozen
-class MatchLog:
-    match: Match
-    report: BotReport
-
-
-def played_parts(store: Store, season: Season, bot: str) -> Iterator[tuple[Match, Part]]:
-    """The bot's stored matches: those of the plan, or all that it played if it is disqualified."""
-    parts = store.parts(season)
+def matches_of(store: Store, season: Season, bot: str) -> Iterator[Match]:
+    """Those of the plan, played or not, or all that it played if it is disqualified. Each is made on demand."""
     if bot in season.disqualified:  # the plan has forgotten its tables
-        matches: Iterable[Match] = (store.match_of(season, stored[0]) for stored in parts.values())
+        stored = (store.match_of(season, parts[0]) for parts in store.parts(season).values())
+        yield from (match for match in stored if bot in match.table.bots)
     else:
-        tables = tuple(table for table in season.plan.tables if bot in table.bots)
-        matches = season.matches_at(tables, season.entries)
-    for match in matches:
-        if bot in match.table.bots:
-            yield from ((match, part) for part in parts.get(match.id, ()))
+        entries = {entry.bot: entry for entry in season.entries}
+        for table in season.plan.tables_by_bot.get(bot, ()):
+            yield from season.matches_at([table], filter(None, map(entries.get, table.bots)))
 
 
-def match_logs(store: Store, season: Season, bot: str) -> Iterator[MatchLog]:
-    for match, part in played_parts(store, season, bot):
-        yield MatchLog(match, store.reports(part)[match.table.bots.index(bot)])
+def match_logs(store: Store, season: Season, bot: str) -> Iterator[tuple[Match, BotReport]]:
+    for match in matches_of(store, season, bot):
+        for part in store.parts(season, match).get(match.id, ()):
+            yield match, store.reports(part)[match.table.bots.index(bot)]
 
 
 def fault_text(bot: str, match_id: str, fault: FaultReport) -> str:
@@ -50,14 +40,13 @@ def log_paragraphs(store: Store, season: Season, bot: str) -> Iterator[str]:
         if excluded.bot == bot:
             yield f"{printable(bot)} was left out. {printable_lines(excluded.reason)}"
     matches = forfeits = 0
-    for entry in match_logs(store, season, bot):
-        report = entry.report
+    for match, report in match_logs(store, season, bot):
         matches, forfeits = matches + 1, forfeits + sum(report.forfeits.values())
         for fault in report.faults:
-            yield fault_text(bot, entry.match.id, fault)
+            yield fault_text(bot, match.id, fault)
         if unplayed := sum(report.forfeits.values()) - len(report.faults):
             games = counted(unplayed, "more game")
-            yield f"After repeated faults it forfeited {games} of match {entry.match.id} unplayed."
+            yield f"After repeated faults it forfeited {games} of match {match.id} unplayed."
         if report.log:
-            yield f"Its stderr in match {entry.match.id}:\n{textwrap.indent(report.log, '  ')}"
+            yield f"Its stderr in match {match.id}:\n{textwrap.indent(report.log, '  ')}"
     yield f"{printable(bot)} forfeited {counted(forfeits, 'game')} in {counted(matches, 'match', 'matches')}."

@@ -1,6 +1,7 @@
 """The tables that a season's format has asked for so far. They are saved before play."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Literal
 
 from attrs import frozen
@@ -35,6 +36,14 @@ class Plan:
     stages: tuple[Stage, ...] = ()
     format: Format = RoundRobin()  # for which it was drawn
     basis: str | None = None  # a digest of all that it was drawn from, apart from results
+
+    @cached_property
+    def tables_by_bot(self) -> dict[str, list[Table]]:
+        found: dict[str, list[Table]] = {}
+        for table in self.tables:
+            for bot in table.bots:
+                found.setdefault(bot, []).append(table)
+        return found
 
 
 def could_collude(bots: Sequence[str], owners: Mapping[str, str]) -> bool:

@@ -257,7 +257,7 @@ class Store:
             )
             self.take_up(season, [match.id])
 
-    def parts(self, season: Season) -> dict[str, list[Part]]:
+    def parts(self, season: Season, only: Match | None = None) -> dict[str, list[Part]]:
         """By match, those that no longer count too."""
         found: dict[str, list[Part]] = {}
         for (
@@ -274,8 +274,8 @@ class Store:
             luck,
         ) in self._db.execute(
             "SELECT match, number, first_deal, deals, seconds, metered, ranks, scores, conduct, pinned, luck"
-            " FROM parts WHERE season = ? ORDER BY match, first_deal",
-            (season.number,),
+            f" FROM parts WHERE season = ? {'AND match = ?' if only else ''} ORDER BY match, first_deal",
+            (season.number, only.id) if only else (season.number,),
         ):
             conduct, played = orjson.loads(conduct) if conduct else (), range(first, first + deals)
             # Format 1 kept the scores only where the margin counts.

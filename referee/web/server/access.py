@@ -25,7 +25,7 @@ NOT_THE_ORGANISER = "That token is not the organiser's. `referee teams organiser
 class Access:
     def __init__(self, contest: LiveContest) -> None:
         self.ladder = contest.ladder
-        self.teams = contest.teams  # for reading a row or two, which is quicker than finding a thread
+        self.teams = contest.teams  # for reading one team's rows, which is quicker than finding a thread
         # Queued here, writers go in order. SQLite would have them sleep and try again.
         self._writer = anyio.CapacityLimiter(1)
 

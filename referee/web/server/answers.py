@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator
-from datetime import datetime
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -31,7 +30,6 @@ class Answers:
         self._templates = template_environment()
         assert self._templates.loader
         self._templates.loader = ChoiceLoader([PackageLoader(__package__), self._templates.loader])
-        self._templates.filters["moment"] = _moment
         self._templates.globals["how_to_use"] = how_to_use
         self._long_readers = anyio.CapacityLimiter(2)
 
@@ -96,8 +94,3 @@ def found(value: T | None, problem: str = "There is nothing at this address.") -
 def number(text: str) -> int:
     """0 for anything but a modest number."""
     return int(text) if text.isdecimal() and len(text) < 10 else 0
-
-
-def _moment(time: datetime) -> str:
-    seconds = f":{time:%S}" if time.second else ""
-    return f"{time.day} {time:%b %Y, %H:%M}{seconds} {time:%Z}"

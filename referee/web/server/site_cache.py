@@ -17,9 +17,10 @@ from cachetools import LRUCache
 
 from referee.errors import RefereeError
 from referee.ladder.file import Ladder
+from referee.ladder.listed_seasons import ListedSeason
 from referee.season.season import Season
 from referee.store.results import FILE_NAME, Store
-from referee.tournament.deadlines import public_seasons
+from referee.tournament.deadlines import listed_seasons, public_seasons, withheld_labels
 from referee.web.server.live_contest import POLL_SECONDS, LiveContest
 from referee.web.server.log import log
 from referee.web.site.front import LEADERBOARD, front_stamp
@@ -47,9 +48,19 @@ class CachedFile:
 
 
 @frozen
+class Calendar:
+    """All that a team's pages need to know of the seasons."""
+
+    ladder: Ladder
+    listed: list[ListedSeason]
+    withheld: set[str]
+    public: list[Season]  # the last played first
+
+
+@frozen
 class _Edition:
     site: Site
-    seasons: list[Season]
+    calendar: Calendar
     ready: dict[str, CachedFile]
     recent: LRUCache[str, CachedFile]
 
@@ -72,9 +83,12 @@ class SiteCache:
         self._failure = ""
         self._begun = anyio.Event()
 
-    async def seasons(self) -> list[Season]:
-        """The public ones, the last played first."""
-        return (await self._current()).seasons
+    async def calendar(self) -> Calendar:
+        """As of the last edition, unless the file has been edited since: that may hide a season."""
+        calendar, ladder = (await self._current()).calendar, self._contest.ladder()
+        if calendar.ladder is ladder:
+            return calendar
+        return await anyio.to_thread.run_sync(_calendar, ladder, calendar.public)
 
     async def page(self, path: str) -> CachedFile | None:
         edition = await self._current()
@@ -126,7 +140,13 @@ class SiteCache:
     def _make(self, ladder: Ladder) -> _Edition:
         seasons = public_seasons(ladder, self.store)
         recent = LRUCache[str, CachedFile](MOST_CACHED_BYTES, lambda file: len(file.content))
-        return _Edition(Site(ladder, self.store, seasons, live=True), seasons, {}, recent)
+        return _Edition(Site(ladder, self.store, seasons, live=True), _calendar(ladder, seasons), {}, recent)
+
+
+def _calendar(ladder: Ladder, seasons: list[Season]) -> Calendar:
+    withheld = withheld_labels(ladder)
+    public = [season for season in seasons if season.label not in withheld]
+    return Calendar(ladder, listed_seasons(ladder), withheld, public)
 
 
 def _make_ready(edition: _Edition) -> None:

@@ -1,6 +1,7 @@
 """What a team may see of itself. Everything here starts from the team's name, which its token gave."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import attrs
@@ -12,8 +13,9 @@ from referee.season.game_record import GameRecord, parse_record
 from referee.season.season import Season
 from referee.store.teams import Teams, Upload, UploadState, open_teams
 from referee.teams.names import listed_names
-from referee.tournament.deadlines import listed_seasons, season_after, withheld_labels
+from referee.tournament.deadlines import season_after
 from referee.web.server.advice import CheckFault
+from referee.web.server.site_cache import Calendar
 from referee.web.site.addresses import season_folder
 
 
@@ -45,27 +47,26 @@ class Overview:
     uploads: list[Upload]
     current: Upload | None
     seasons: list[SeasonRow]
+    next_season: ListedSeason | None
 
 
-def overview(ladder: Ladder, public: Sequence[Season], team: str) -> Overview:
-    with open_teams(ladder.folder) as teams:
-        uploads, names = teams.uploads_of(team), teams.names_of(team)
-    withheld, frozen = withheld_labels(ladder), {season.label for season in public}
-    played = {own.season.label: own for own in _entered(ladder, public, withheld, names, uploads)}
+def overview(calendar: Calendar, teams: Teams, team: str) -> Overview:
+    uploads, frozen = teams.uploads_of(team), {season.label for season in calendar.public}
+    played = {own.season.label: own for own in _entered(calendar, teams.names_of(team), uploads)}
     rows = []
-    for listed in listed_seasons(ladder):
-        own, hidden = played.pop(listed.label, None), listed.label in withheld
+    for listed in calendar.listed:
+        own, hidden = played.pop(listed.label, None), listed.label in calendar.withheld
         rows.append(
             SeasonRow(listed.label, listed, hidden, listed.label in frozen, own.version if own else None, own)
         )
     rows += [SeasonRow(label, version=own.version, played=own) for label, own in played.items()]
-    return Overview(uploads, _current(uploads), rows)
+    ahead = (listed for listed in calendar.listed if listed.deadline and datetime.now(UTC) < listed.due)
+    return Overview(uploads, _current(uploads), rows, next(ahead, None))
 
 
-def own_seasons(ladder: Ladder, public: Sequence[Season], teams: Teams, team: str) -> list[OwnSeason]:
+def own_seasons(calendar: Calendar, teams: Teams, team: str) -> list[OwnSeason]:
     """The last played first."""
-    withheld, names = withheld_labels(ladder), teams.names_of(team)
-    return list(_entered(ladder, public, withheld, names, teams.uploads_of(team)))
+    return list(_entered(calendar, teams.names_of(team), teams.uploads_of(team)))
 
 
 def team_data(ladder: Ladder, team: str) -> dict[str, Any]:
@@ -116,18 +117,10 @@ def _fault_in(export: bytes) -> CheckFault:
     return CheckFault(last.id, last.forfeited[0].seat, last.game_digest is not None)
 
 
-def _entered(
-    ladder: Ladder,
-    public: Sequence[Season],
-    withheld: Collection[str],
-    names: Sequence[str],
-    uploads: Sequence[Upload],
-) -> Iterator[OwnSeason]:
+def _entered(calendar: Calendar, names: Sequence[str], uploads: Sequence[Upload]) -> Iterator[OwnSeason]:
     """Where a bot with one of the team's names was the team's upload, and not a namesake from the ladder file."""
     versions = {upload.digest: upload.version for upload in reversed(uploads) if upload.digest}
-    for season in public:
-        if season.label in withheld:  # `public` may be a moment old
-            continue
+    for season in calendar.public:
         own = season.terms.lineup.only(names)
         for entry in own.entries:
             if entry.digest in versions and not entry.house:
@@ -136,7 +129,7 @@ def _entered(
                 )
         for left in own.refused:
             # The reason quotes a build or a log, so it must not be that of another bot with the team's name.
-            if versions and left.bot not in listed_names(ladder):
+            if versions and left.bot not in listed_names(calendar.ladder):
                 yield OwnSeason(season, left.bot, None)
 
 

@@ -6,7 +6,7 @@ import attrs
 from attrs import frozen
 
 from referee.play.records import Cause
-from referee.report.logs import played_parts
+from referee.report.logs import matches_of
 from referee.season.game_record import GameRecord, match_records
 from referee.season.results import Part
 from referee.season.season import Match
@@ -60,10 +60,12 @@ class OwnMatches:
     def __init__(self, store: Store, own: OwnSeason) -> None:
         self._store = store
         self._own = own
-        self._parts = list(played_parts(store, own.season, own.bot))
 
     def opponents(self) -> list[str]:
-        bots = {bot for match, _ in self._parts for bot in match.table.bots}
+        season = self._own.season
+        tables = season.plan.tables_by_bot.get(self._own.bot)  # a disqualified bot may have none
+        tables = tables or [match.table for match in matches_of(self._store, season, self._own.bot)]
+        bots = {bot for table in tables for bot in table.bots}
         return sorted(bots - {self._own.bot}, key=str.casefold)
 
     def games(self, wanted: GameFilter) -> Iterator[OwnGame]:
@@ -88,14 +90,11 @@ class OwnMatches:
         return None
 
     def _candidates(self, wanted: GameFilter) -> Iterator[tuple[Match, Part]]:
-        for match, part in self._parts:
-            forfeited = part.conduct and part.conduct[self._place(match)][0]
-            if (
-                match.id.startswith(wanted.match)
-                and (not wanted.opponent or wanted.opponent in match.table.bots)
-                and (not wanted.fault or forfeited)
-            ):
-                yield match, part
+        for match in matches_of(self._store, self._own.season, self._own.bot):
+            if match.id.startswith(wanted.match) and wanted.opponent in ("", *match.table.bots):
+                for part in self._store.parts(self._own.season, match).get(match.id, ()):
+                    if not wanted.fault or (part.conduct and part.conduct[self._place(match)][0]):
+                        yield match, part
 
     def _games(self, match: Match, part: Part) -> list[OwnGame]:
         records = match_records(self._own.season.conditions, match, part.deals, self._store.games(part))

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from referee.text import counted, printable, printable_lines
 from referee.web.site import charts
@@ -28,12 +28,12 @@ def template_environment() -> Environment:
 
 def _visible(value: object) -> object:
     """Escaping stops markup, but not the control and direction marks that can disguise text."""
-    return printable_lines(value) if type(value) is str else value
+    return printable_lines(value) if type(value) is str and not value.isprintable() else value
 
 
 def _name(name: str) -> Markup:
     """Isolated, so that a name written right to left cannot reorder the text around it."""
-    return Markup("<bdi>{}</bdi>").format(printable(name))
+    return Markup(f"<bdi>{escape(printable(name))}</bdi>")
 
 
 def _moment(time: datetime | str) -> str:

@@ -16,13 +16,13 @@ from referee.report.export import as_jsonl
 from referee.report.logs import log_paragraphs
 from referee.season.game_record import GameRecord
 from referee.text import printable, shortened
-from referee.web.server import team_data, team_games
+from referee.web.server import team_data
 from referee.web.server.access import Access, is_api
 from referee.web.server.advice import download_command, reproduce_game
 from referee.web.server.answers import Answers, found, number
 from referee.web.server.site_cache import SiteCache
 from referee.web.server.team_data import OwnSeason
-from referee.web.server.team_games import FAULTS, RESULTS, GameFilter
+from referee.web.server.team_games import FAULTS, RESULTS, GameFilter, OwnGame, OwnMatches
 from referee.web.site.look import look_of
 from referee.web.site.replay_page import ViewerPage, standalone_page
 
@@ -38,19 +38,16 @@ class GameRoutes:
 
     async def list_page(self, request: Request) -> Response:
         own, wanted, page = await self._season(request), _filter(request), _page(request)
-        matches = await self._answers.read_at_length(
-            lambda: team_games.OwnMatches(self._site_cache.store, own)
-        )
-        start = (page - 1) * _GAMES_A_PAGE
-        games = await self._answers.read_at_length(
-            lambda: list(islice(matches.games(wanted), start, start + _GAMES_A_PAGE + 1))
+        matches, start = OwnMatches(self._site_cache.store, own), (page - 1) * _GAMES_A_PAGE
+        games, opponents = await self._answers.read_at_length(
+            lambda: ([*islice(matches.games(wanted), start, start + _GAMES_A_PAGE + 1)], matches.opponents())
         )
         return await self._answers.html(
             request,
             "games.html",
             own=own,
             games=games[:_GAMES_A_PAGE],
-            opponents=matches.opponents(),
+            opponents=opponents,
             causes=list(Cause),
             wanted=wanted,
             query=urlencode(wanted.given()),
@@ -60,12 +57,7 @@ class GameRoutes:
         )
 
     async def game_page(self, request: Request) -> Response:
-        own, store = await self._season(request), self._site_cache.store
-        game, explanation, stderr = found(
-            await self._answers.read_at_length(
-                lambda: team_games.OwnMatches(store, own).details(request.path_params["game"])
-            )
-        )
+        own, (game, explanation, stderr) = await self._game(request)
         commands = None if game.abandoned else reproduce_game(own.season.label, game.record, game.seat)
         return await self._answers.html(
             request,
@@ -79,12 +71,7 @@ class GameRoutes:
 
     async def replay_page(self, request: Request) -> Response:
         """The public site has no page for the games of a disqualified team."""
-        own, store = await self._season(request), self._site_cache.store
-        game, *_ = found(
-            await self._answers.read_at_length(
-                lambda: team_games.OwnMatches(store, own).details(request.path_params["game"])
-            )
-        )
+        own, (game, *_) = await self._game(request)
         return await self._viewer(own.season.conditions.game, game.record)
 
     async def check_replay_page(self, request: Request) -> Response:
@@ -94,9 +81,7 @@ class GameRoutes:
 
     async def export(self, request: Request) -> Response:
         own, wanted = await self._season(request), _filter(request)
-        matches = await self._answers.read_at_length(
-            lambda: team_games.OwnMatches(self._site_cache.store, own)
-        )
+        matches = OwnMatches(self._site_cache.store, own)
         return self._answers.download("games.jsonl", map(str.encode, as_jsonl(matches.export(wanted))))
 
     async def check_export(self, request: Request) -> Response:
@@ -123,6 +108,13 @@ class GameRoutes:
         paragraphs = log_paragraphs(self._site_cache.store, own.season, own.bot)
         return self._answers.download("logs.txt", (f"{text}\n\n".encode() for text in paragraphs))
 
+    async def _game(self, request: Request) -> tuple[OwnSeason, tuple[OwnGame, str | None, str]]:
+        own = await self._season(request)
+        matches = OwnMatches(self._site_cache.store, own)
+        return own, found(
+            await self._answers.read_at_length(lambda: matches.details(request.path_params["game"]))
+        )
+
     async def _check_games(self, request: Request) -> bytes:
         team, version = self._access.team_of(request), number(request.path_params["version"])
         return found(
@@ -147,11 +139,8 @@ class GameRoutes:
         return HTMLResponse(page.html, headers={"Content-Security-Policy": page.policy})
 
     async def _season(self, request: Request) -> OwnSeason:
-        team, ladder = self._access.team_of(request), self._access.ladder()
-        public = await self._site_cache.seasons()
-        seasons = await self._access.with_teams(
-            lambda teams: team_data.own_seasons(ladder, public, teams, team)
-        )
+        team = self._access.team_of(request)
+        seasons = team_data.own_seasons(await self._site_cache.calendar(), self._access.teams, team)
         if not is_api(request):
             folder = f"seasons/{request.path_params['season']}/"
             return found(next((own for own in seasons if own.folder == folder), None))

@@ -28,7 +28,9 @@ class PublicRoutes:
         """Never through the cache, since it has every game of a season."""
         ladder, cache = self._access.ladder(), self._site_cache
         season = found(
-            published_audits(ladder, await cache.seasons()).get(request.scope["path"].removeprefix("/"))
+            published_audits(ladder, (await cache.calendar()).public).get(
+                request.scope["path"].removeprefix("/")
+            )
         )
         return self._answers.download("audit.jsonl", audit_lines(ladder, cache.store, season))
 

@@ -1,6 +1,5 @@
 """A team's page and its uploads."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import anyio
@@ -9,7 +8,6 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from referee.bots.files.limits import MIB
-from referee.tournament.deadlines import season_after
 from referee.web.server import team_data
 from referee.web.server.access import Access
 from referee.web.server.advice import CheckFault, reproduce_check
@@ -36,10 +34,7 @@ class TeamRoutes:
             request,
             "team.html",
             team=team,
-            own=await anyio.to_thread.run_sync(
-                team_data.overview, ladder, await self._site_cache.seasons(), team
-            ),
-            next_season=await anyio.to_thread.run_sync(season_after, ladder, datetime.now(UTC)),
+            own=team_data.overview(await self._site_cache.calendar(), self._access.teams, team),
             most_bytes=ladder.file.server.upload_mb * MIB,
             too_large=too_large(ladder.file.server.upload_mb).detail,
         )
