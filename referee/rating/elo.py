@@ -80,6 +80,9 @@ def rate(
     wider = np.sqrt(widening if method >= 3 else STEERED_VARIANCE if weighted else 1)
     covariance *= np.outer(wider, wider) * ELO_PER_STRENGTH**2
     games, wins = games_and_wins(outcomes)
+    # For the degrees of freedom. Past the first few, each unit counts once for each rival at its table.
+    rivals = min(block.bots.shape[1] for block in outcomes.blocks) - 1 if method >= 3 else 1
+    evidence = units + np.maximum(units - ENOUGH_UNITS, 0) * (rivals - 1)
 
     rows = []
     for group, members in enumerate(_largest_first(fit.groups, games, names)):
@@ -87,9 +90,9 @@ def rate(
         within = covariance[np.ix_(members, members)]
         labels = [names[bot] for bot in members]
         if anchor and anchor[0] in labels:
-            elos, margins = _from_anchor(elos, within, units[members], labels.index(anchor[0]), anchor[1])
+            elos, margins = _from_anchor(elos, within, evidence[members], labels.index(anchor[0]), anchor[1])
         else:
-            elos, margins = _from_median(elos, within, units[members], weighted)
+            elos, margins = _from_median(elos, within, evidence[members], weighted)
         elos = elos.round(_DECIMALS)
         lows = elos - margins * (leaders_stretch(elos, within) if method >= 3 else 1)
         order = sorted(range(len(members)), key=lambda place: (-elos[place], labels[place]))
@@ -107,7 +110,7 @@ def rate(
                     group=group,
                     units=int(units[bot]),
                     few_units=bool(units[bot] < ENOUGH_UNITS),
-                    beats_next=None if below is None else _chance(elos, within, units[members], place, below),
+                    beats_next=None if below is None else _chance(elos, within, evidence[members], place, below),
                 )
             )
     return Ratings(rows)

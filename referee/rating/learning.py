@@ -10,7 +10,6 @@ import numpy as np
 from referee.rating.outcomes import Block, Floats, Ints
 from referee.rating.student import MOST_DEGREES, t_95
 
-_SUSPECT = 1.5  # times the variance that independent games would give
 _STRETCHES = 8
 
 
@@ -47,6 +46,6 @@ def widening(games: Block, values: Floats, count: int) -> Floats:
 
 def _factor(ratio: float, degrees: float) -> float:
     """Only the excess rests on the few legs, which gives its degrees of freedom (Satterthwaite)."""
-    if ratio < _SUSPECT or degrees < 0.5:
+    if ratio <= 1 or degrees < 0.5:
         return 1
     return ratio * (t_95(max(round(degrees * (ratio / (ratio - 1)) ** 2), 1)) / t_95(MOST_DEGREES)) ** 2
