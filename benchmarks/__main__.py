@@ -10,6 +10,7 @@ NAMES = (
     "scale",
     "coverage",
     "precision",
+    "fairplay",
     "site",
     "uploads",
     "budget",

@@ -118,7 +118,8 @@ def spend(world: World, games: int, places: int, key: bytes, by_score: bool = Fa
     deals = hosted.match_length(games, count, players)
     length, everyone = deals * players, np.arange(count)
     tables: list[NumberedTable] = []
-    bots = ranks = luck = np.empty((0, players), np.int16)
+    bots = ranks = np.empty((0, players), np.int16)
+    luck = np.empty((0, players))
 
     def results(steering: bool) -> Block:
         weights = np.repeat(hosted.table_weights(np.array(tables), count, length, steering), length)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from benchmarks.simple_bots import BOAR, HYENA, KINDS, LION, Array, merits_in_bulk, random_cards, random_whims
+from benchmarks.simple_bots import BOAR, HYENA, KINDS, LION, Array
 
 LATE = 4  # cards in the hand
 _ANIMAL, _FOOD, _ACTIVE, _LATE = np.indices((3, 11, 2, 2))
@@ -95,20 +95,19 @@ def retuned(design: Design, rng: Random) -> Design:
     return evolve(design, constants=tuple(constants))
 
 
-def play_tables(designs: Sequence[Design], bots: Array, cards: tuple[Array, Array], whims: Array) -> Array:
-    """The merits [games, seats] of games among `bots`, which are numbers of designs."""
-    aims = np.array([design.aims for design in designs])
-    careless, seats = np.array([design.careless for design in designs])[bots], np.arange(bots.shape[1])
+def bidder(designs: Sequence[Design]) -> Callable[..., Array]:
+    """For `merits_in_bulk`, among bots that are numbers of designs."""
+    aims, shares = (
+        np.array([design.aims for design in designs]),
+        np.array([design.careless for design in designs]),
+    )
 
     def bid(bots: Array, number: int, animal: Array, food: Array, hands: Array, whim: Array) -> Array:
-        size = hands.shape[2]
+        size, careless, seats = hands.shape[2], shares[bots], np.arange(bots.shape[1])
         aim = aims[bots, animal, food, (seats == number % len(seats)).astype(int), int(size <= LATE)]
         places = np.minimum((aim * size + 1e-9).astype(np.intp), size - 1)
         places[aim > 1] = np.abs(hands[aim > 1] - aim[aim > 1, None]).argmin(axis=1)
-        return np.where(whim < careless, (whim / np.maximum(careless, 0.01) * size).astype(np.intp), places)
+        np.copyto(places, (whim / np.maximum(careless, 0.01) * size).astype(np.intp), where=whim < careless)
+        return np.asarray(places)
 
-    return merits_in_bulk(bots, *cards, whims, bid)
-
-
-def play_fresh(designs: Sequence[Design], bots: Array, rng: np.random.Generator) -> Array:
-    return play_tables(designs, bots, random_cards(rng, len(bots)), random_whims(rng, *bots.shape))
+    return bid

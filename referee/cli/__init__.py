@@ -12,6 +12,7 @@ from referee.cli import (
     clean,
     compare,
     doctor,
+    fairplay,
     games,
     init,
     ladder,
@@ -48,7 +49,15 @@ _BY_PURPOSE: dict[str, list[click.Command]] = {
         games.games,
     ],
     "Hosting a competition": [serve.serve, status.status, teams.teams, backup.backup, clean.clean],
-    "Deciding a season": [seasons.rule, site.show, seasons.release, seasons.close, verify.verify],
+    "Deciding a season": [
+        fairplay.fairplay,
+        fairplay.sources,
+        seasons.rule,
+        site.show,
+        seasons.release,
+        seasons.close,
+        verify.verify,
+    ],
     "Writing a game": [test_game.test_game],
 }
 

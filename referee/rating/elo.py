@@ -27,6 +27,7 @@ MOST_BOTS = 4000  # the fit holds about ten square matrices
 # Under a budget the middling bots play little, and least after bad luck. That shifts the median by up to
 # this share of such a bot's standard error.
 _STEERED_MEDIAN = 0.5
+_STEERED_LEADER = 1.15  # on its interval, since play stops early just when the leader has been lucky
 _DECIMALS = 6  # hides the last bits, which depend on the order of the sums
 
 
@@ -94,6 +95,8 @@ def rate(
         else:
             elos, margins = _from_median(elos, within, evidence[members], weighted)
         elos = elos.round(_DECIMALS)
+        if weighted and method >= 3:
+            margins[elos == elos.max()] *= _STEERED_LEADER
         lows = elos - margins * (leaders_stretch(elos, within) if method >= 3 else 1)
         order = sorted(range(len(members)), key=lambda place: (-elos[place], labels[place]))
         for place, below in zip(order, [*order[1:], None], strict=True):
@@ -110,7 +113,9 @@ def rate(
                     group=group,
                     units=int(units[bot]),
                     few_units=bool(units[bot] < ENOUGH_UNITS),
-                    beats_next=None if below is None else _chance(elos, within, evidence[members], place, below),
+                    beats_next=None
+                    if below is None
+                    else _chance(elos, within, evidence[members], place, below),
                 )
             )
     return Ratings(rows)

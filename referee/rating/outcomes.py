@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
-# Games with weights were steered by results. Methods 1 and 2 multiply all their variances by this.
+# Games with weights were steered by results: a bot's luck decided how long it played, so its variance is larger.
 STEERED_VARIANCE = 1.2
 
 
@@ -34,6 +34,15 @@ class Units:
         """Each bot's sum of `values`, which is [units, seats], or [units, 1] for a value that a table shares."""
         cells = np.broadcast_to(values, self.tables.shape).ravel()
         return np.bincount(self.tables.ravel(), cells, count).astype(float)
+
+    def products(self, first: Floats, second: Floats, count: int) -> Floats:
+        """[bots, bots]: over the units, the sum of the row's value in `first` times the column's in `second`."""
+        tables, sums = self.tables, np.zeros(count * count)
+        first, second = np.broadcast_to(first, tables.shape), np.broadcast_to(second, tables.shape)
+        for seat in range(tables.shape[1]):
+            cells = tables[:, seat, None] * count + tables
+            sums += np.bincount(cells.ravel(), (first[:, seat, None] * second).ravel(), count * count)
+        return sums.reshape(count, count)
 
     def effective_counts(self, count: int) -> Ints:
         """For each bot, the number of units of equal weight that would say as much as its own do."""

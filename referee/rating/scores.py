@@ -18,7 +18,7 @@ from referee.rating.elo import ENOUGH_UNITS
 from referee.rating.fit import connected_groups
 from referee.rating.learning import widening
 from referee.rating.luck import less_luck
-from referee.rating.outcomes import STEERED_VARIANCE, Block, Floats, Ints, Units, of_the_others
+from referee.rating.outcomes import STEERED_VARIANCE, Block, Floats, Ints, of_the_others
 from referee.rating.student import leaders_stretch, t_95, t_cdf
 
 _SHRINKAGE = 0.5  # imagined units in which a bot had no effect on its opponents
@@ -68,7 +68,7 @@ def mean_scores(games: Block, scores: Floats, count: int, method: int = METHOD) 
         units = evolve(units, weights=units.weights / np.bincount(pairs, units.weights)[pairs])
     scale = math.ldexp(0.5, math.frexp(float(np.abs(scores).max()))[1])
     values, weights = units.means(scores / scale), units.weights[:, None]
-    together = _products(units, weights, np.ones_like(weights), count)
+    together = units.products(weights, np.ones_like(weights), count)
     played = np.maximum(np.diag(together), 1e-30)
     met = together - np.diag(np.diag(together))
     shares = met / played[:, None]
@@ -97,16 +97,16 @@ def mean_scores(games: Block, scores: Floats, count: int, method: int = METHOD) 
         (-through_effects, of_the_others(own)),
     )
     covariance = sum(
-        left @ _products(units, first, second, count) @ right.T
+        left @ units.products(first, second, count) @ right.T
         for left, first in routes
         for right, second in routes
     )
     # A few units can agree by chance, so the spread of all games stands in for their own.
     doubt = (counts < ENOUGH_UNITS) * np.var(scores / scale) / np.maximum(counts, 1) ** 2
     means, covariance = plain - excess @ effects, covariance + np.diag(doubt)
+    covariance *= 1 if games.weights is None else STEERED_VARIANCE
     if method < 3:
-        steering = 1 if games.weights is None else STEERED_VARIANCE
-        return MeanScores(scale, means, steering * covariance, counts, np.ones(count))
+        return MeanScores(scale, means, covariance, counts, np.ones(count))
     wider = np.sqrt(widening(games, scores, count))
     covariance *= np.outer(wider, wider)
     stretch = leaders_stretch(np.where(counts > 0, means.round(_DIGITS), -np.inf), covariance)
@@ -122,7 +122,7 @@ def means_against(games: Block, values: Floats, count: int) -> dict[tuple[int, i
         widening(games, values, count),
         np.ones((len(units.tables), 1)),
     )
-    met, sums, squares = (_products(units, results**power, ones, count) for power in (0, 1, 2))
+    met, sums, squares = (units.products(results**power, ones, count) for power in (0, 1, 2))
     found = {}
     for bot, opponent in np.argwhere(met * (1 - np.eye(count))).tolist():
         number, mean = int(met[bot, opponent]), float(sums[bot, opponent] / met[bot, opponent])
@@ -131,16 +131,6 @@ def means_against(games: Block, values: Floats, count: int) -> dict[tuple[int, i
         margin = math.sqrt(variance) * t_95(max(number - 1, 1))
         found[bot, opponent] = Estimate(mean, mean - margin, mean + margin)
     return found
-
-
-def _products(units: Units, first: Floats, second: Floats, count: int) -> Floats:
-    """[bots, bots]: over the units, the sum of the row's value in `first` times the column's in `second`."""
-    tables, total = units.tables, np.zeros(count * count)
-    first, second = np.broadcast_to(first, tables.shape), np.broadcast_to(second, tables.shape)
-    for seat in range(tables.shape[1]):
-        cells = tables[:, seat, None] * count + tables
-        total += np.bincount(cells.ravel(), (first[:, seat, None] * second).ravel(), count * count)
-    return total.reshape(count, count)
 
 
 def _even_shares(met: Floats, seats: int) -> Floats:

@@ -18,6 +18,7 @@ def status_facts(status: Status) -> dict[str, str]:
         play += f", until about {_moment(playing.until)}" if playing.until else ""
     waiting = counted(status.uploads_waiting, "upload")
     where = f"on the workers of {status.cluster}" if status.cluster else "on this machine"
+    copies = "; ".join(" = ".join(teams) for teams in status.identical_uploads)
     return {
         "Server": "running" if status.serving else "not running",
         "Checking": f"{', '.join(status.checking) or 'nothing'}; {waiting} with no verdict",
@@ -28,6 +29,7 @@ def status_facts(status: Status) -> dict[str, str]:
         else "none",
         "Teams": f"{status.teams:,}"
         + (f"; no passing entry: {shortened(', '.join(missing), 2000)}" if missing else ""),
+        **({"Same files": shortened(copies, 2000)} if copies else {}),
         "Disk": f"{status.disk.used_bytes / 1e6:,.1f} MB of results, {status.disk.free_bytes / 1e9:,.1f} GB free",
     }
 

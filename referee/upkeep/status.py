@@ -10,6 +10,7 @@ from attrs import frozen
 from referee.ladder.file import Ladder
 from referee.ladder.in_force import ladder_in_force
 from referee.ladder.listed_seasons import ListedSeason
+from referee.ladder.originals import same_files
 from referee.season.progress import Blocked, Closed, Over, Owes, Waiting, progress, still_owed
 from referee.season.season import Season
 from referee.store.database import is_locked
@@ -63,6 +64,7 @@ class Status:
     obstacles: list[Obstacle]
     teams: int
     teams_without_entry: list[str]
+    identical_uploads: list[list[str]]  # groups of teams whose entries are the same files
     disk: DiskStatus
 
 
@@ -107,6 +109,7 @@ def read_status(ladder: Ladder) -> Status:
         obstacles=obstacles,
         teams=len(active),
         teams_without_entry=[team for team in active if team not in entered],
+        identical_uploads=same_files({team: one.digest for team, one in entered.items()}, ladder.setup),
         disk=disk,
     )
 

@@ -1,0 +1,1 @@
+"""Looks for copied entries, and for bots that feed a friend. `similarity` and `favours` do no I/O."""

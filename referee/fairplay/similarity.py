@@ -1,0 +1,66 @@
+"""Which bots choose alike far more than the field does, when all are shown the same positions.
+
+Every bot answers twice, with different seeds, and only a move that it makes both times counts. So random
+moves cannot hide a copy. A move weighs more the fewer bots make it, so obvious ones count for little.
+"""
+
+import numpy as np
+from attrs import frozen
+
+from referee.rating.outcomes import Floats, Ints
+
+POSITIONS = 1000  # with a choice, that every bot is shown
+NO_ANSWER = -1
+LEAST_POSITIONS = 100  # that both bots of a pair must have settled on
+_NEIGHBOURS = 3
+_BEYOND = 0.48  # the share of the way from its neighbours' likeness to a perfect one that marks a copy
+
+
+@frozen(eq=False)
+class Comparison:
+    """Bots go by their numbers, and the arrays are by pair."""
+
+    settled: Ints  # positions at which both made one move twice
+    same: Ints  # those at which it was the same move
+    likeness: Floats  # the share of such positions, by weight
+    bar: Floats  # the likeness above which a pair is reported
+    pairs: list[tuple[int, int]]
+    kept: dict[int, int]  # by entry, the published bot that it plays like
+    aimless: list[int]  # the entries that repeat their moves no more than by chance
+
+
+def compare(answers: Ints, choices: Ints, entries: int) -> Comparison:
+    """`answers` is [bots, 2, positions]: the entries, then the published bots. `choices` counts the legal moves."""
+    moves = np.where(answers[:, 0] == answers[:, 1], answers[:, 0], NO_ANSWER)
+    known = moves != NO_ANSWER
+    same, shared, at_stake = np.zeros((3, len(moves), len(moves)))
+    for bot, own in enumerate(moves):
+        agree = (moves == own) & known[bot]
+        # The chance that another bot makes this move, with one imagined bot that moves at random.
+        usual = (agree.sum(axis=0) - 1 + 1 / choices) / np.maximum(known.sum(axis=0), 1)
+        weights = -np.log(np.where(known[bot], usual, 1))
+        same[bot], shared[bot], at_stake[bot] = agree.sum(axis=1), agree @ weights, known @ weights
+    settled = (known @ known.T.astype(float)).astype(int)
+    likeness = (shared + shared.T) / (at_stake + at_stake.T + 1e-9) * (settled >= LEAST_POSITIONS)
+    np.fill_diagonal(likeness, 0)
+
+    # Bots of one style agree a good deal, so a pair is judged against the next nearest to each of them.
+    nearby = np.sort(likeness, axis=1)[:, -1 - _NEIGHBOURS : -1].sum(axis=1) / _NEIGHBOURS
+    # A small field may lack such neighbours, and a ring of copies must not excuse itself.
+    ordinary = np.minimum(np.maximum((nearby[:, None] + nearby) / 2, 0.25 + 2 / max(entries, 1)), 0.7)
+    bar = ordinary + _BEYOND * (1 - ordinary)
+    # An entry follows a published bot if it is a copy of it, or agrees with it halfway from the usual to always.
+    agreement = same / np.maximum(settled, 1) * (settled >= LEAST_POSITIONS)
+    halfway = (1 + np.median(agreement[settled >= LEAST_POSITIONS].tolist() or [1])) / 2
+    follows = ((agreement > halfway) | (likeness > bar))[:entries, entries:]
+    alike = np.triu((likeness > bar)[:entries, :entries] & ~(follows @ follows.T))
+    nearest = {
+        bot: entries + int(agreement[bot, entries:].argmax()) for bot in np.argwhere(follows)[:, 0].tolist()
+    }
+    pairs = [(one, other) for one, other in np.argwhere(alike).tolist()]
+    answered = (answers[:entries] != NO_ANSWER).all(axis=1)
+    chance, asked = answered @ (1 / choices), answered.sum(axis=1)
+    aimless = (asked >= LEAST_POSITIONS) & (known[:entries].sum(axis=1) < chance + (asked - chance) / 10)
+    return Comparison(
+        settled, same.astype(int), likeness, bar, pairs, nearest, np.flatnonzero(aimless).tolist()
+    )
