@@ -141,9 +141,8 @@ def spend(world: World, games: int, places: int, key: bytes, by_score: bool = Fa
         stage = hosted.with_guests(key + len(tables).to_bytes(4), hosts[:room], range(count), players, tables)
         tables += stage
         seated = coverage.rotated(np.repeat(stage, deals, axis=0))
-        bots, ranks, luck = map(
-            np.concatenate, zip((bots, ranks, luck), (seated, *world.play(seated)), strict=True)
-        )
+        new_ranks, new_luck = world.play(seated)
+        bots, ranks, luck = np.r_[bots, seated], np.r_[ranks, new_ranks], np.r_[luck, new_luck]
     return results(steering=False)
 
 

@@ -56,8 +56,9 @@ def gifts(games: Block, scores: Floats | None, forfeits: Floats, count: int) -> 
         found[measure] = Gifts(excess.T, _bar(excess, met, scatter).T)
     # Most bots never forfeit, so a plain comparison with the two bots' usual rates shows more than a model.
     met, rates, scatter = _by_pair(units, units.means(forfeits), count)
-    known = np.ma.masked_array(rates, met == 0)
-    excess = (known - np.ma.median(known, axis=1)[:, None] - np.ma.median(known, axis=0)).filled(0).clip(0)
+    known = np.where(met > 0, rates, np.nan)
+    np.fill_diagonal(known, np.where(met.any(axis=1), np.nan, 0))  # for a bot with no games
+    excess = np.nan_to_num(known - np.nanmedian(known, axis=1)[:, None] - np.nanmedian(known, axis=0)).clip(0)
     return found | {"forfeits": Gifts(excess, np.maximum(_bar(excess, met, scatter), _LEAST_FORFEITS))}
 
 

@@ -76,7 +76,7 @@ def rate(
     for block in outcomes.blocks:
         if block.luck is not None:
             gains = block.luck * block.weight_column()
-            fit = fit.less(np.bincount(block.bots.ravel(), gains.ravel(), len(names)))
+            fit = fit.less(np.bincount(block.bots.ravel(), gains.ravel(), len(names)).astype(float))
     covariance, units = covariance_and_units(outcomes, fit, method)
     wider = np.sqrt(widening if method >= 3 else STEERED_VARIANCE if weighted else 1)
     covariance *= np.outer(wider, wider) * ELO_PER_STRENGTH**2

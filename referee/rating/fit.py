@@ -88,7 +88,8 @@ def _advance(points: Floats, strengths: Floats, expected: Floats, step: Floats) 
 
 
 def _expected(strengths: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.clip(strengths - strengths[:, None], -300, 300)))
+    expected: Floats = 1 / (1 + np.exp(np.clip(strengths - strengths[:, None], -300, 300)))
+    return expected
 
 
 def connected_groups(linked: NDArray[np.bool_]) -> Ints:

@@ -64,7 +64,8 @@ class Block:
     matches: Ints | None = None  # [games], at two seats where a unit is a round: the match that it is part of
 
     def only(self, games: NDArray[np.bool_] | Ints) -> "Block":
-        return Block(*(cells if cells is None else cells[games] for cells in astuple(self, recurse=False)))
+        columns: list[Any] = [None if one is None else one[games] for one in astuple(self, recurse=False)]
+        return Block(*columns)
 
     def weight_column(self) -> Floats | float:
         return 1.0 if self.weights is None else self.weights[:, None]
@@ -120,7 +121,7 @@ def points_taken(outcomes: Outcomes, weighted: bool) -> Floats:
     return points.reshape(count, count)
 
 
-def total(values: Floats) -> float:
+def total(values: NDArray[Any]) -> float:
     """Adds in order, and so gives the same bits on every machine."""
     return float(np.bincount(np.zeros(len(values), np.intp), values, 1)[0])
 

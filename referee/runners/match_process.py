@@ -235,7 +235,8 @@ class _TableHost:
             return self._game.version
         try:
             if isinstance(order, TrialOrder):
-                return await try_starting(order.program, self._venue(order.limits))
+                await try_starting(order.program, self._venue(order.limits))
+                return None
             return await self._play(order.spec, order.programs)
         except (Rejected, GameError) as error:  # these cost the containers of one table, and no others
             return error

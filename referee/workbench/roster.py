@@ -28,7 +28,7 @@ class Roster:
 
     def setup(self) -> Setup | None:
         """The season's own game, rules and limits, on duplicate deals."""
-        return self.season and evolve(setup_as_begun(self._ladder, self.season), duplicate=True)
+        return evolve(setup_as_begun(self._ladder, self.season), duplicate=True) if self.season else None
 
     def names(self) -> set[str]:
         if self.season:

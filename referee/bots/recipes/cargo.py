@@ -64,7 +64,7 @@ def declared_crates(source: Source) -> tuple[tuple[Crate, ...], list[str]]:
 
 def programs(source: Source) -> dict[str, str]:
     """The name of each binary target, by the path of its entry point."""
-    found = {}
+    found: dict[str, str] = {}
     for path, manifest in _manifests(source).items():
         folder, package = path.removesuffix("Cargo.toml"), _table(manifest, "package").get("name")
         usual = re.compile(rf"{re.escape(folder)}src/(?:main|bin/([^/]+)/main|bin/([^/]+))\.rs")

@@ -88,7 +88,9 @@ def choose(source: Source, languages: Mapping[str, Language], main: str | None =
     if vendor := cargo.vendor_folder(source):
         kept = [path for path in source.files if path == main or not path.startswith(f"{vendor}/")]
         source = Source({path: source.files[path] for path in kept})
-    programs = programs_in(Source({main: source.files[main]}) if main in source.files else source, rows)
+    programs = programs_in(
+        Source({main: source.files[main]}) if main and main in source.files else source, rows
+    )
     candidates = entry_points(source, programs, manifest.run or ())
     if candidates:
         project, rivals = _settled(source, manifest, candidates)

@@ -45,7 +45,7 @@ class ResultRows:
         order, starts = np.lexsort((bots, games)), np.cumsum(sizes) - sizes
         first = np.unique(games, return_index=True)[1]  # each game's first row
 
-        def refusal(row: int, problem: str) -> InputError:
+        def refusal(row: np.intp, problem: str) -> InputError:
             return InputError(f"line {lines[row]}: game {quoted([*self.games][games[row]])} {problem}")
 
         for row in order[1:][(np.diff(games[order]) == 0) & (np.diff(bots[order]) == 0)]:

@@ -136,7 +136,7 @@ def _over_the_rate(ladder: Ladder, teams: Teams, team: str, wait: int) -> str:
 
 
 def _what_will_play(newest_first: list[Upload]) -> str:
-    choices = []
+    choices: list[str] = []
     for upload in newest_first:
         if upload.state is UploadState.PASSED:
             return f"Your entry will be {', or else '.join([*choices, f'version {upload.version}'])}."
