@@ -20,7 +20,7 @@ from benchmarks import coverage, simple_bots
 from benchmarks.simple_bots import Array
 from benchmarks.varied_bots import THRIFTY, Design, bidder, from_house_bot, own_design, retuned
 from referee.fairplay.favours import gifts, played_otherwise, suspects
-from referee.fairplay.similarity import POSITIONS, Comparison, compare
+from referee.fairplay.similarity import POSITIONS, Likenesses, compare
 from referee.games import Deal
 from referee.games.savanna import Savanna
 
@@ -61,7 +61,7 @@ def answers_of(design: Design, bot: int) -> Array:
     )
 
 
-def compared(field: Sequence[Design]) -> Comparison:
+def compared(field: Sequence[Design]) -> Likenesses:
     answers = np.array([answers_of(design, bot) for bot, design in enumerate([*field, THRIFTY])])
     return compare(answers, np.array([len(one["legal"]) for one in positions()]), len(field))
 

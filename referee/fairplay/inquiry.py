@@ -12,7 +12,7 @@ from referee.errors import InputError, NoImage, Rejected
 from referee.fairplay import favours, similarity
 from referee.fairplay.games import SeasonGames
 from referee.fairplay.interview import Viewing, interview, viewings
-from referee.fairplay.report import Evidence, Report, report_of
+from referee.fairplay.report import Evidence, FairPlayReport, report_of
 from referee.ladder.entrants import from_shelf
 from referee.ladder.file import Ladder
 from referee.notices import Notify
@@ -36,11 +36,9 @@ _OPENING = 1 / 3  # of a game: where a handshake would be
 
 async def inquire(
     ladder: Ladder, store: Store, season: Season, asked: SandboxKind | None, notify: Notify
-) -> Report:
-    games, setup = (
-        SeasonGames(store, season),
-        evolve(setup_as_begun(ladder, season), extras=ladder.setup.extras),
-    )
+) -> FairPlayReport:
+    games = SeasonGames(store, season)
+    setup = evolve(setup_as_begun(ladder, season), extras=ladder.setup.extras)
     standings = season_standings(ladder.name, season, games.parts)
     if not standings.games or not (arrays := standings.arrays):
         raise InputError("No game of this season has been played. Run `referee ladder` first.")
@@ -48,10 +46,8 @@ async def inquire(
     gifts = favours.gifts(arrays.games, arrays.scores, forfeits, len(names))
     stored = from_shelf(ladder, season.entries, store.builds.recipes(season)).entrants
     bots = [bot.pinned(store.builds.pins(bot, setup.sandbox)) for bot in stored]
-    entries, common = (
-        [bot for bot in bots if not bot.house],
-        viewings(setup.game, games.sample(), similarity.POSITIONS),
-    )
+    entries = [bot for bot in bots if not bot.house]
+    common = viewings(setup.game, games.sample(), similarity.POSITIONS)
     numbers: dict[bytes, int] = {}  # of the moves
     otherwise: dict[int, dict[int, tuple[float, float]]] = {}
 

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from referee.fairplay.favours import Gifts, Measure, lopsided
 from referee.fairplay.games import SeasonGames
-from referee.fairplay.similarity import LEAST_POSITIONS, Comparison
+from referee.fairplay.similarity import LEAST_POSITIONS, Likenesses
 from referee.ladder.originals import handouts, same_files
 from referee.play.setup import Setup
 from referee.rating.outcomes import Floats
@@ -38,7 +38,7 @@ class Evidence:
     gifts: Mapping[Measure, Gifts]
     otherwise: Mapping[int, Mapping[int, tuple[float, float]]]  # by giver: see `played_otherwise`
     questioned: Sequence[str]  # the bots as `compared` numbers them
-    compared: Comparison
+    compared: Likenesses
 
 
 @frozen
@@ -52,13 +52,13 @@ class Finding:
 
 
 @frozen
-class Report:
+class FairPlayReport:
     findings: list[Finding]
     kept: dict[str, str]  # by entry, the starter kit or house bot that it still is
     notes: list[str]
 
 
-def report_of(evidence: Evidence) -> Report:
+def report_of(evidence: Evidence) -> FairPlayReport:
     entries = {entry.bot: entry for entry in evidence.season.entries if not entry.house}
     digests = {bot: entry.source or entry.digest for bot, entry in entries.items()}
     compared, names, given = evidence.compared, evidence.questioned, handouts(evidence.setup)
@@ -85,10 +85,12 @@ def report_of(evidence: Evidence) -> Report:
     for bots, reasons in _favours(evidence).items():
         if entries.keys() >= set(bots):
             findings.append(_finding(evidence, "favour", list(bots), " ".join(reasons)))
-    return Report(findings, dict(sorted(kept.items())), list(_notes(evidence, len(evidence.otherwise), kept)))
+    return FairPlayReport(
+        findings, dict(sorted(kept.items())), list(_notes(evidence, len(evidence.otherwise), kept))
+    )
 
 
-def report_text(report: Report) -> str:
+def report_text(report: FairPlayReport) -> str:
     """Safe to print."""
     sections = []
     for one in report.findings:

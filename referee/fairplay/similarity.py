@@ -17,7 +17,7 @@ _BEYOND = 0.48  # the share of the way from its neighbours' likeness to a perfec
 
 
 @frozen(eq=False)
-class Comparison:
+class Likenesses:
     """Bots go by their numbers, and the arrays are by pair."""
 
     settled: Ints  # positions at which both made one move twice
@@ -29,7 +29,7 @@ class Comparison:
     aimless: list[int]  # the entries that repeat their moves no more than by chance
 
 
-def compare(answers: Ints, choices: Ints, entries: int) -> Comparison:
+def compare(answers: Ints, choices: Ints, entries: int) -> Likenesses:
     """`answers` is [bots, 2, positions]: the entries, then the published bots. `choices` counts the legal moves."""
     moves = np.where(answers[:, 0] == answers[:, 1], answers[:, 0], NO_ANSWER)
     known = moves != NO_ANSWER
@@ -61,6 +61,6 @@ def compare(answers: Ints, choices: Ints, entries: int) -> Comparison:
     answered = (answers[:entries] != NO_ANSWER).all(axis=1)
     chance, asked = answered @ (1 / choices), answered.sum(axis=1)
     aimless = (asked >= LEAST_POSITIONS) & (known[:entries].sum(axis=1) < chance + (asked - chance) / 10)
-    return Comparison(
+    return Likenesses(
         settled, same.astype(int), likeness, bar, pairs, nearest, np.flatnonzero(aimless).tolist()
     )

@@ -20,10 +20,8 @@ def write_sources(season: Season, shelf: Path, out: Path, notify: Notify) -> Non
     stems = {entry.bot: re.sub(r"^[.-]|[^\w.-]", "_", entry.bot)[:60] for entry in entries}
     for entry in sorted(entries, key=lambda entry: stems[entry.bot] != entry.bot):
         names = (stems[entry.bot] + f"-{number}" * (number > 1) for number in count(1))
-        folder, digest = (
-            next(out / name for name in names if not (out / name).exists()),
-            entry.source or entry.digest,
-        )
+        folder = next(out / name for name in names if not (out / name).exists())
+        digest = entry.source or entry.digest
         read_shelved(shelf_path(shelf, digest), digest).write_to(folder)
         if folder.name != entry.bot:
             notify(f"{printable(entry.bot)} is in {folder.name}.")

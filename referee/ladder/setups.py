@@ -8,7 +8,7 @@ import attrs
 
 from referee.bots.recipes.languages import with_settings
 from referee.errors import InputError
-from referee.games.loading.registry import OPENSPIEL, GameSpec, game_spec_for
+from referee.games.loading.registry import OPENSPIEL, GameSpec, game_spec_for, require_playable
 from referee.play.setup import Setup, set_up
 from referee.sandbox.spec import SandboxSpec
 from referee.settings import structure
@@ -52,6 +52,7 @@ def make_setups(file: "LadderFile", base: Path, reading: bool) -> tuple[Setup, d
     if whole.name.startswith(OPENSPIEL) and not (file.trust_openspiel or reading):
         for setup in (general, *own.values()):
             if setup.game.warning:
+                require_playable(setup.game_spec, setup.game)  # or else the remedy would not work
                 raise InputError(
                     f"game: {setup.game.warning} To play it, add trust_openspiel = true at the top of the file."
                 )

@@ -72,7 +72,7 @@ async def play_match(
 ) -> MatchResult:
     """In this process. `on_start` and the reports number the bots as `programs` does."""
     began, venue = time.monotonic(), evolve(venue, notes=spec.notes)
-    packer, conduct = GamePacker(venue.game.worst_score is not None), [_Conduct() for _ in programs]
+    packer, conduct = GamePacker(venue.game.worst_score is not None), [_Trail() for _ in programs]
     tally, metered, pinned = ForfeitTally(len(programs)), False, True
     legs = spec.legs or range(len(programs))
 
@@ -105,7 +105,7 @@ async def play_match(
     return MatchResult(*packer.finish(), reports, time.monotonic() - began, metered, pinned, luck)
 
 
-class _Conduct:
+class _Trail:
     """One bot's faults, and the stderr of all its processes."""
 
     def __init__(self) -> None:

@@ -140,10 +140,8 @@ def season_standings(name: str, season: Season, parts: Parts, anchor: Anchor | N
     ties = unsettled = None
     if isinstance(terms.format, Knockout):
         bracket = bracket_of(season, terms.format, parts)
-        ties, rows = (
-            bracket.ties,
-            {bot: _placed(rows[bot], rank) for bot, rank in bracket.ranks.items() if bot in rows},
-        )
+        ties = bracket.ties
+        rows = {bot: _placed(rows[bot], rank) for bot, rank in bracket.ranks.items() if bot in rows}
     elif isinstance(terms.format, Budget) and counting:
         unsettled = unsettled_places(season, terms.format, parts)
     ousted = (Excluded(bot, f"Disqualified: {why}") for bot, why in season.disqualified.items())

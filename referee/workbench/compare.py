@@ -96,7 +96,7 @@ def batches(deals: int, least: int) -> Iterator[range]:
         start = stop
 
 
-class _Evidence:
+class _Advantages:
     """All deals so far, in order."""
 
     def __init__(
@@ -172,7 +172,7 @@ async def compare(
     await prepare_all(entrants, setup, runner)
     waiting = batches(question.most_games // games_per_deal, 50 if field_size or question.by_score else 20)
     finished: dict[int, list[Friendly]] = {}  # by first deal
-    evidence = _Evidence(question, tables, [entrant.name for entrant in entrants], save)
+    evidence = _Advantages(question, tables, [entrant.name for entrant in entrants], save)
     looks: list[Comparison] = []
 
     async def play(table: Lineup, deals: range) -> Friendly:

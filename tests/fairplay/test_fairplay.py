@@ -142,7 +142,7 @@ def test_a_bot_that_fails_when_questioned_gives_no_evidence_and_gets_no_fault(tm
         tmp_path, "shy", f"sys.exit() if __import__('os').path.exists({str(tmp_path / 'asked')!r}) else {ODD}"
     )
     file = write_ladder(tmp_path, house=(), game=small_game(tmp_path), bots=["bots/*"], deals=5)
-    assert "Run `referee ladder`" in referee("fairplay", file, status=2).stderr
+    assert "Run `referee ladder`" in referee("fairplay", file, status=1).stderr
     before = play(file)
     (tmp_path / "asked").touch()
     text = " ".join(referee("fairplay", file, "--sandbox", "process").stdout.split())

@@ -50,9 +50,9 @@ def test_a_run_clears_away_dead_runs_and_spares_another_machines(nfs):
 
 
 async def test_each_machine_has_cores_of_its_own(nfs, monkeypatch, tmp_path, autojump_clock):
-    async with claim_core([0], ["one match"], None):
+    async with claim_core([0], "one match", None):
         (tmp_path / "boot_id").write_text("another machine\n")
         monkeypatch.setattr(home, "_BOOT_ID", tmp_path / "boot_id")
         with trio.fail_after(1):
-            async with claim_core([0], ["another"], None) as core:
+            async with claim_core([0], "another", None) as core:
                 assert core == 0

@@ -191,5 +191,5 @@ def test_a_knock_out_with_nobody_to_meet_is_over_at_once(desk, kind, members):
     desk.bots(1, 2)
     desk.write(past("Heats"), {"label": "Cup", "format": kind, "division": "new"}, divisions={"new": members})
     desk.play("Heats"), desk.play("Cup")
-    assert desk.places("Cup") == dict.fromkeys(members, 1)
+    assert desk.places("Cup") == {}
     desk.verify(desk.audit("Cup"))

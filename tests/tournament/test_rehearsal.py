@@ -92,9 +92,9 @@ async def test_one_deal_at_each_table_promises_no_precision():
     assert "too slow for a short trial" in await promised(round_robin(), KnownCosts(0, 60))
 
 
-@pytest.mark.parametrize("format", [Budget(games=12_000), Budget(seconds=600)])
+@pytest.mark.parametrize("format", [Budget(games=12_000, places=1), Budget(seconds=600, places=1)])
 async def test_a_budget_counts_the_stages_to_come(format):
-    season = season_of(BOTS, deals=5, places=1, format=format)
+    season = season_of(BOTS, deals=5, format=format)
     said = await promised(evolve(season, plan=next_plan(season, {}, (), 2)), KnownCosts(0.375, 0.125))
     assert "about 10 min on 2 cores for 12,000 games" in said and "near the top" in said
 

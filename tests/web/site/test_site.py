@@ -192,7 +192,7 @@ def test_the_settings_keep_limits_and_languages(tmp_path):
     with opened(write_ladder(tmp_path, name='"\\\n', extra=extra)) as (ladder, store):
         (tmp_path / "settings.toml").write_bytes(Site(ladder, store, []).render("settings.toml"))
     assert load_ladder(tmp_path / "settings.toml").file == attrs.evolve(
-        ladder.file, house_bots=(), deals=None, rules=ladder.setup.game.rules
+        ladder.file, house_bots=(), rules=ladder.setup.game.rules
     )
 
 
