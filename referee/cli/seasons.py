@@ -69,6 +69,7 @@ def rule(
     from referee.tournament import rulings
     from referee.tournament.drawing import adopt_older, review
     from referee.tournament.effects import effects, outlooks
+    from referee.tournament.reading import meant_season
     from referee.upkeep.obstacles import command
 
     if (
@@ -81,7 +82,8 @@ def rule(
         raise InputError("Say which season to unfreeze, with --season.")
     ladder, why, told = load_ladder(file, data), "A trial run." if reason is None else reason, list[str]()
     with open_store(ladder.folder) as store:  # only reading, so that a slip creates nothing
-        season = store.labelled(label or "") if remedy == "unfreeze" else _named_season(ladder, store, label)
+        find = meant_season if "MATCH" in _SUBJECTS[remedy] else _named_season  # no two seasons share a match
+        season = store.labelled(label or "") if remedy == "unfreeze" else find(ladder, store, label)
         patch = rulings.Patch(ladder, store, season) if season and remedy == "patch" else None
     with (
         open_store(ladder.folder, write=not dry_run) as saved,

@@ -220,7 +220,10 @@ async def require_legal_play(sandbox, path):
     async with sandbox.launch(program, Limits(), (await sandbox.cores())[-1]) as running:
         running.pipes.send(greeting)
         early = await running.pipes.receive(30)  # Its input is still open, so this shows that it flushes.
-        finished = await run_to_end(running, b"".join(rest), 30, 1 << 16)
+        running.pipes.send(b"".join(rest))
+        await running.pipes.flush()
+        running.pipes.close_input()
+        finished = await run_to_end(running, b"", 30, 1 << 16)
     assert early, finished.log
     assert finished.ending.status == 0, finished.log
     hello, first, second, ping = map(json.loads, (early + finished.output).splitlines())

@@ -125,4 +125,4 @@ def test_the_house_bots_differ_in_strength(pair):
 def test_it_passes_the_generic_tests(players):
     results = examine(game_spec_for(str(FIREFLIES), players, {"turns": 20}, FIREFLIES.parent), 2)
     assert [result for result in results if result.failure] == []
-    assert len(results) == 12
+    assert len(results) == 13

@@ -135,7 +135,9 @@ def test_poker_is_rated_on_each_deals_summed_returns(tmp_path):
             '    if "id" in message:\n'
             f'        print(json.dumps({{"id": message["id"], "action": {choice}}}), flush=True)\n'
         )
-    file = write_ladder(tmp_path, game="openspiel:kuhn_poker", house_bots=["*.py"], deals=30, seed="margin")
+    file = write_ladder(
+        tmp_path, game="openspiel:kuhn_poker", house_bots=["*.py"], deals=30, seed="margin", duplicate=True
+    )
     standings, totals = play(file), Counter()
     for game in exported(file):
         totals[game["deal"]] += game["scores"][game["bots"].index("shark")]

@@ -76,7 +76,8 @@ def test_a_patch_has_the_matches_that_it_changes_played_again(tmp_path):
     untouched = [game["id"] for game in exported(file) if "b1" not in game["bots"]]
     write_game(tmp_path)
     assert (
-        "changes 2 played matches" in referee("rule", file, "patch", "--reason", "Ones counted nine.").stderr
+        "changes 2 played matches"
+        in referee("rule", file, "patch", "--rematch", "--reason", "Ones counted nine.").stderr
     )
     mended = play(file, "--season", "cup")
     assert (names(mended), mended["played"]) == (["b3", "b2", "b1"], 8)

@@ -144,9 +144,9 @@ def starts(engine, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     start, seen = Containers.start, []
 
-    async def noting(containers, program, confinement, fifos=None):
+    async def noting(containers, program, confinement, fifos=None, **options):
         seen.append(bool(fifos))
-        return await start(containers, program, confinement, fifos)
+        return await start(containers, program, confinement, fifos, **options)
 
     monkeypatch.setattr(Containers, "start", noting)
     return seen
@@ -182,10 +182,10 @@ async def test_attach_takes_over_aloud_where_the_engine_cannot_see_our_fifos(sta
 async def test_a_hiccup_does_not_put_a_language_on_the_slow_transport(starts, monkeypatch, failures):
     start, left = Containers.start, list(failures)
 
-    async def failing(*arguments):
+    async def failing(*arguments, **options):
         if left:
             raise left.pop()("a hiccup")
-        return await start(*arguments)
+        return await start(*arguments, **options)
 
     monkeypatch.setattr(Containers, "start", failing)
     async with open_sandbox(SPECS["fifo"], print) as sandbox:

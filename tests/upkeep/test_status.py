@@ -61,7 +61,7 @@ def test_a_bug_in_the_game_and_the_final_that_waits_behind_it(tmp_path):
     referee("ladder", file, "--season", "Heats", "--sandbox", "process", status=1)
     write_game(tmp_path)
     free(file, "ZeroDivisionError", "patch the season")
-    free(file, "It takes the best of Heats", "Play that")
+    free(file, "It is drawn from Heats", "Play that")
     free(file, "Nothing is playing it", "Play it", "--sandbox process")
     assert (obstacles(file), states(file)) == ([], {"Heats": "played", "Final": "played"})
 

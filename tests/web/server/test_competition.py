@@ -70,7 +70,7 @@ def test_two_seasons_from_an_empty_field_to_a_verified_audit(tmp_path):
         # A ruling is played with the season's own entries and settings, though both have changed since.
         configure(tmp_path, heats, season("Final", 7200, **final), deals=2)
         voided = exported(file, "--season", "Heats")[0]["match"]
-        referee("rule", file, "replay", voided, "--reason", "A power cut", "--season", "Heats")
+        referee("rule", file, "rematch", voided, "--reason", "A power cut", "--season", "Heats")
         games = eventually(lambda: len(games := exported(file, "--season", "Heats")) == 18 and games)
         assert voided not in {game["match"] for game in games}
         assert digests(file, "--season", "Heats") == frozen

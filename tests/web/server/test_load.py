@@ -12,8 +12,10 @@ import pytest
 
 from referee.ladder.file import load_ladder
 from referee.store.results import Store
+from referee.store.teams import open_teams
 from referee.web.server import site_cache, team_data
 from referee.web.server.live_contest import open_contest
+from referee.web.server.site_cache import Calendar
 from referee.web.site.pages import Site
 from tests.ladders import SHORT_GAME, write_ladder
 from tests.web.server.servers import PATIENT, add_teams, bot, eventually, season, serving
@@ -120,7 +122,8 @@ def test_a_teams_page_reads_no_results(tmp_path, monkeypatch):
         server.enter(token, bot())
         server.table(["random", "ants"])
     with open_contest(ladder, print) as contest:
-        seasons = list(contest.store.seasons())
+        calendar = Calendar(ladder, [], set(), list(contest.store.seasons()))
     monkeypatch.setattr(Store, "seasons", lambda *_: 1 / 0)
     monkeypatch.setattr(Store, "parts", lambda *_: 1 / 0)
-    assert [row.version for row in team_data.overview(ladder, seasons, "ants").seasons] == [1]
+    with open_teams(ladder.folder) as teams:
+        assert [row.version for row in team_data.overview(calendar, teams, "ants").seasons] == [1]

@@ -176,5 +176,5 @@ def test_the_site_has_the_bracket_the_divisions_and_the_latest_result(page, cup)
     expect(page.locator("#board")).to_be_visible()
     page.go_back()
     page.get_by_role("link", name="new", exact=True).click()
-    assert page.locator("tbody th").all_inner_texts() == ["b2 few matches", "b1 few matches"]
+    assert page.locator("tbody th").all_inner_texts() == ["b2", "b1"]
     assert page.locator(".rank").all_inner_texts() == ["1", "2"]

@@ -8,7 +8,7 @@
   const { contest, title, rows, ties } = JSON.parse(byId("show").textContent);
   const SPEEDS = [0.5, 1, 2, 4, 8];
   const MOST_ROWS = 9;
-  const MOST_IN_A_COLUMN = 8;
+  const MOST_IN_A_COLUMN = ties.some((tie) => tie.title.startsWith("Losers")) ? 4 : 8;
   const name = (bot, look = "") => element("bdi", look, bot);
   const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
   const pointsOf = (games) => [0, 1].map((side) => games.reduce((sum, game) => sum + game.points[side], 0));
