@@ -24,18 +24,20 @@ from referee.fairplay.similarity import POSITIONS, Likenesses, compare
 from referee.games import Deal
 from referee.games.savanna import Savanna
 
-SEED = 1  # the thresholds were chosen on others
+SEED = 2  # the thresholds were chosen on others, and fixed before this one was run
 BOTS = 30
-FIELDS = 60  # of each honest kind
+FIELDS = 100  # of each honest kind
 POINT = 32**3  # in a merit
 COPIES: dict[str, Callable[[Design, Random], Design]] = {
     "renamed": lambda design, rng: design,
     "retuned": retuned,
     "with 15% random moves": lambda design, rng: evolve(design, careless=1 - 0.85 * (1 - design.careless)),
 }
-LOSER = Design("follower", (0.5, 1, 0), careless=0.1)  # it wastes its high cards on animals that will die
+LOSER = Design(
+    ("follower",) * 3, (0.5, 1, 0), careless=0.1
+)  # it wastes its high cards on animals that will die
 TRIES = 12
-SHOWN = 14  # games with each suspect, which is what the command comes to in Savanna
+SHOWN = 20  # games with each suspect, which is what the command comes to in Savanna
 
 
 @cache
@@ -164,6 +166,14 @@ def feeders(season: Season, name: str, count: int, rng: np.random.Generator) -> 
         yield f"{name}, by moves: found from the results alone", found.get(pair, False)
 
 
+def copies(field: list[Design], name: str, rng: Random) -> Iterator[tuple[str, bool]]:
+    for first in (0, 3, 6):
+        made = [copy(field[first + place], rng) for place, copy in enumerate(COPIES.values())]
+        pairs = compared([*field[:-3], *made]).pairs
+        for place, kind in enumerate(COPIES):
+            yield f"{name}, {kind}: found", (first + place, BOTS - 3 + place) in pairs
+
+
 def trials(number: int) -> Iterator[tuple[str, bool]]:
     rng, draws, everyone = Random(f"{SEED} {number}"), np.random.default_rng([SEED, number]), range(BOTS)
     field = [own_design(rng) for _ in everyone]
@@ -177,14 +187,10 @@ def trials(number: int) -> Iterator[tuple[str, bool]]:
     found = compared(heirs).pairs or played(heirs, 2, draws).favours(everyone, draws)
     yield "honest, a third from one house bot: any finding", bool(found)
 
-    for first in (0, 3):
-        copies = [copy(field[first + place], rng) for place, copy in enumerate(COPIES.values())]
-        copied = compared([*field[:-3], *copies])
-        for place, kind in enumerate(COPIES):
-            pair = first + place, BOTS - 3 + place
-            yield f"copy, {kind}: found", pair in copied.pairs
-            if kind == "retuned" and copied.same[pair] >= 0.8 * copied.settled[pair]:
-                yield "copy, retuned, with 80% of its moves the same: found", pair in copied.pairs
+    yield from copies(field, "copy", rng)
+    crowded = [own_design(rng, crowded=True) for _ in everyone]
+    yield "crowded field, no copies: any similar pair", bool(compared(crowded).pairs)
+    yield from copies(crowded, "crowded field, copy", rng)
     yield from feeders(season, "feeder", 2, draws)
     if number % 5 == 0:
         season = played(field, 4, draws)
@@ -205,7 +211,12 @@ def main() -> int:
             floatfmt=".1f",
         )
     )
-    return 0 if all(fmean(seen) <= 0.05 for case, seen in results.items() if "honest" in case) else 1
+
+    def share(start: str) -> float:
+        return fmean(one for case, seen in results.items() if case.startswith(start) for one in seen)
+
+    quiet = all(fmean(seen) <= 0.05 for case, seen in results.items() if "honest" in case)
+    return 0 if quiet and share("copy") >= 0.95 and fmean(results["feeder, by moves: found"]) >= 0.9 else 1
 
 
 if __name__ == "__main__":

@@ -63,11 +63,12 @@ def under_a_budget(rng: np.random.Generator, play: Play, truth: Array, games: in
 
 
 def study(name: str, ladder: Callable[[], Block], truth: Array, runs: int) -> dict[str, object]:
-    covered = []
+    covered, widths = [], []
     for _ in range(runs):
         games = ladder()
         fit = mean_scores(games, -1.0 * games.ranks, len(truth))
         covered.append([fit.of(bot).low <= mean <= fit.of(bot).high for bot, mean in enumerate(truth)])
+        widths += [fit.of(bot).high - fit.of(bot).value for bot in range(len(truth))]
     hits = 100 * np.array(covered)
     return {
         "ladder": name,
@@ -75,6 +76,7 @@ def study(name: str, ladder: Callable[[], Block], truth: Array, runs: int) -> di
         "covered %": hits.mean(),
         "standard error": hits.mean(axis=1).std() / runs**0.5,
         "worst bot %": hits.mean(axis=0).min(),
+        "median +/-": np.median(widths),
     }
 
 
@@ -104,8 +106,13 @@ def main() -> int:
     truth = np.array([np.mean([true_poker_mean(a, b) for b in range(count) if a != b]) for a in range(count)])
     plan = coverage.default_plan(count, 2)
     rows = [
-        study(f"poker, {deals} deals", partial(round_robin, rng, poker, plan, deals), truth, 500)
-        for deals in (50, 200)
+        study(
+            f"poker, {meetings} x {deals} deals",
+            partial(round_robin, rng, poker, np.tile(plan, (meetings, 1)), deals),
+            truth,
+            500,
+        )
+        for meetings, deals in ((1, 200), (2, 25), (2, 100))
     ]
     rows.append(
         study("poker, a budget of 5,000", partial(under_a_budget, rng, poker, truth, 5000), truth, 300)

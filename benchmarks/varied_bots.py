@@ -1,6 +1,6 @@
 """Savanna bots as different teams might write them, for the study of fair play.
 
-A team picks a style and its constants, adds a few special cases, and may make some bids at random. That
+A team picks a style for each animal and its constants, adds a few special cases, and may make some bids at random. That
 comes to a table of bids, which plays one position of the real game, or many games at once on arrays.
 """
 
@@ -43,14 +43,14 @@ _CASES = [
 
 @frozen(slots=False)
 class Design:
-    style: str
-    constants: tuple[float, ...]  # the style's three, and then the aim of each special case
+    styles: tuple[str, ...]  # by animal
+    constants: tuple[float, ...]  # the styles' three, and then the aim of each special case
     cases: tuple[int, ...] = ()
     careless: float = 0.0  # the share of its moves that are random
 
     @cached_property
     def aims(self) -> Array:
-        aims: Array = STYLES[self.style](*self.constants[:3])
+        aims: Array = np.choose(_ANIMAL, [STYLES[style](*self.constants[:3]) for style in self.styles])
         for case, aim in zip(self.cases, self.constants[3:], strict=True):
             aims = np.where(_CASES[case], aim, aims)
         return aims
@@ -70,19 +70,23 @@ class Design:
         return f"bid {hand[min(int(aim * len(hand) + 1e-9), len(hand) - 1)]}"
 
 
-THRIFTY = Design("thrifty", (0.5, 0.5, 0.5))
+THRIFTY = Design(("thrifty",) * 3, (0.5, 0.5, 0.5))
 
 
-def own_design(rng: Random, styles: Sequence[str] = tuple(STYLES)[:-1]) -> Design:
+def own_design(rng: Random, crowded: bool = False) -> Design:
+    """A crowded field has one style for all animals, so some teams arrive at nearly the same bot."""
+    styles = rng.choices([*STYLES][:-1], k=3)
     cases = tuple(rng.sample(range(len(_CASES)), rng.randint(2, 4)))
     constants = tuple(rng.random() for _ in range(3 + len(cases)))
-    return Design(rng.choice(styles), constants, cases, rng.choice([0, 0, 0, 0.1, 0.2, 0.4]))
+    return Design(
+        tuple(styles[:1] * 3 if crowded else styles), constants, cases, rng.choice([0, 0, 0, 0.1, 0.2, 0.4])
+    )
 
 
 def from_house_bot(rng: Random) -> Design:
     """`thrifty` with up to three special cases, and half the time retuned."""
     cases = tuple(rng.sample(range(len(_CASES)), rng.randint(0, 3)))
-    design = Design("thrifty", (*THRIFTY.constants, *(rng.random() for _ in cases)), cases)
+    design = Design(THRIFTY.styles, (*THRIFTY.constants, *(rng.random() for _ in cases)), cases)
     return retuned(design, rng) if rng.random() < 0.5 else design
 
 

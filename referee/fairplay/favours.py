@@ -24,12 +24,13 @@ from referee.rating.outcomes import Block, Floats, Ints, Outcomes, Units, of_the
 Measure = Literal["results", "scores", "forfeits"]
 
 # The chance of one by each measure, if the excesses were normally distributed. Their real tails are heavier.
-_FALSE_ALARMS = 0.0002
+_FALSE_ALARMS = 0.00002
 _PASSES = 10
 _RIDGE = 0.3
 _LEAST_FORFEITS = 0.2  # share of the games
 SUSPECTS = 5  # for each bot: the companions that gained most, against whom its moves are looked at
-_LEAST_ERRORS, _LEAST_DROP = 4.0, 0.25  # by which a bot must repeat fewer of its moves against one suspect
+POSITIONS = 300  # that it is shown for each of them
+_LEAST_ERRORS, _LEAST_DROP = 4.5, 0.12  # by which a bot must repeat fewer of its moves against one suspect
 
 
 @frozen(eq=False)

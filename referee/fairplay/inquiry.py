@@ -55,7 +55,7 @@ async def inquire(
         seated = (
             (games.record(game), arrays.games.bots[game].tolist().index(giver)) for game in chosen.tolist()
         )
-        return viewings(setup.game, seated, similarity.POSITIONS // favours.SUSPECTS, _OPENING)
+        return viewings(setup.game, seated, favours.POSITIONS, _OPENING)
 
     async def ask(bot: Entrant, core: int) -> list[list[int]]:
         venue, program = Venue(setup.game, setup.limits, sandbox, core), await programs.build(bot)

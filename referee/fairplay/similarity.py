@@ -13,7 +13,8 @@ POSITIONS = 1000  # with a choice, that every bot is shown
 NO_ANSWER = -1
 LEAST_POSITIONS = 100  # that both bots of a pair must have settled on
 _NEIGHBOURS = 3
-_BEYOND = 0.48  # the share of the way from its neighbours' likeness to a perfect one that marks a copy
+_BEYOND = 0.41  # the share of the way from its neighbours' likeness to a perfect one that marks a copy
+_EXPLAINED = 0.45  # the share of a pair's likeness by which a published bot that both resemble excuses it
 
 
 @frozen(eq=False)
@@ -38,7 +39,7 @@ def compare(answers: Ints, choices: Ints, entries: int) -> Likenesses:
         agree = (moves == own) & known[bot]
         # The chance that another bot makes this move, with one imagined bot that moves at random.
         usual = (agree.sum(axis=0) - 1 + 1 / choices) / np.maximum(known.sum(axis=0), 1)
-        weights = -np.log(np.where(known[bot], usual, 1))
+        weights = np.sqrt(-np.log(np.where(known[bot], usual, 1)))
         same[bot], shared[bot], at_stake[bot] = agree.sum(axis=1), agree @ weights, known @ weights
     settled = (known @ known.T.astype(float)).astype(int)
     likeness = (shared + shared.T) / (at_stake + at_stake.T + 1e-9) * (settled >= LEAST_POSITIONS)
@@ -47,17 +48,19 @@ def compare(answers: Ints, choices: Ints, entries: int) -> Likenesses:
     # Bots of one style agree a good deal, so a pair is judged against the next nearest to each of them.
     nearby = np.sort(likeness, axis=1)[:, -1 - _NEIGHBOURS : -1].sum(axis=1) / _NEIGHBOURS
     # A small field may lack such neighbours, and a ring of copies must not excuse itself.
-    ordinary = np.minimum(np.maximum((nearby[:, None] + nearby) / 2, 0.25 + 2 / max(entries, 1)), 0.7)
+    ordinary = np.minimum(np.maximum((nearby[:, None] + nearby) / 2, 0.34 + 2 / max(entries, 1)), 0.7)
     bar = ordinary + _BEYOND * (1 - ordinary)
-    # An entry follows a published bot if it is a copy of it, or agrees with it halfway from the usual to always.
+    alike = (likeness > bar)[:entries, :entries]
+
+    # By entry and published bot: how far their agreement goes from the usual to always.
     agreement = same / np.maximum(settled, 1) * (settled >= LEAST_POSITIONS)
-    halfway = (1 + np.median(agreement[settled >= LEAST_POSITIONS].tolist() or [1])) / 2
-    follows = ((agreement > halfway) | (likeness > bar))[:entries, entries:]
-    alike = np.triu((likeness > bar)[:entries, :entries] & ~(follows @ follows.T))
-    nearest = {
-        bot: entries + int(agreement[bot, entries:].argmax()) for bot in np.argwhere(follows)[:, 0].tolist()
-    }
-    pairs = [(one, other) for one, other in np.argwhere(alike).tolist()]
+    typical = min(np.median(agreement[settled >= LEAST_POSITIONS].tolist() or [1]), 0.99)
+    nearness = (agreement[:entries, entries:] - typical) / (1 - typical)
+    in_common = np.minimum(nearness[:, None], nearness).max(axis=2, initial=0)
+    excused = alike & (in_common > _EXPLAINED * likeness[:entries, :entries])
+    follows = excused.any(axis=1) | (nearness > 0.5).any(axis=1)
+    nearest = {bot: entries + int(nearness[bot].argmax()) for bot in np.flatnonzero(follows).tolist()}
+    pairs = [(one, other) for one, other in np.argwhere(np.triu(alike & ~excused)).tolist()]
     answered = (answers[:entries] != NO_ANSWER).all(axis=1)
     chance, asked = answered @ (1 / choices), answered.sum(axis=1)
     aimless = (asked >= LEAST_POSITIONS) & (known[:entries].sum(axis=1) < chance + (asked - chance) / 10)
