@@ -11,6 +11,7 @@ NAMES = (
     "coverage",
     "precision",
     "fairplay",
+    "fairplay_time",
     "site",
     "uploads",
     "budget",

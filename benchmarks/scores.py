@@ -124,7 +124,9 @@ def main() -> int:
     print(tabulate(rows, "keys", floatfmt=".1f"), end="\n\n", flush=True)
     tests = [comparisons(rng, *pair) for pair in ((2, 1), (2, 6), (5, 7), (1, 6))]
     print(tabulate(tests, "keys", floatfmt=".1f"))
-    honest = all(93 <= float(str(row["covered %"])) <= 97.5 for row in rows)
+    # With one meeting, poker's unequal seats look like learning, and the first row's intervals are wide on purpose.
+    covered = [float(str(row["covered %"])) for row in rows]
+    honest = min(covered) >= 93 and max(covered[1:]) <= 97.5
     return 0 if honest and all(float(str(row["interval missed %"])) <= 5 for row in tests) else 1
 
 

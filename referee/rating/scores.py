@@ -117,11 +117,8 @@ def means_against(games: Block, values: Floats, count: int) -> dict[tuple[int, i
     """By bot and opponent: the bot's mean of `values`, which are by game and seat, in the games of the two."""
     units, values = games.units(), less_luck(games, values)
     assert units is not None
-    results, wider, ones = (
-        units.means(values),
-        widening(games, values, count),
-        np.ones((len(units.tables), 1)),
-    )
+    results, wider = units.means(values), widening(games, values, count)
+    ones = np.ones((len(units.tables), 1))
     met, sums, squares = (units.products(results**power, ones, count) for power in (0, 1, 2))
     found = {}
     for bot, opponent in np.argwhere(met * (1 - np.eye(count))).tolist():

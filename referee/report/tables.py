@@ -113,6 +113,11 @@ def table_notes(standings: Standings) -> list[str]:
         )
     used = {mark for row in standings.rows for mark in marks(row)}
     notes += [f"{mark}: {meaning}." for mark, meaning in _MARKS.items() if mark in used - {"house"}]
+    if standings.legs_in_doubt:
+        notes.append(
+            "The intervals are wide because the two legs of a match differ more than chance explains. Either bots"
+            " learn during a leg, or the seats have unequal roles. With meetings = 2 these can be told apart."
+        )
     if not standings.pinned:
         notes.append(
             "The engine could not keep some bots on their table's core. `referee doctor` gives the remedy."

@@ -63,10 +63,8 @@ def rated_rows(names: tuple[str, ...], arrays: GameArrays, terms: Terms) -> list
         ratings = _with_game_counts(ratings, names, arrays.games)
     if arrays.scores is None:
         return [Row(rating) for rating in ratings]
-    fit, numbers = (
-        mean_scores(arrays.games, arrays.scores, len(names), terms.method),
-        {bot: n for n, bot in enumerate(names)},
-    )
+    fit = mean_scores(arrays.games, arrays.scores, len(names), terms.method)
+    numbers = {bot: number for number, bot in enumerate(names)}
     rows = [Row(rating, mean_score=fit.of(numbers[rating.bot]), rank_by=terms.rank_by) for rating in ratings]
     if terms.rank_by == "score":
         rows.sort(key=lambda row: (row.rating.group, -row.figure.value, row.rating.bot))

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import median
 
 import attrs
 from attrs import frozen
@@ -18,7 +19,9 @@ from referee.season.progress import Closed, Over, progress, still_owed
 from referee.season.results import Parts
 from referee.season.rows import Row, places_among, ranked, rated_rows
 from referee.season.season import Season
-from referee.season.terms import Anchor, Budget, Excluded, Knockout, contestants
+from referee.season.terms import Anchor, Budget, Excluded, Gauntlet, Knockout, RoundRobin, contestants
+
+_MUCH_WIDER = 4  # in variance
 
 
 @frozen
@@ -47,6 +50,15 @@ class Standings:
     def decimals(self) -> int:
         """For showing mean scores."""
         return decimals_for(row.mean_score for row in self.rows if row.mean_score)
+
+    @property
+    def legs_in_doubt(self) -> bool:
+        """Whether most intervals are much wider for an effect that a second meeting might show to be the seats'."""
+        terms = self.season.terms if self.season else None
+        if not (terms and self.arrays and self.rows) or terms.method < 3:
+            return False
+        met_once = isinstance(terms.format, RoundRobin | Gauntlet) and terms.format.meetings == 1
+        return met_once and median(self.arrays.widening(len(self.outcomes.bots)).tolist()) > _MUCH_WIDER
 
     def shown(self, figure: float) -> str:
         """A value of the kind that the table is ordered by."""

@@ -64,7 +64,7 @@ class Status:
     obstacles: list[Obstacle]
     teams: int
     teams_without_entry: list[str]
-    identical_uploads: list[list[str]]  # groups of teams whose entries are the same files
+    identical_uploads: list[list[str]]  # groups of teams whose entries, or newer uploads, are the same files
     disk: DiskStatus
 
 
@@ -93,13 +93,14 @@ def read_status(ladder: Ladder) -> Status:
         if lost := lost_sources(ladder.shelf, source_owners(store, teams)):
             obstacles.append(Obstacle(None, lost, {}))
         active, entered = [team.name for team in teams.all() if not team.revoked], teams.current()
-        waiting = len(teams.undecided())
+        waiting = teams.undecided()
+    newest = {one.team: one.digest for one in (*entered.values(), *waiting)}
     ahead = next((one for one in listed.values() if one.deadline and now < one.due), None)
     return Status(
         ladder=ladder.name,
         serving=serving,
         checking=checker.doing if checker else [],
-        uploads_waiting=waiting,
+        uploads_waiting=len(waiting),
         playing=_playing(player) if player and player.doing else None,
         cores=player.cores if player else 0,
         cluster=player.cluster if player else None,
@@ -109,7 +110,7 @@ def read_status(ladder: Ladder) -> Status:
         obstacles=obstacles,
         teams=len(active),
         teams_without_entry=[team for team in active if team not in entered],
-        identical_uploads=same_files({team: one.digest for team, one in entered.items()}, ladder.setup),
+        identical_uploads=same_files(newest, ladder.setup),
         disk=disk,
     )
 

@@ -1,6 +1,6 @@
 """The allowances for a deal's luck and for a bot that learns, from a match's stored arrays to the table."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 from types import SimpleNamespace
 
 import attrs
@@ -16,8 +16,13 @@ from referee.rating import METHOD
 from referee.rating.elo import rate
 from referee.rating.outcomes import Outcomes
 from referee.rating.scores import mean_scores, means_against
+from referee.report.tables import table_notes
 from referee.season.game_arrays import game_arrays
+from referee.season.plan import Table
 from referee.season.results import Part
+from referee.season.standings import season_standings
+from referee.season.terms import RoundRobin
+from tests.rating.seasons import play_owed, season_of
 
 NAMES = tuple("abcdef")
 SKILLS = np.linspace(0.5, -0.5, len(NAMES))
@@ -97,6 +102,17 @@ def test_a_bot_whose_legs_differ_has_an_interval_that_holds():
 
     assert covered(2) < 0.6 and covered(3) >= 0.88
     assert widths(table(ladders[0]))[0, 0] > 1.5 * widths(table(ladders[0], 2))[0, 0]
+
+
+@pytest.mark.parametrize("meetings", [1, 2])
+def test_a_second_meeting_tells_unequal_seats_from_learning_and_the_table_says_so(meetings):
+    edges = dict(zip(permutations("abcdef", 2), np.random.default_rng(0).normal(size=30), strict=True))
+    tables = tuple(Table(pair, meeting) for pair in combinations("abcdef", 2) for meeting in range(meetings))
+    season = season_of("abcdef", tables=tables, deals=100 // meetings, format=RoundRobin(meetings))
+    parts = play_owed(season, {}, lambda bots, _, rng: [edges[*bots] + rng.normal(), 0])
+    standings = season_standings("", season, parts)
+    width = np.median([row.mean_score.high - row.mean_score.value for row in standings.rows])
+    assert (width > 0.1) == ("meetings = 2" in " ".join(table_notes(standings))) == (meetings == 1)
 
 
 @pytest.mark.parametrize("players", [2, 4])

@@ -138,3 +138,15 @@ def test_a_served_contest_of_format_2_opens_and_is_finished(tmp_path):
     referee("site", file, "--out", tmp_path / "site")
     listing = (tmp_path / "site" / "seasons.html").read_text()
     assert "Final" in listing and "Encore" not in listing
+
+
+def test_a_contest_of_format_3_opens_verifies_and_is_finished(tmp_path):
+    file = copy_of("contest-3", tmp_path)
+    for label in ("Heats", "Marks", "Cup", "Marathon", "Final"):
+        assert_opens_whole(file, label)
+    for audit in ("Heats", "Marks", "Cup"):
+        assert "Verified" in referee("verify", file.with_name(f"{audit}.audit.jsonl")).stdout
+    for label in ("Marathon", "Final"):
+        assert finish_and_verify(file, label)["played"] > 0
+    with open_teams(file.with_suffix(".results")) as teams:
+        assert all(map(teams.with_token, json.loads(file.with_name("tokens.json").read_text()).values()))

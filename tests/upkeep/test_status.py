@@ -33,6 +33,13 @@ def states(file):
     return {one["label"]: one["state"] for one in status(file)["seasons"]}
 
 
+def test_identical_uploads_are_shown_before_any_check(desk):
+    for team, digit in (("Foxes", 1), ("Herons", 2), ("Okapis", 1)):
+        desk.upload(team, digit, UploadState.WAITING)
+    assert desk.status()["identical_uploads"] == [["Foxes", "Okapis"]]
+    assert "Foxes = Okapis" in desk.run("status").out
+
+
 @pytest.mark.parametrize("newest", [UploadState.WAITING, UploadState.FAILED])
 @pytest.mark.slow
 def test_an_unchecked_upload_and_a_missing_server(tmp_path, newest):
