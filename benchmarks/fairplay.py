@@ -24,9 +24,9 @@ from referee.fairplay.similarity import POSITIONS, Likenesses, compare
 from referee.games import Deal
 from referee.games.savanna import Savanna
 
-SEED = 2  # the thresholds were chosen on others, and fixed before this one was run
+SEED = 3  # the thresholds were chosen on others, and fixed before this one was run
 BOTS = 30
-FIELDS = 100  # of each honest kind
+FIELDS = 150  # of each honest kind
 POINT = 32**3  # in a merit
 COPIES: dict[str, Callable[[Design, Random], Design]] = {
     "renamed": lambda design, rng: design,

@@ -13,8 +13,8 @@ POSITIONS = 1000  # with a choice, that every bot is shown
 NO_ANSWER = -1
 LEAST_POSITIONS = 100  # that both bots of a pair must have settled on
 _NEIGHBOURS = 3
-_BEYOND = 0.41  # the share of the way from its neighbours' likeness to a perfect one that marks a copy
-_EXPLAINED = 0.45  # the share of a pair's likeness by which a published bot that both resemble excuses it
+_BEYOND = 0.42  # the share of the way from its neighbours' likeness to a perfect one that marks a copy
+_POPULAR = 3  # entries that follow one published bot
 
 
 @frozen(eq=False)
@@ -56,10 +56,12 @@ def compare(answers: Ints, choices: Ints, entries: int) -> Likenesses:
     agreement = same / np.maximum(settled, 1) * (settled >= LEAST_POSITIONS)
     typical = min(np.median(agreement[settled >= LEAST_POSITIONS].tolist() or [1]), 0.99)
     nearness = (agreement[:entries, entries:] - typical) / (1 - typical)
-    in_common = np.minimum(nearness[:, None], nearness).max(axis=2, initial=0)
-    excused = alike & (in_common > _EXPLAINED * likeness[:entries, :entries])
-    follows = excused.any(axis=1) | (nearness > 0.5).any(axis=1)
-    nearest = {bot: entries + int(nearness[bot].argmax()) for bot in np.flatnonzero(follows).tolist()}
+    # Where many teams changed one bot, two will have changed it alike, so a slighter resemblance excuses them.
+    follows = nearness > 0.5
+    started_from = nearness > np.where(follows.sum(axis=0) >= _POPULAR, 0.25, 0.6)
+    excused = alike & (started_from @ started_from.T)
+    listed = np.flatnonzero(excused.any(axis=1) | follows.any(axis=1)).tolist()
+    nearest = {bot: entries + int(nearness[bot].argmax()) for bot in listed}
     pairs = [(one, other) for one, other in np.argwhere(np.triu(alike & ~excused)).tolist()]
     answered = (answers[:entries] != NO_ANSWER).all(axis=1)
     chance, asked = answered @ (1 / choices), answered.sum(axis=1)
