@@ -16,7 +16,7 @@ bots = ["submissions/*"]  # folders, archives or single files; only ever run in 
 house_bots = {house_bots}  # your own; they run as plain processes where there is no Docker
 
 players = {players}  # seats at a table
-deals = {deals}  # in each match; every deal is played once in each rotation of the seats
+deals = {deals}  # games in each rotation of the seats, in each match
 {meetings}
 [limits]
 move_ms = 100
