@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import shake_256
 from typing import TypeVar
 
@@ -24,16 +25,16 @@ class Chance:
         self._key = key
         self._draws = 0
 
-    def _words(self, count: int) -> tuple[int, ...]:
+    def _next_key(self) -> bytes:
         self._draws += 1
-        return struct.unpack(f">{count}Q", shake_256(self._key + self._draws.to_bytes(8)).digest(8 * count))
+        return self._key + self._draws.to_bytes(8)
 
     def below(self, bound: int) -> int:
         """A whole number from 0 to `bound` - 1."""
         if not 0 < bound <= _WORD_RANGE:
             raise ValueError(f"the bound must be from 1 to 2**64, not {bound}")
         while True:
-            (word,) = self._words(1)
+            (word,) = _words(self._next_key(), 1)
             if word < _WORD_RANGE - _WORD_RANGE % bound:
                 return word % bound
 
@@ -41,12 +42,21 @@ class Chance:
         return items[self.below(len(items))]
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
-        # Sorting by random tags is several times faster in Python than swapping, and as fair
-        # provided that no two tags are equal.
-        while True:
-            tagged = dict(zip(self._words(len(items)), items, strict=True))
-            if len(tagged) == len(items):
-                return [tagged[tag] for tag in sorted(tagged)]
+        while (order := _order(self._next_key(), len(items))) is None:
+            pass
+        return [*map(list(items).__getitem__, order)]
+
+
+def _words(key: bytes, count: int) -> tuple[int, ...]:
+    return struct.unpack(f">{count}Q", shake_256(key).digest(8 * count))
+
+
+@lru_cache(16)  # a game's `luck` makes its shuffles again
+def _order(key: bytes, count: int) -> list[int] | None:
+    # Sorting by random tags is several times faster in Python than swapping, and as fair
+    # provided that no two tags are equal.
+    tags = _words(key, count)
+    return sorted(range(count), key=tags.__getitem__) if len(set(tags)) == count else None
 
 
 class Deal:

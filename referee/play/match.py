@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import product
 
 from attrs import evolve, frozen
 
@@ -74,7 +75,8 @@ async def play_match(
     began, venue = time.monotonic(), evolve(venue, notes=spec.notes)
     packer, conduct = GamePacker(venue.game.worst_score is not None), [_Trail() for _ in programs]
     tally, metered, pinned = ForfeitTally(len(programs)), False, True
-    legs = spec.legs or range(len(programs))
+    legs, luck = spec.legs or range(len(programs)), list[bytes]()
+    order_of_play = product(legs, spec.deals)
 
     async def play(leg: int, order: Sequence[int]) -> None:
         def started(seat: int, running: Running) -> None:
@@ -92,6 +94,8 @@ async def play_match(
         def finished(game: Played) -> None:
             packer.add(game)
             tally.add(leg, game)
+            if not spec.duplicate:  # now, while its shuffles are at hand
+                luck.append(packed_luck(venue.game, spec.key, [next(order_of_play)]))
             on_game()
 
         seated, listeners = [programs[bot] for bot in order], Listeners(started, faulted, finished)
@@ -101,8 +105,8 @@ async def play_match(
     for leg in legs:
         await play(leg, seating(len(programs), leg))
     reports = [BotReport(*tally.of(bot), one.faults, one.log()) for bot, one in enumerate(conduct)]
-    luck = b"" if spec.duplicate else packed_luck(venue.game, spec.key, spec.deals)
-    return MatchResult(*packer.finish(), reports, time.monotonic() - began, metered, pinned, luck)
+    whole = b"".join(luck) if all(luck) else b""
+    return MatchResult(*packer.finish(), reports, time.monotonic() - began, metered, pinned, whole)
 
 
 class _Trail:
