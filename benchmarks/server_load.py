@@ -180,11 +180,12 @@ def measure(file: Path) -> bool:
             )
 
         pages = {what: read(port, path, cookies) for what, path in PAGES.items()}
-        crowded = beside_slow_clients(port, lambda: (ask(port, "/"), ask(port, "/team", Cookie=sign_in())))
         with ProcessPoolExecutor(1) as apart:  # so that the readers' threads do not delay the senders'
             reading = apart.submit(read, port, "/team", cookies)
             stamps = rush(port, tokens, deadline := time.time() + READING_SECONDS / 2)
             reading.result()
+        # Last, since so many sign-ins end that team's oldest session.
+        crowded = beside_slow_clients(port, lambda: (ask(port, "/"), ask(port, "/team", Cookie=sign_in())))
     print(f"{TEAMS} teams, {TEAMS * UPLOADS_EACH:,} uploads, {SEASONS} seasons, {READERS} readers")
     print(f"From the command to the first answer: {start:.1f} s, and to the first leaderboard: {rated:.1f} s")
     for what, waits in (*pages.items(), (f"A visit beside {SLOW_CLIENTS:,} slow clients", crowded)):
