@@ -5,7 +5,6 @@ Words after the command choose among the parts, as in `python -m benchmarks.grow
 
 import json
 import re
-import signal
 import statistics
 import subprocess
 import sys
@@ -77,7 +76,7 @@ def large_field(folder: Path) -> None:
             # The machine's figure has every process, the engine's too. A container's adds the files it has cached.
             peak = max(peak, before - _available_mib() + sum(_charged_mib(api, one) for one in containers))
             most = max(most, len(containers))
-        run.send_signal(signal.SIGINT)
+        run.terminate()
     if run.returncode != 130:
         raise RuntimeError((folder / "log").read_text())
     print(f"{_FIELD} bots on two cores: at most {peak:.0f} MiB in all, and {most} containers")
@@ -89,7 +88,7 @@ def _available_mib() -> float:
 
 
 def _charged_mib(api: docker.APIClient, container: str) -> float:
-    with suppress(docker.errors.NotFound):
+    with suppress(OSError):  # it has gone meanwhile
         return (
             float(api.stats(container, stream=False, one_shot=True)["memory_stats"].get("usage", 0)) / 2**20
         )
