@@ -61,13 +61,6 @@ class OwnMatches:
         self._store = store
         self._own = own
 
-    def opponents(self) -> list[str]:
-        season = self._own.season
-        tables = season.plan.tables_by_bot.get(self._own.bot)  # a disqualified bot may have none
-        tables = tables or [match.table for match in matches_of(self._store, season, self._own.bot)]
-        bots = {bot for table in tables for bot in table.bots}
-        return sorted(bots - {self._own.bot}, key=str.casefold)
-
     def games(self, wanted: GameFilter) -> Iterator[OwnGame]:
         for match, part in self._candidates(wanted):
             yield from (game for game in self._games(match, part) if _passes(game, wanted))

@@ -189,6 +189,14 @@ def test_the_list_is_filtered_by_result(server):
     assert server.ask("/api/v1/games?result=draw", token=server.tokens["ants"]).status == 400
 
 
+def test_the_menu_of_opponents_has_each_other_entry_once_and_keeps_the_choice(server):
+    cookie = server.sign_in(server.tokens["ants"])
+    field = {bot for game in exported(server.file, "--season", "Heats") for bot in game["bots"]} - {"ants"}
+    text = server.ask(f"/team/seasons/{slug('Heats')}/games?opponent={max(field)}", cookie=cookie).text
+    menu = dict(options := re.findall('<option value="([^"]+)"( selected)?>', text.partition("</select>")[0]))
+    assert len(options) == len(field) and menu == dict.fromkeys(field, "") | {max(field): " selected"}
+
+
 def test_a_renamed_team_keeps_its_games_and_its_place_in_the_final(server, tmp_path):
     assert {"wasps"} == set.intersection(*(set(game["bots"]) for game in games(server, "bees", tmp_path)))
     assert {bot for game in exported(server.file, "--season", "Final") for bot in game["bots"]} == {

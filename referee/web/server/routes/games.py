@@ -1,10 +1,12 @@
 """A team's own games and logs. A page names its season in the path, and the API in the query."""
 
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from urllib.parse import urlencode
 
 from attrs import evolve, frozen
+from markupsafe import Markup
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -27,7 +29,7 @@ from referee.web.site.look import look_of
 from referee.web.site.replay_page import ViewerPage, standalone_page
 
 _PARAGRAPHS_A_PAGE = 40
-_GAMES_A_PAGE = 50
+_GAMES_A_PAGE = 20
 
 
 @frozen
@@ -39,15 +41,16 @@ class GameRoutes:
     async def list_page(self, request: Request) -> Response:
         own, wanted, page = await self._season(request), _filter(request), _page(request)
         matches, start = OwnMatches(self._site_cache.store, own), (page - 1) * _GAMES_A_PAGE
-        games, opponents = await self._answers.read_at_length(
-            lambda: ([*islice(matches.games(wanted), start, start + _GAMES_A_PAGE + 1)], matches.opponents())
+        games = await self._answers.read_at_length(
+            lambda: [*islice(matches.games(wanted), start, start + _GAMES_A_PAGE + 1)]
         )
+        field = _options(tuple(entry.bot for entry in own.season.terms.lineup.entries))
         return await self._answers.html(
             request,
             "games.html",
             own=own,
             games=games[:_GAMES_A_PAGE],
-            opponents=opponents,
+            opponents=Markup("".join(field[bot] for bot in field if bot not in (own.bot, wanted.opponent))),
             causes=list(Cause),
             wanted=wanted,
             query=urlencode(wanted.given()),
@@ -165,3 +168,10 @@ def _filter(request: Request) -> GameFilter:
             shown = printable(shortened(given, 40))
             raise HTTPException(400, f"{key}: is {shown}. Use one of {', '.join(choices)}.")
     return GameFilter(*(query.get(key, "") for key in ("opponent", "result", "fault", "match")))
+
+
+@lru_cache(32)
+def _options(bots: tuple[str, ...]) -> dict[str, Markup]:
+    """For a menu. In a large field they would take longer to write than the rest of the page."""
+    option = Markup('<option value="{}">{}</option>')
+    return {bot: option.format(bot, printable(bot)) for bot in sorted(bots, key=str.casefold)}
