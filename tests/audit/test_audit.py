@@ -190,7 +190,7 @@ def test_other_files_are_refused(season):
 def cut_to_one_deal(lines):
     """A forgery that is consistent in itself, down to the standings."""
     header, *games = json.loads(json.dumps(lines))
-    for holder in (header["terms"], *header["matches"]):
+    for holder in (header.get("terms", header["plan"]), *header["matches"]):
         holder["deals"] = 1
     games = [game for game in games if game["deal_number"] == 0]
     parsed = parse_header(json.dumps(header).encode())
