@@ -31,7 +31,14 @@ class ProgressBar:
                 {} if sys.stderr.isatty() else {"file": _Lines(), "mininterval": _LOG_SECONDS, "ascii": ".#"}
             )
             self._bar = tqdm(
-                total=total, bar_format=_FORMAT, leave=False, smoothing=0, miniters=0, delay=1, **log
+                total=total,
+                bar_format=_FORMAT,
+                position=0,
+                leave=False,
+                smoothing=0,
+                miniters=0,
+                delay=1,
+                **log,
             )
         if not self._bar.disable:
             self._bar.total = total
