@@ -158,7 +158,7 @@ class Verifier:
         """The summary that ratings need, if the match is all there."""
         players, packer = self._game.players, GamePacker(self._season.conditions.margin)
         tally = ForfeitTally(players)
-        for leg, deal in (games := [*product(range(players), range(deals))]):
+        for leg, deal in ((leg, deal) for leg in range(players) for deal in range(deals)):
             if (game := self._results.get(game_id(match_id, deal, leg))) is None:
                 return None
             packer.add(game)
@@ -167,5 +167,6 @@ class Verifier:
         conduct = [tally.of(place) for place in range(players)]
         match = self.plan_checks.matches.get(match_id)
         fresh = match and not self._season.conditions.duplicate
+        games = product(range(players), range(deals))
         luck = packed_luck(self._game, match.key, games) if match and fresh else b""
         return Part(0, range(deals), 0.0, True, ranks, scores, conduct, luck=luck) if deals else None

@@ -51,7 +51,7 @@ class Standings:
         """For showing mean scores."""
         return decimals_for(row.mean_score for row in self.rows if row.mean_score)
 
-    @property
+    @cached_property
     def legs_in_doubt(self) -> bool:
         """Whether most intervals are much wider for an effect that a second meeting might show to be the seats'."""
         terms = self.season.terms if self.season else None
