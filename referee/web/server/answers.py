@@ -33,13 +33,13 @@ class Answers:
         self._templates.globals["how_to_use"] = how_to_use
         self._long_readers = anyio.CapacityLimiter(2)
 
-    async def html(self, request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
+    def html(self, request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
+        """Every such page is short, and takes less time to draw than to pass to a thread."""
         ladder = self._ladder()
         # Links are relative, so that a proxy can put the site below any path.
         root = "../" * (request.scope["raw_path"].count(b"/") - 1)
         values |= frame_variables(ladder) | {"root": root, "live": True, "server": ladder.file.server}
-        page = await anyio.to_thread.run_sync(self._templates.get_template(template).render, values)
-        return HTMLResponse(page, status)
+        return HTMLResponse(self._templates.get_template(template).render(values), status)
 
     async def read_at_length(self, read: Callable[[], T]) -> T:
         """For work that grows with a season. It takes turns, so that quick pages always find a thread."""
@@ -73,7 +73,7 @@ class Answers:
             return JSONResponse({"error": error.detail}, error.status_code, error.headers)
         if error.status_code == HTTPStatus.REQUEST_TIMEOUT:  # thousands may end at once, so it must be cheap
             return PlainTextResponse(error.detail, error.status_code)
-        response = await self.html(
+        response = self.html(
             request,
             "sign_in.html" if error.status_code == 401 else "refusal.html",
             error.status_code,

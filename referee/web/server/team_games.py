@@ -68,7 +68,7 @@ class OwnMatches:
     def export(self, wanted: GameFilter) -> Iterator[GameRecord]:
         """Each wanted game with the rest of its match, since a bot's input includes its process's earlier games."""
         for match, part in self._candidates(wanted):
-            games = self._games(match, part)
+            games = list(self._games(match, part))
             if any(_passes(game, wanted) for game in games):
                 yield from (game.record for game in games)
 
@@ -89,9 +89,9 @@ class OwnMatches:
                     if not wanted.fault or (part.conduct and part.conduct[self._place(match)][0]):
                         yield match, part
 
-    def _games(self, match: Match, part: Part) -> list[OwnGame]:
+    def _games(self, match: Match, part: Part) -> Iterator[OwnGame]:
         records = match_records(self._own.season.conditions, match, part.deals, self._store.games(part))
-        return [OwnGame(record, record.bots.index(self._own.bot)) for record in records]
+        return (OwnGame(record, record.bots.index(self._own.bot)) for record in records)
 
     def _place(self, match: Match) -> int:
         return match.table.bots.index(self._own.bot)

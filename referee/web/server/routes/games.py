@@ -45,7 +45,7 @@ class GameRoutes:
             lambda: [*islice(matches.games(wanted), start, start + _GAMES_A_PAGE + 1)]
         )
         field = _options(tuple(entry.bot for entry in own.season.terms.lineup.entries))
-        return await self._answers.html(
+        return self._answers.html(
             request,
             "games.html",
             own=own,
@@ -62,7 +62,7 @@ class GameRoutes:
     async def game_page(self, request: Request) -> Response:
         own, (game, explanation, stderr) = await self._game(request)
         commands = None if game.abandoned else reproduce_game(own.season.label, game.record, game.seat)
-        return await self._answers.html(
+        return self._answers.html(
             request,
             "game.html",
             own=own,
@@ -96,7 +96,7 @@ class GameRoutes:
             lambda: list(log_paragraphs(self._site_cache.store, own.season, own.bot))
         )
         end = page * _PARAGRAPHS_A_PAGE
-        return await self._answers.html(
+        return self._answers.html(
             request,
             "logs.html",
             own=own,

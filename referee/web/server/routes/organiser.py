@@ -20,7 +20,7 @@ class OrganiserRoutes:
 
     async def page(self, request: Request) -> Response:
         status = await self._status(request)
-        return await self._answers.html(request, "organiser.html", status=status, facts=status_facts(status))
+        return self._answers.html(request, "organiser.html", status=status, facts=status_facts(status))
 
     async def data(self, request: Request) -> Response:
         return Response(to_json(await self._status(request)), media_type="application/json")

@@ -40,26 +40,26 @@ class SessionRoutes:
 
     async def sign_up_page(self, request: Request) -> Response:
         self._join_code()
-        return await self._answers.html(request, "sign_up.html", name="", problem="")
+        return self._answers.html(request, "sign_up.html", name="", problem="")
 
     async def sign_up(self, request: Request) -> Response:
         join_code, ladder = self._join_code(), self._access.ladder()
         name, code = await short_form(request, "name", "code")
         if not secrets.compare_digest(code.encode(errors="replace"), join_code.encode()):
             problem = "That is not the join code. Copy it again, or ask the organiser."
-            return await self._answers.html(request, "sign_up.html", 403, name=name, problem=problem)
+            return self._answers.html(request, "sign_up.html", 403, name=name, problem=problem)
         try:
             team, token = await self._access.with_teams(
                 lambda teams: sign_up(ladder, teams, name), write=True
             )
         except SignUpRefused as refusal:
             status = 429 if refusal.wait else 400
-            page = await self._answers.html(request, "sign_up.html", status, name=name, problem=str(refusal))
+            page = self._answers.html(request, "sign_up.html", status, name=name, problem=str(refusal))
             page.headers.update({"Retry-After": str(refusal.wait)} if refusal.wait else {})
             return page
         log.info(f"The team {team} signed up.")
         key = await self._access.with_teams(lambda teams: teams.sign_in(token), write=True)
-        page = await self._answers.html(request, "signed_up.html", 201, team=team, token=token)
+        page = self._answers.html(request, "signed_up.html", 201, team=team, token=token)
         return _with_cookie(request, page, key or "")
 
     def _join_code(self) -> str:

@@ -30,7 +30,7 @@ class TeamRoutes:
 
     async def page(self, request: Request) -> Response:
         team, ladder = self._access.team_of(request), self._access.ladder()
-        return await self._answers.html(
+        return self._answers.html(
             request,
             "team.html",
             team=team,
@@ -54,7 +54,7 @@ class TeamRoutes:
     async def version_page(self, request: Request) -> Response:
         upload = await self._asked_upload(request)
         commands = upload["fault"] and reproduce_check(upload["version"], CheckFault(**upload["fault"]))
-        return await self._answers.html(request, "version.html", upload=upload, commands=commands)
+        return self._answers.html(request, "version.html", upload=upload, commands=commands)
 
     async def _asked_upload(self, request: Request) -> dict[str, Any]:
         return await self._upload(self._access.team_of(request), number(request.path_params["version"]))
