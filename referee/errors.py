@@ -54,3 +54,12 @@ def blaming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+@contextmanager
+def os_errors_as(kind: type[RefereeError], problem: str, remedy: str = "") -> Iterator[None]:
+    """Puts the system's own words for an OSError between the problem and the remedy."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{problem}: {error.strerror or error}. {remedy}".rstrip()) from None

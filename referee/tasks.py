@@ -1,7 +1,7 @@
 """Runs tasks side by side, with failures that can be caught by type and none that is lost."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from itertools import count
 from traceback import format_exception
 from typing import TypeVar
@@ -9,8 +9,7 @@ from typing import TypeVar
 import trio
 
 from referee.errors import GameError, HostError, Interrupted, RefereeError, Rejected
-from referee.notices import Notify
-from referee.text import shortened
+from referee.text import Notify, shortened
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,7 +38,32 @@ async def task_group() -> AsyncIterator[trio.Nursery]:
 
 
 @asynccontextmanager
-async def showing_progress(notify: Notify, work: str, latest: Callable[[], str] = str) -> AsyncIterator[None]:
+async def alongside(*chores: Callable[[], Awaitable[object]]) -> AsyncIterator[trio.Nursery]:
+    """A task group whose tasks, these and any later ones, are cancelled when the block ends."""
+    async with task_group() as tasks:
+        for chore in chores:
+            tasks.start_soon(chore)
+        yield tasks
+        tasks.cancel_scope.cancel()
+
+
+async def race(*rivals: Callable[[], Awaitable[T]]) -> T:
+    """The result of the first to end. The others are cancelled."""
+    results: list[T] = []
+
+    async def run(rival: Callable[[], Awaitable[T]]) -> None:
+        results.append(await rival())
+        tasks.cancel_scope.cancel()
+
+    async with task_group() as tasks:
+        for rival in rivals:
+            tasks.start_soon(run, rival)
+    return results[0]
+
+
+def showing_progress(
+    notify: Notify, work: str, latest: Callable[[], str] = str
+) -> AbstractAsyncContextManager[object]:
     """While the block runs, says now and then how long `work` has taken, and its `latest` news."""
 
     async def report() -> None:
@@ -48,10 +72,7 @@ async def showing_progress(notify: Notify, work: str, latest: Callable[[], str] 
             news = shortened(latest().strip().rpartition("\n")[2], 100)
             notify(f"  {work}, {beat * PROGRESS_SECONDS} s" + (f": {news}" if news else ""))
 
-    async with task_group() as tasks:
-        tasks.start_soon(report)
-        yield
-        tasks.cancel_scope.cancel()
+    return alongside(report)
 
 
 def _leaves(error: BaseException) -> list[BaseException]:

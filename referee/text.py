@@ -1,7 +1,11 @@
-"""Makes untrusted text harmless in a terminal, and in a command to be pasted there."""
+"""Words for a person. Untrusted text is made harmless in a terminal, and in a command to be pasted there."""
 
 import json
 import shlex
+from collections.abc import Callable
+
+# How long-running work tells a person what is happening, without knowing where the words go.
+Notify = Callable[[str], None]
 
 
 def printable(text: str) -> str:

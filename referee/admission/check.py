@@ -4,6 +4,7 @@ A step fails only for what would cost the bot games in this contest. Anything el
 """
 
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import attrs
@@ -11,7 +12,7 @@ import trio
 from attrs import field, frozen
 
 from referee.admission.check_session import EXIT_SECONDS, FaultedGames, Session, play_session
-from referee.admission.trial import require_no_rival, try_starting
+from referee.admission.trial import require_no_rival, try_out
 from referee.bots.advice.description import Description, describe
 from referee.bots.advice.messages import build_advice, is_missing_something
 from referee.bots.entrant import Entrant
@@ -65,12 +66,8 @@ async def check_bot(
     """
     language = sandbox.spec.languages.get(entrant.recipe.language)
     venue, programs = Venue(load_game(game), limits, sandbox, core), Programs(sandbox)
-
-    async def try_out(bot: Entrant) -> None:
-        await try_starting(await programs.build(bot), venue)
-
     try:
-        await require_no_rival(entrant, sandbox.spec, try_out)
+        await require_no_rival(entrant, sandbox.spec, partial(try_out, programs, venue))
         found = await trio.to_thread.run_sync(_described, entrant, sandbox)
     except Rejected as reason:
         yield Step("files", False, str(reason))
@@ -94,7 +91,7 @@ async def check_bot(
 
     sessions = [own := await play_session(program, venue, _GAMES_IN_ONE_PROCESS, deals)]
     if on_fault and own.fault and own.played:
-        on_fault(FaultedGames(game, own.seat, own.seed, own.deal_keys, own.played))
+        on_fault(FaultedGames(own.seat, own.seed, own.deal_keys, own.played))
     for step in _own_table_steps(own, game.players):
         yield _with_advice(step, found, sandbox)
     if own.fault:

@@ -10,6 +10,7 @@ from referee.bots.entrant import Entrant
 from referee.bots.recipes.recipe import ambiguous, recipe_for
 from referee.errors import Rejected
 from referee.play.seat import Faulted, Seat, Venue
+from referee.sandbox.programs import Programs
 from referee.sandbox.spec import Program, SandboxSpec
 from referee.tasks import task_group
 
@@ -25,8 +26,13 @@ async def try_starting(program: Program, venue: Venue) -> None:
         await seat.stop()
 
 
+async def try_out(programs: Programs, venue: Venue, entrant: Entrant) -> None:
+    """In this process, and under the clock whatever the venue says."""
+    await try_starting(await programs.build(entrant), evolve(venue, clocked=True))
+
+
 async def require_no_rival(
-    entrant: Entrant, sandbox: SandboxSpec, try_out: Callable[[Entrant], Awaitable[object]]
+    entrant: Entrant, sandbox: SandboxSpec, start: Callable[[Entrant], Awaitable[object]]
 ) -> None:
     """Raises Rejected if another of the bot's programs passes the trial too.
 
@@ -41,7 +47,7 @@ async def require_no_rival(
         with suppress(Rejected):
             source = await trio.to_thread.run_sync(entrant.source)
             recipe = await trio.to_thread.run_sync(recipe_for, source, sandbox.languages, rival)
-            await try_out(evolve(entrant, recipe=recipe).with_arguments(entrant.recipe.arguments))
+            await start(evolve(entrant, recipe=recipe).with_arguments(entrant.recipe.arguments))
             answering.append(rival)
     if answering:
         raise ambiguous([main, *answering])

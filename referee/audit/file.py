@@ -12,9 +12,9 @@ from referee.ladder.file import Ladder
 from referee.rating.elo import MOST_BOTS
 from referee.report.tables import as_data
 from referee.season.conditions import Conditions
-from referee.season.game_record import match_records
 from referee.season.older import OlderPlan, converted
 from referee.season.plan import Plan, Table
+from referee.season.results import deals_played
 from referee.season.season import Ruling, Season
 from referee.season.standings import season_standings
 from referee.season.terms import LEFT_OUT, Anchor, Excluded, Knockout, Lineup, Terms
@@ -94,21 +94,13 @@ def audit_lines(ladder: Ladder, store: Store, season: Season) -> Iterator[bytes]
         standings=table["standings"],
         bracket=table.get("bracket"),
         matches=tuple(
-            AuditedMatch(
-                match.id,
-                match.table,
-                match.digests,
-                match.attempt,
-                parts[match.id][-1].deals.stop if match.id in parts else 0,
-            )
-            for match in [*matches, *unplayed]
+            AuditedMatch(one.id, one.table, one.digests, one.attempt, deals_played(parts, one.id))
+            for one in [*matches, *unplayed]
         ),
     )
     yield to_json(header) + b"\n"
     for match in matches:
-        for part in parts[match.id]:
-            for record in match_records(season.conditions, match, part.deals, store.games(part)):
-                yield to_json(record) + b"\n"
+        yield from (to_json(record) + b"\n" for record in store.records(season, match, *parts[match.id]))
 
 
 def _masked(excluded: Iterable[Excluded]) -> tuple[Excluded, ...]:

@@ -14,7 +14,7 @@ from referee.bots.files.source import Source, unpack
 from referee.bots.recipes.languages import Language
 from referee.bots.recipes.needs import Pins
 from referee.bots.recipes.recipe import Recipe, recipe_for, trusted_recipe
-from referee.errors import HostBusy, RefereeError, Rejected
+from referee.errors import HostBusy, RefereeError, Rejected, os_errors_as
 from referee.files import drafting, sync
 
 MOST_NAME_CHARACTERS = 100
@@ -67,14 +67,12 @@ def shelf_path(shelf: Path, digest: str) -> Path:
 def shelve(source: Source, shelf: Path) -> Path:
     """Saves the source under its digest, whole or not at all."""
     archive = shelf_path(shelf, source.digest)
-    try:
+    with os_errors_as(HostBusy, f"Cannot save a bot's source in {shelf}", "Make room there."):
         if not archive.exists():
             shelf.mkdir(0o700, exist_ok=True)
             with drafting(archive) as draft:
                 draft.write_bytes(gzip.compress(source.pack(), 6, mtime=0))
                 sync(draft)
-    except OSError as error:
-        raise HostBusy(f"Cannot save a bot's source in {shelf}: {error.strerror}. Make room there.") from None
     return archive
 
 

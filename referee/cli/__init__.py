@@ -115,7 +115,6 @@ def _exit_status() -> int:
     except OSError as error:
         if not isinstance(error, BrokenPipeError):  # which only means that the reader, such as head, has left
             notify(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else "."))
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or the exit would flush and fail again
+        # Or the exit would flush and fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

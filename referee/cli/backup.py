@@ -14,9 +14,8 @@ from referee.errors import RefereeError
 @common.data_option
 def backup(file: Path, out: Path, data: Path | None) -> None:
     """Copy the whole competition as of one moment, also while it is running."""
-    from referee.ladder.file import load_ladder
     from referee.upkeep.backup import back_up
 
-    if lost := back_up(load_ladder(file, data, reading=True), out):
+    if lost := back_up(common.load(file, data, reading=True), out):
         raise RefereeError(f"Saved in {out}, but not all was there to save. {lost}")
     common.notify(f"Saved. {out / 'ladder.toml'} runs from there. It holds the secrets: keep it private.")

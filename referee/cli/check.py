@@ -1,16 +1,12 @@
 """`referee check`: is my bot fit to enter?"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from referee.cli import bot_options, common
 from referee.errors import Rejected
 from referee.text import printable
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 
 @click.command()
@@ -20,7 +16,7 @@ if TYPE_CHECKING:
 @bot_options.ladder_option
 @common.sandbox_option
 def check(
-    bot: str, style: str, players: int | None, ladder_file: Path | None, sandbox: "SandboxKind | None"
+    bot: str, style: str, players: int | None, ladder_file: Path | None, sandbox: common.Sandbox
 ) -> int:
     """Check that a bot is fit to enter, and explain what is wrong.
 
@@ -30,12 +26,11 @@ def check(
 
     from referee.admission.check import Step, check_bot
     from referee.admission.report import check_data, step_text
-    from referee.ladder.file import load_ladder
     from referee.season.terms import DEFAULT_DEALS
-    from referee.workbench.setup import entering, load_setup, open_venue
+    from referee.workbench.setup import entering, open_venue, setup_of
 
-    setup = load_setup(ladder_file, players)
-    deals = (load_ladder(ladder_file).file.deals if ladder_file else None) or DEFAULT_DEALS
+    ladder = common.load(ladder_file) if ladder_file else None
+    setup, deals = setup_of(ladder, players), (ladder.file.deals if ladder else None) or DEFAULT_DEALS
     steps: list[Step] = []
 
     def record(step: Step) -> None:

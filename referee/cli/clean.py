@@ -17,8 +17,7 @@ def clean(file: Path, dry_run: bool, data: Path | None) -> None:
 
     Sources and results are never removed, so any bot can be built again.
     """
-    from referee.ladder.file import load_ladder
     from referee.upkeep import cleaning
 
-    freed = common.run_until_signal(partial(cleaning.clean, load_ladder(file, data), dry_run, common.notify))
+    freed = common.run_until_signal(partial(cleaning.clean, common.load(file, data), dry_run, common.notify))
     click.echo(cleaning.freed_text(freed, dry_run))

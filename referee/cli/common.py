@@ -5,7 +5,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import click
 
@@ -14,10 +14,12 @@ from referee.text import escaped_json, printable_lines
 
 if TYPE_CHECKING:
     from referee.ladder.file import Ladder
+    from referee.sandbox.spec import SandboxKind
     from referee.season.season import Season
     from referee.store.results import Store
 
 T = TypeVar("T")
+Sandbox: TypeAlias = "SandboxKind | None"
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -74,9 +76,9 @@ def run_until_signal(work: Callable[[], Awaitable[T]], farewell: str = "Interrup
     """Ctrl-C, SIGTERM and a hang-up cancel the work, which removes its containers as it unwinds."""
     import trio
 
-    from referee.tasks import task_group
+    from referee.tasks import alongside
 
-    async def race() -> T:
+    async def until_signal() -> T:
         # Under nohup a hang-up is ignored, and must stay so.
         hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
         with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
@@ -85,23 +87,25 @@ def run_until_signal(work: Callable[[], Awaitable[T]], farewell: str = "Interrup
                 await anext(signals)
                 raise Interrupted(farewell)
 
-            async with task_group() as tasks:
-                tasks.start_soon(await_signal)
-                result = await work()
-                tasks.cancel_scope.cancel()
-        return result
+            async with alongside(await_signal):
+                return await work()
 
-    return trio.run(race)
+    return trio.run(until_signal)
+
+
+def load(file: Path, data: Path | None = None, reading: bool = False) -> "Ladder":
+    from referee.ladder.file import load_ladder
+
+    return load_ladder(file, data, reading=reading)
 
 
 @contextmanager
 def reading_season(
     file: Path, data: Path | None, label: str | None
 ) -> Iterator["tuple[Ladder, Store, Season]"]:
-    from referee.ladder.file import load_ladder
     from referee.store.results import open_store
     from referee.tournament.reading import meant_season
 
-    ladder = load_ladder(file, data, reading=True)
+    ladder = load(file, data, reading=True)
     with open_store(ladder.folder) as store, store.snapshot():
         yield ladder, store, meant_season(ladder, store, label)

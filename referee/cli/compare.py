@@ -3,15 +3,11 @@
 import math
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from referee.cli import bot_options, common
 from referee.errors import InputError
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 _LOOK_SECONDS = 2
 
@@ -67,7 +63,7 @@ def compare(
     players: int | None,
     ladder_file: Path | None,
     seed: str | None,
-    sandbox: "SandboxKind | None",
+    sandbox: common.Sandbox,
     jobs: int | None,
 ) -> None:
     """Find out whether NEW is stronger than OLD, in as few games as it takes.
@@ -79,14 +75,15 @@ def compare(
     from referee.workbench import compare as comparing
     from referee.workbench.compare_report import comparison_data, comparison_text, look_text
     from referee.workbench.saving import replay_advice, require_replaceable, save_games
-    from referee.workbench.setup import entering, friendly_key, load_setup, ranks_by_score
+    from referee.workbench.setup import entering, friendly_key, setup_of
 
     if math.isnan(margin + error_rate):
         raise InputError("--margin and --error-rate must be numbers.")
     if save:
         require_replaceable(save)
-    setup = load_setup(ladder_file, players)
-    question = comparing.Question(margin, error_rate, max_games, ranks_by_score(ladder_file))
+    ladder = common.load(ladder_file) if ladder_file else None
+    setup, by_score = setup_of(ladder, players), bool(ladder and ladder.rank_by == "score")
+    question = comparing.Question(margin, error_rate, max_games, by_score)
     shown_at = time.monotonic()
 
     def show(look: comparing.Comparison) -> None:

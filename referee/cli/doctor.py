@@ -16,11 +16,10 @@ from referee.errors import RefereeError
 @bot_options.format_option
 def doctor(file: Path | None, style: str) -> int:
     """Try each limit in a real container, and report the transport and the clock."""
-    from referee.ladder.file import load_ladder
     from referee.sandbox.docker.doctor import about_this_machine, examine_engine
     from referee.sandbox.spec import SandboxSpec
 
-    spec = load_ladder(file).setup.sandbox if file else SandboxSpec("docker")
+    spec = common.load(file).setup.sandbox if file else SandboxSpec("docker")
     try:
         report = common.run_until_signal(partial(examine_engine, spec, common.notify))
     except RefereeError as error:
@@ -30,13 +29,8 @@ def doctor(file: Path | None, style: str) -> int:
     fit = all(held for _, held in report.limits)
     if style == "json":
         limits = [
-            {
-                "name": probe.name,
-                "promise": probe.promise,
-                "ok": held,
-                "remedy": None if held else probe.remedy,
-            }
-            for probe, held in report.limits
+            {"name": one.name, "promise": one.promise, "ok": held, "remedy": None if held else one.remedy}
+            for one, held in report.limits
         ]
         facts = {name.lower(): fact for name, fact in report.facts.items()}
         about = about_this_machine()

@@ -4,14 +4,10 @@ import sys
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from referee.cli import bot_options, common
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 
 @click.command()
@@ -20,9 +16,7 @@ if TYPE_CHECKING:
 @bot_options.format_option
 @common.sandbox_option
 @common.data_option
-def fairplay(
-    file: Path, label: str | None, style: str, sandbox: "SandboxKind | None", data: Path | None
-) -> None:
+def fairplay(file: Path, label: str | None, style: str, sandbox: common.Sandbox, data: Path | None) -> None:
     """Look for copied entries, and for bots that feed a friend."""
     from referee.fairplay.inquiry import inquire
     from referee.fairplay.report import report_text

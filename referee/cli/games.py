@@ -8,7 +8,7 @@ import click
 
 from referee.cli import common
 from referee.cli.submit import connect, http_option
-from referee.errors import InputError, RefereeError
+from referee.errors import InputError, RefereeError, os_errors_as
 from referee.files import drafting
 from referee.text import command_line, counted
 
@@ -69,15 +69,11 @@ def games(
 def _save(pieces: Iterable[bytes], target: Path) -> int:
     """Whole or not at all. Returns the number of lines."""
     lines = 0
-    try:
-        with drafting(target) as draft, draft.open("wb") as file:
-            for piece in pieces:
-                file.write(piece)
-                lines += piece.count(b"\n")
-            if not lines:
-                raise RefereeError(
-                    "No finished match fits, so nothing was written. Your team's page lists them."
-                )
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}. Choose another path.") from None
+    writing = os_errors_as(InputError, f"Cannot write {target}", "Choose another path.")
+    with writing, drafting(target) as draft, draft.open("wb") as file:
+        for piece in pieces:
+            file.write(piece)
+            lines += piece.count(b"\n")
+        if not lines:
+            raise RefereeError("No finished match fits, so nothing was written. Your team's page lists them.")
     return lines

@@ -2,13 +2,13 @@
 
 import json
 import os
-import shlex
 from pathlib import Path
 
 import click
 
 from referee.cli import common
-from referee.errors import InputError
+from referee.errors import InputError, os_errors_as
+from referee.text import command_line
 
 _LADDER = """\
 game = {game}
@@ -23,6 +23,7 @@ move_ms = 100
 bank_ms = 1000
 memory_mb = 256
 """
+_SAVANNA = {"game": "savanna", "house_bots": ["house_bots/*"], "players": 2, "deals": 50}
 _MEETINGS = (
     "meetings = 12  # of each pair; at larger tables, many short matches say more than a few long ones\n"
 )
@@ -40,25 +41,14 @@ def init(folder: Path, game: str | None) -> None:
     for path in (file, folder / "house_bots") if copied else (file,):
         if path.exists():
             raise InputError(f"{path} exists already. Choose another folder.")
-    settings: dict[str, object] = {
-        "game": "savanna",
-        "house_bots": ["house_bots/*"],
-        "players": 2,
-        "deals": 50,
-    }
-    if game is not None and not copied:
-        settings = _settings_for(game, folder)
-    try:
+    settings = _SAVANNA if game is None or copied else _settings_for(game, folder)
+    with os_errors_as(InputError, f"Cannot write in {folder}", "Choose another folder."):
         for name, path in copied.items():
             read_submission(path).write_to(folder / "house_bots" / name)
         (folder / "submissions").mkdir(parents=True, exist_ok=True)
         values = {key: json.dumps(value, ensure_ascii=False) for key, value in settings.items()}
         file.write_text(_LADDER.format(**values, meetings=_MEETINGS * (settings["players"] != 2)), "utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
-    common.notify(
-        f"Put entries in {folder / 'submissions'}, and run: referee ladder {shlex.quote(str(file))}"
-    )
+    common.notify(f"Put entries in {folder / 'submissions'}, and run: {command_line('ladder', file)}")
 
 
 def _settings_for(game: str, folder: Path) -> dict[str, object]:
@@ -79,9 +69,5 @@ def _settings_for(game: str, folder: Path) -> dict[str, object]:
         game = os.path.relpath(Path(game).resolve(), folder.resolve())
         game = f"./{game}" if spec.files and "/" not in game else game  # or it could be taken for a name
     bots = list(dict.fromkeys([*setup.own_bots("house_bots"), "random"]))
-    return {
-        "game": game,
-        "house_bots": bots,
-        "players": spec.players,
-        "deals": 10 if spec.players == 2 else 3,
-    }
+    deals = 10 if spec.players == 2 else 3
+    return {"game": game, "house_bots": bots, "players": spec.players, "deals": deals}

@@ -4,14 +4,10 @@ import sys
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from referee.cli import common
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 
 @click.command()
@@ -40,7 +36,7 @@ def ladder(
     style: str,
     cross_table: bool,
     by_seat: bool,
-    sandbox: "SandboxKind | None",
+    sandbox: common.Sandbox,
     jobs: int | None,
     data: Path | None,
     cluster: str | None,
@@ -50,15 +46,14 @@ def ladder(
 ) -> int:
     """Play what is missing from a ladder, and print its standings."""
     from referee.cli.progress import ProgressBar
-    from referee.ladder.file import load_ladder
     from referee.report.tables import render
     from referee.store.results import open_store
     from referee.tournament.driver import Options, play_ladder, preview_ladder
-    from referee.upkeep.obstacles import needed_rulings
+    from referee.upkeep.obstacles import command, needed_rulings
 
     options = Options(label or None, sandbox, jobs, recheck, cluster)
     with redirect_stdout(sys.stderr):  # whatever a game prints stays out of the results
-        loaded = load_ladder(file, data)
+        loaded = common.load(file, data)
         if dry_run:
             common.run_until_signal(partial(preview_ladder, loaded, options, common.notify))
             return 0
@@ -68,7 +63,7 @@ def ladder(
         )
     click.echo(render(standings, style, cross_table, by_seat))
     if any(row.faults for row in standings.rows):
-        common.notify(f"`referee logs {file} BOT` explains a bot's faults.")
+        common.notify(f"`{command(loaded, 'logs', 'BOT', season=options.label)}` explains a bot's faults.")
     assert standings.season
     with open_store(loaded.folder) as store:
         for obstacle in needed_rulings(loaded, store, standings.season):

@@ -2,15 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from referee.cli import bot_options, common, ladder, results
 from referee.errors import InputError
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 
 @click.command()
@@ -29,7 +26,7 @@ def league(
     folder: Path,
     ladder_file: Path | None,
     style: str,
-    sandbox: "SandboxKind | None",
+    sandbox: common.Sandbox,
     jobs: int | None,
 ) -> Any:
     """Keep a ladder of your bot's versions.

@@ -2,15 +2,11 @@
 
 from itertools import cycle, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from referee.cli import bot_options, common
 from referee.errors import InputError
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 
 @click.command()
@@ -59,7 +55,7 @@ def match(
     save: Path | None,
     traffic: Path | None,
     no_clock: bool,
-    sandbox: "SandboxKind | None",
+    sandbox: common.Sandbox,
     jobs: int | None,
 ) -> None:
     """Play a quick match, with one BOT for each seat.
@@ -72,13 +68,12 @@ def match(
     import attrs
 
     from referee.cli.progress import ProgressBar
-    from referee.ladder.file import load_ladder
     from referee.runners.local import local_runner
     from referee.workbench.match import Friendly, play_friendly
     from referee.workbench.match_report import match_data, match_text
     from referee.workbench.roster import Roster
     from referee.workbench.saving import replay_advice, require_replaceable, save_games
-    from referee.workbench.setup import entering, friendly_key, load_setup_seating, open_venue, ranks_by_score
+    from referee.workbench.setup import entering, friendly_key, open_venue, setup_seating
     from referee.workbench.traffic import Traffic
     from referee.workbench.watched import WatchedRunner
 
@@ -89,8 +84,12 @@ def match(
         raise InputError("--season and --data belong to a ladder. Give its file with --ladder.")
     if players and label is not None:
         raise InputError("--players: a season has its own seats. Leave it out, and name a bot for each.")
-    roster = Roster(load_ladder(ladder_file, data), label) if ladder_file else None
-    setup = load_setup_seating(ladder_file, len(bots), players, roster)
+    ladder = common.load(ladder_file, data) if ladder_file else None
+    roster = Roster(ladder, label) if ladder else None
+    setup = setup_seating(ladder, len(bots), players, roster)
+    by_score = (
+        roster.season.terms.rank_by if roster and roster.season else ladder and ladder.rank_by
+    ) == "score"
     if save:
         require_replaceable(save)
 
@@ -113,4 +112,4 @@ def match(
         common.print_json(match_data(friendly))
     else:
         advice = "\n".join(replay_advice([friendly], save, ladder_file))
-        click.echo(f"{match_text(friendly, ranks_by_score(ladder_file))}\n\n{advice}".rstrip())
+        click.echo(f"{match_text(friendly, by_score)}\n\n{advice}".rstrip())

@@ -1,14 +1,13 @@
 """`referee new`: a starter bot, or a starter game."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 import click
 
 from referee.cli import common
-from referee.errors import InputError
-from referee.text import printable
+from referee.errors import InputError, os_errors_as
+from referee.text import command_line, printable
 
 
 @click.command()
@@ -33,28 +32,23 @@ def new(language: str, folder: Path, ladder_file: Path | None) -> None:
     from referee.games.loading.folder import read_folder
     from referee.shipped import NEW_GAME
 
-    place = shlex.quote(str(folder))
     if language == "game":
         files = {file.path: file.content for file in read_folder(NEW_GAME)}
-        sequel = f"referee test-game {place}"
+        sequel = command_line("test-game", folder)
     else:
         files = dict(read_submission(_model(language, ladder_file)).files)
-        sequel = f"referee check {place}" + (
-            f" --ladder {shlex.quote(str(ladder_file))}" if ladder_file else ""
-        )
+        sequel = command_line("check", folder, ladder=ladder_file)
     _write(files, folder)
     common.notify(f"Wrote {', '.join(files)} in {folder}. Next: {sequel}")
 
 
 def _write(files: Mapping[str, bytes], folder: Path) -> None:
-    try:
+    with os_errors_as(InputError, f"Cannot write in {folder}", "Choose another folder."):
         if taken := [name for name in files if (folder / name).is_symlink() or (folder / name).exists()]:
             raise InputError(f"{folder / taken[0]} exists already. Choose another folder.")
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-    except OSError as error:
-        raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
 
 
 def _model(wanted: str, ladder_file: Path | None) -> Path:
@@ -62,9 +56,9 @@ def _model(wanted: str, ladder_file: Path | None) -> Path:
     from referee.bots.recipes.languages import LANGUAGES
     from referee.settings import suggestion
     from referee.shipped import KITS
-    from referee.workbench.setup import load_setup
+    from referee.workbench.setup import setup_of
 
-    setup = load_setup(ladder_file)
+    setup = setup_of(common.load(ladder_file) if ladder_file else None)
     own_kits = setup.own_bots("kits")
     kits = {kit.name: kit for kit in KITS.iterdir() if kit.is_dir()} | own_kits
     models = setup.house_bots() | kits

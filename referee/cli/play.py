@@ -1,16 +1,12 @@
 """`referee play`: a person takes a seat."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from referee.cli import bot_options, common
 from referee.errors import InputError
 from referee.text import printable
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 
 @click.command()
@@ -24,7 +20,7 @@ def play(
     ladder_file: Path | None,
     seed: str | None,
     seat: int,
-    sandbox: "SandboxKind | None",
+    sandbox: common.Sandbox,
 ) -> None:
     """Take a seat yourself, and see only what a bot would.
 
@@ -32,11 +28,11 @@ def play(
     """
     from referee.workbench.human_player import HumanPlayer, Left
     from referee.workbench.match import play_with_guest
-    from referee.workbench.setup import entering, friendly_key, load_setup_seating, open_venue
+    from referee.workbench.setup import entering, friendly_key, open_venue, setup_seating
 
     if seat > len(bots):
         raise InputError(f"--seat: is {seat}. Use 0 to {len(bots)}, or name more bots.")
-    setup = load_setup_seating(ladder_file, len(bots) + 1)
+    setup = setup_seating(common.load(ladder_file) if ladder_file else None, len(bots) + 1)
 
     async def run() -> None:
         with entering(bots, setup) as entrants:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from referee.cli import common
-from referee.errors import InputError, blaming
+from referee.errors import InputError, blaming, os_errors_as
 from referee.text import counted, escaped_json, printable
 
 if TYPE_CHECKING:
@@ -120,7 +120,6 @@ class _RecordedGames:
         self, stack: ExitStack, file: Path, game_path: Path | None, data: Path | None, label: str | None
     ) -> None:
         from referee.replay import find
-        from referee.store.records import season_records
 
         self._spec_of: Callable[[GameRecord], GameSpec]
         self._today: GameSpec | None = None
@@ -129,10 +128,8 @@ class _RecordedGames:
             if game_path:
                 raise InputError("--game is for exports: a ladder's results hold their game. Leave it out.")
             ladder, store, season = stack.enter_context(common.reading_season(file, data, label))
-            self.records, self.find = (
-                partial(season_records, store, season),
-                partial(find.find_stored, store, season),
-            )
+            self.records = partial(store.counting_records, season)
+            self.find = partial(find.find_stored, store, season)
             self._spec_of, self._today = lambda _: season.conditions.game, ladder.setup.game_spec
         else:
             self.records, self.find = partial(find.exported_records, file), partial(find.find_exported, file)
@@ -216,9 +213,9 @@ def _write_page(game: "Game", spec: "GameSpec", record: "GameRecord", page: Path
     if page.suffix.lower() not in (".html", ".htm"):  # a slip must not overwrite the games themselves
         raise InputError(f"--html: give a file whose name ends in .html, not {page}.")
     html = standalone_page(game, look_of(game, spec), record, _MOST_PAGE_BYTES).html
-    try:
-        with drafting(page) as draft:
-            draft.write_bytes(html)
-    except OSError as error:
-        raise InputError(f"--html: cannot write {page}: {error.strerror}. Choose another path.") from None
+    with (
+        os_errors_as(InputError, f"--html: cannot write {page}", "Choose another path."),
+        drafting(page) as draft,
+    ):
+        draft.write_bytes(html)
     common.notify(f"Wrote the viewer. Open {page.absolute().as_uri()}")

@@ -51,10 +51,9 @@ def standings(
 def export(file: Path, data: Path | None, label: str | None, style: str) -> None:
     """Print the games behind the standings."""
     from referee.report.export import as_csv, as_jsonl
-    from referee.store.records import season_records
 
     with common.reading_season(file, data, label) as (_, store, season):
-        sys.stdout.writelines((as_csv if style == "csv" else as_jsonl)(season_records(store, season)))
+        sys.stdout.writelines((as_csv if style == "csv" else as_jsonl)(store.counting_records(season)))
 
 
 @click.command()

@@ -64,7 +64,6 @@ def rule(
     keep                Keep its entrants, though others qualify now.
     unfreeze            Void a freeze, so that the season starts over.
     """
-    from referee.ladder.file import load_ladder
     from referee.store.results import open_store
     from referee.tournament import rulings
     from referee.tournament.drawing import adopt_older, review
@@ -80,7 +79,7 @@ def rule(
         raise InputError(f"Write: referee rule FILE {' '.join([remedy, *_SUBJECTS[remedy]])} --reason TEXT")
     if remedy == "unfreeze" and not label:
         raise InputError("Say which season to unfreeze, with --season.")
-    ladder, why, told = load_ladder(file, data), "A trial run." if reason is None else reason, list[str]()
+    ladder, why, told = common.load(file, data), "A trial run." if reason is None else reason, list[str]()
     with open_store(ladder.folder) as store:  # only reading, so that a slip creates nothing
         find = meant_season if "MATCH" in _SUBJECTS[remedy] else _named_season  # no two seasons share a match
         season = store.labelled(label or "") if remedy == "unfreeze" else find(ladder, store, label)
@@ -141,8 +140,7 @@ def close(file: Path, data: Path | None, label: str | None, out: Path | None, un
 @common.data_option
 def release(file: Path, label: str, data: Path | None) -> None:
     """Publish a hidden season."""
-    from referee.ladder.file import load_ladder
     from referee.tournament import deadlines
 
-    deadlines.release(load_ladder(file, data), label)
+    deadlines.release(common.load(file, data), label)
     common.notify(f"The season {label} is released.")

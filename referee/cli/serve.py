@@ -2,14 +2,10 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from referee.cli import common
-
-if TYPE_CHECKING:
-    from referee.sandbox.spec import SandboxKind
 
 
 @click.command()
@@ -26,7 +22,7 @@ def serve(
     file: Path,
     host: str,
     port: int,
-    sandbox: "SandboxKind | None",
+    sandbox: common.Sandbox,
     jobs: int | None,
     data: Path | None,
     cluster: str | None,
@@ -35,12 +31,11 @@ def serve(
     from referee.extras import require_extra
 
     require_extra("server", "Serving")
-    from referee.ladder.file import load_ladder
     from referee.tournament.driver import Options
     from referee.web.server.serving import serve_ladder
 
     options = Options(sandbox=sandbox, jobs=jobs, cluster=cluster)
     common.run_until_signal(
-        partial(serve_ladder, load_ladder(file, data), options, host, port),
+        partial(serve_ladder, common.load(file, data), options, host, port),
         "Stopped. Uploads and finished matches are saved: the same command carries on.",
     )

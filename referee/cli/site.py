@@ -17,13 +17,12 @@ def site(file: Path, out: Path, data: Path | None) -> None:
 
     It works from any web host and straight from disk. Bots' source and logs are never in it.
     """
-    from referee.ladder.file import load_ladder
     from referee.store.results import open_store
     from referee.tournament.deadlines import public_seasons
     from referee.web.site.output import require_apart, write_site
     from referee.web.site.pages import Site
 
-    ladder = load_ladder(file, data, reading=True)
+    ladder = common.load(file, data, reading=True)
     require_apart(ladder, out)
     with open_store(ladder.folder) as store, store.snapshot():
         seasons = public_seasons(ladder, store)

@@ -13,12 +13,11 @@ from referee.cli import bot_options, common
 @common.data_option
 def status(file: Path, style: str, data: Path | None) -> None:
     """Show what is being checked and played, and what is held up."""
-    from referee.ladder.file import load_ladder
     from referee.report.status import status_text
     from referee.upkeep.damage import sound_databases
     from referee.upkeep.status import read_status
 
-    ladder = load_ladder(file, data)
+    ladder = common.load(file, data)
     with sound_databases(ladder.folder):
         found = read_status(ladder)
     if style == "json":

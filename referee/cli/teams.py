@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from referee.cli import common
-from referee.errors import InputError, blaming
+from referee.errors import InputError, blaming, os_errors_as
 from referee.text import counted
 
 if TYPE_CHECKING:
@@ -40,16 +40,13 @@ def add(
 
     The other columns of LIST are printed beside the tokens, for a mail merge. They are never stored.
     """
-    from referee.ladder.file import load_ladder
     from referee.teams.roster import add_teams
     from referee.teams.team_list import read_team_list
 
-    ladder, content = load_ladder(file, data), b""
+    ladder, content = common.load(file, data), b""
     if source:
-        try:
+        with os_errors_as(InputError, f"--from: cannot read {source}", "Check the path."):
             content = sys.stdin.buffer.read() if str(source) == "-" else source.read_bytes()
-        except OSError as error:
-            raise InputError(f"--from: cannot read {source}: {error.strerror}. Check the path.") from None
     elif column:
         raise InputError("--column is for a list. Give the list with --from.")
     with blaming(source or file):
@@ -70,10 +67,9 @@ def add(
 @common.data_option
 def rename(file: Path, name: str, new_name: str, data: Path | None) -> None:
     """Rename a team. It keeps its token, its uploads and its results."""
-    from referee.ladder.file import load_ladder
     from referee.teams.roster import rename_team
 
-    ladder = load_ladder(file, data)
+    ladder = common.load(file, data)
     old, new = rename_team(ladder, name, new_name)
     common.notify(f"{old} is now {new}. Seasons that are frozen already keep the name that it entered under.")
     if old in ladder.owner_of or (ladder.file.anchor and ladder.file.anchor.bot == old):
@@ -86,10 +82,9 @@ def rename(file: Path, name: str, new_name: str, data: Path | None) -> None:
 @common.data_option
 def remove(file: Path, names: tuple[str, ...], data: Path | None) -> None:
     """Forget teams that were added by mistake and have entered no season."""
-    from referee.ladder.file import load_ladder
     from referee.teams.roster import remove_teams
 
-    remove_teams(load_ladder(file, data), names)
+    remove_teams(common.load(file, data), names)
     common.notify(f"Removed {counted(len(set(names)), 'team')}.")
 
 
@@ -124,10 +119,9 @@ def revoke(file: Path, names: tuple[str, ...], data: Path | None) -> None:
 @common.data_option
 def reject(file: Path, name: str, version: int, reason: str, data: Path | None) -> None:
     """Fail one upload, so that the team's earlier version counts."""
-    from referee.ladder.file import load_ladder
     from referee.teams.roster import reject_upload
 
-    reject_upload(load_ladder(file, data), name, version, reason)
+    reject_upload(common.load(file, data), name, version, reason)
     common.notify(f"Version {version} has failed. A season that is frozen with it keeps it.")
 
 
@@ -153,11 +147,10 @@ def list_teams(file: Path, missing: bool, style: str, data: Path | None) -> None
     """Show each team's bot and its latest upload."""
     from tabulate import tabulate
 
-    from referee.ladder.file import load_ladder
     from referee.teams.roster import team_rows
 
     rows = [
-        row for row in team_rows(load_ladder(file, data)) if not missing or not (row.revoked or row.version)
+        row for row in team_rows(common.load(file, data)) if not missing or not (row.revoked or row.version)
     ]
     if style == "json":
         common.print_json(rows)
@@ -187,10 +180,9 @@ def list_teams(file: Path, missing: bool, style: str, data: Path | None) -> None
 
 @contextmanager
 def _changing(file: Path, data: Path | None) -> Iterator["Teams"]:
-    from referee.ladder.file import load_ladder
     from referee.store.teams import open_teams
 
-    with open_teams(load_ladder(file, data).folder, write=True) as stored, stored.alone():
+    with open_teams(common.load(file, data).folder, write=True) as stored, stored.alone():
         yield stored
 
 

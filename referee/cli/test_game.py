@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from referee.cli import common
 from referee.errors import RefereeError
 from referee.text import counted, printable
 
@@ -33,10 +34,9 @@ def test_game(game: str, players: int | None, games: int) -> None:
 
     from referee.games.conformance.required import examine
     from referee.games.loading.registry import at_smallest_table, game_spec_for
-    from referee.ladder.file import load_ladder
 
     if game.endswith(".toml"):
-        spec = load_ladder(Path(game)).setup.game_spec
+        spec = common.load(Path(game)).setup.game_spec
     else:
         # From its parent, so that `.` works: no ladder file is involved here.
         place = Path(game).resolve()

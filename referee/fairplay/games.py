@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from referee.rating.outcomes import Floats
-from referee.season.game_record import GameRecord, game_id, match_records
+from referee.season.game_record import GameRecord, game_id
 from referee.season.season import Season
 from referee.store.results import Store
 
@@ -16,7 +16,7 @@ from referee.store.results import Store
 class SeasonGames:
     def __init__(self, store: Store, season: Season) -> None:
         self._store, self._season, self.parts = store, season, store.parts(season)
-        self._played = [(match, part) for match in season.matches() for part in self.parts.get(match.id, ())]
+        self._played = season.played(self.parts)
         self._players = season.conditions.game.players
         self._firsts = [0, *accumulate(len(part.deals) * self._players for _, part in self._played)]
 
@@ -27,7 +27,8 @@ class SeasonGames:
 
     def record(self, game: int) -> GameRecord:
         number = bisect_right(self._firsts, game) - 1
-        return next(islice(self._records(number), game - self._firsts[number], None))
+        records = self._store.records(self._season, *self._played[number])
+        return next(islice(records, game - self._firsts[number], None))
 
     def sample(self) -> Iterator[tuple[GameRecord, int]]:
         """Games from all over the season, each with a seat."""
@@ -37,13 +38,8 @@ class SeasonGames:
     def forfeits(self) -> Floats:
         """1 or 0, by game and seat."""
         found = np.zeros((self._firsts[-1], self._players))
-        for number, (_, part) in enumerate(self._played):
-            for game, record in enumerate(
-                self._records(number) if part.conduct else (), self._firsts[number]
-            ):
+        for (match, part), first in zip(self._played, self._firsts, strict=False):
+            records = self._store.records(self._season, match, part) if part.conduct else ()
+            for game, record in enumerate(records, first):
                 found[game, [forfeit.seat for forfeit in record.forfeited]] = 1
         return found
-
-    def _records(self, number: int) -> Iterator[GameRecord]:
-        match, part = self._played[number]
-        return match_records(self._season.conditions, match, part.deals, self._store.games(part))

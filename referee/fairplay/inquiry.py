@@ -15,7 +15,6 @@ from referee.fairplay.interview import Viewing, interview, viewings
 from referee.fairplay.report import Evidence, FairPlayReport, report_of
 from referee.ladder.entrants import from_shelf
 from referee.ladder.file import Ladder
-from referee.notices import Notify
 from referee.play.seat import Venue
 from referee.play.setup import Setup
 from referee.rating.outcomes import Ints
@@ -28,7 +27,7 @@ from referee.season.season import Season
 from referee.season.standings import season_standings
 from referee.store.results import Store
 from referee.tasks import gather, showing_progress
-from referee.text import printable
+from referee.text import Notify, printable
 from referee.tournament.brief import setup_as_begun
 
 _OPENING = 1 / 3  # of a game: where a handshake would be
@@ -82,10 +81,9 @@ async def inquire(
 
     with home.lease() as shelf:
         everyone = [*entries, *_published(setup, bots, shelf)]
+        recipes = [bot.recipe for bot in everyone]
         async with (
-            choose_sandbox(
-                setup.sandbox, asked, [bot.recipe for bot in everyone], not entries, notify
-            ) as sandbox,
+            choose_sandbox(setup.sandbox, asked, recipes, not entries, notify) as sandbox,
             showing_progress(
                 notify, "Questioning", lambda: f"{len(otherwise)} of {len(entries)} entries done"
             ),
@@ -102,8 +100,7 @@ async def inquire(
 
 def _published(setup: Setup, seated: Sequence[Entrant], shelf: Path) -> list[Entrant]:
     """The house bots, and the game's own kits in the entries' languages. The general kits play at random."""
-    house = setup.house_bots() if setup.game_spec.name == "savanna" else setup.own_bots("house_bots")
-    paths = {f"the house bot {name}": path for name, path in house.items()}
+    paths = {f"the house bot {name}": path for name, path in setup.own_house_bots().items()}
     paths |= {f"the {name} starter kit": path for name, path in setup.own_bots("kits").items()}
     found = [
         evolve(take_in(path, shelf, setup.sandbox.languages, house=True), name=name)

@@ -10,7 +10,6 @@ from attrs import frozen
 
 from referee.games import Game
 from referee.play.leg import MOST_FORFEITS_IN_A_ROW
-from referee.play.resimulation import resimulate
 from referee.play.seat import Faulted, Seat, Venue
 from referee.play.umpire import Umpire
 from referee.sandbox.spec import Program
@@ -76,8 +75,7 @@ async def interview(venue: Venue, program: Program, shown: Sequence[Viewing], se
 
 
 def _steps(game: Game, viewing: Viewing) -> Iterator[Umpire]:
-    record = viewing.record
-    for umpire in resimulate(game, bytes.fromhex(record.deal_key), record.played()):
+    for umpire in viewing.record.steps(game):
         if len(umpire.actions) >= viewing.first:
             yield umpire
         elif viewing.seat in umpire.legal:

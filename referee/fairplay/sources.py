@@ -6,9 +6,8 @@ from pathlib import Path
 
 from referee.bots.entrant import read_shelved, shelf_path
 from referee.errors import InputError
-from referee.notices import Notify
 from referee.season.season import Season
-from referee.text import counted, printable
+from referee.text import Notify, counted, printable
 
 
 def write_sources(season: Season, shelf: Path, out: Path, notify: Notify) -> None:

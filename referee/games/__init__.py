@@ -13,9 +13,7 @@ __all__ = ["Chance", "Deal", "Game", "State", "load"]
 
 def load(name: str | os.PathLike[str], players: int = 2, rules: Mapping[str, Any] | None = None) -> Game:
     """The game that a ladder file in the current folder would get from these three settings."""
-    from referee.games.loading.registry import (  # which imports games that import this
-        game_spec_for,
-        load_game,
-    )
+    # Not at the top, since it imports games that import this.
+    from referee.games.loading.registry import game_spec_for, load_game
 
     return load_game(game_spec_for(os.fspath(name), players, dict(rules or {}), Path()))

@@ -15,11 +15,10 @@ from referee.bots.files.intake import bot_name, is_litter
 from referee.bots.recipes.recipe import Recipe, recipe_for
 from referee.errors import InputError, Rejected, blaming
 from referee.ladder.file import Ladder
-from referee.notices import Notify
 from referee.season.terms import Entry, Excluded
 from referee.settings import suggestion
 from referee.store.teams import Upload, open_teams
-from referee.text import counted, printable
+from referee.text import Notify, counted, printable
 
 
 @frozen
@@ -55,7 +54,7 @@ def find_versions(ladder: Ladder) -> list[NamedBot]:
     return found
 
 
-def find_bots(ladder: Ladder, notify: Notify) -> dict[Path, bool]:
+def find_bots(ladder: Ladder, notify: Notify = lambda _: None) -> dict[Path, bool]:
     """Each bot's path, and whether it is a house bot. Reads no bot and writes nothing."""
     found: dict[Path, bool] = {}
     with blaming(ladder.path):
@@ -64,6 +63,11 @@ def find_bots(ladder: Ladder, notify: Notify) -> dict[Path, bool]:
                 for path in _expand(ladder, key, pattern, notify):
                     found.setdefault(Path(os.path.abspath(path)), key == "house_bots")
     return found
+
+
+def listed_names(ladder: Ladder, notify: Notify = lambda _: None) -> list[str]:
+    """Of every bot that the ladder file enters."""
+    return [*map(bot_name, find_bots(ladder, notify)), *ladder.file.versions]
 
 
 def find_uploads(ladder: Ladder) -> dict[str, Upload]:
@@ -75,11 +79,8 @@ def find_uploads(ladder: Ladder) -> dict[str, Upload]:
 def require_enough(ladder: Ladder, notify: Notify) -> None:
     """Holds the rest of the ladder file against the bots' names."""
     file = ladder.file
-    names = [
-        *map(bot_name, find_bots(ladder, notify)),
-        *(bot.name for bot in find_versions(ladder)),
-        *find_uploads(ladder),
-    ]
+    names = [*listed_names(ladder, notify), *find_uploads(ladder)]
+    find_versions(ladder)  # which refuses a line that names no bot
     with blaming(ladder.path):
         if len(names) < file.players:
             raise InputError(
@@ -97,14 +98,11 @@ def require_enough(ladder: Ladder, notify: Notify) -> None:
 def require_known_names(ladder: Ladder) -> None:
     """A misspelt guest would take a prize, and a misspelt member would miss one."""
     file = ladder.file
-    lists = {"guests": file.guests} | {
-        f"divisions.{name}": members for name, members in file.divisions.items()
-    }
+    lists = {"guests": file.guests} | {f"divisions.{name}": bots for name, bots in file.divisions.items()}
     if not any(lists.values()):
         return
     with open_teams(ladder.folder) as teams:
-        known = {*(team.name for team in teams.all()), *teams.renamed()}
-    known |= {*map(bot_name, find_bots(ladder, lambda _: None)), *file.versions}
+        known = {*(team.name for team in teams.all()), *teams.renamed(), *listed_names(ladder)}
     with blaming(ladder.path):
         for key, name in ((key, name) for key, names in lists.items() for name in names if name not in known):
             raise InputError(f"{key}: no bot or team is called {printable(name)}. {suggestion(name, known)}")
@@ -141,11 +139,8 @@ def read_field(
     uploads = find_uploads(ladder) if uploads is None else uploads
     uploaded = from_shelf(ladder, (Entry(team, one.digest) for team, one in uploads.items() if one.digest))
     entrants, excluded = uploaded.entrants, uploaded.excluded
-    named = [
-        *(NamedBot(bot_name(path), path, house) for path, house in paths.items()),
-        *find_versions(ladder),
-    ]
-    for bot in named:
+    named = [NamedBot(bot_name(path), path, house) for path, house in paths.items()]
+    for bot in named + find_versions(ladder):
         try:
             entrants.append(_take_in(ladder, bot, shelf))
         except Rejected as reason:

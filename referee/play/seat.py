@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from referee.games import Game
 from referee.games.loading.open_actions import IllegalAction
@@ -189,11 +189,8 @@ class Seat:
 
     def _note_off_turn_work(self) -> bool:
         """Each offence doubles the games for which it is frozen: a JIT is soon let off, a spinner is not."""
-        if (
-            self._venue.clocked
-            and not self._games_to_freeze
-            and self.clock.off_turn_cpu > _OFF_TURN_TOLERANCE
-        ):
+        offends = self._venue.clocked and self.clock.off_turn_cpu > _OFF_TURN_TOLERANCE
+        if offends and not self._games_to_freeze:
             self._offences += 1
             self._games_to_freeze = 2**self._offences
         return self._games_to_freeze > 0
@@ -206,22 +203,17 @@ class Seat:
         self, failure: Exception, request: bytes, allowed_ms: int, line: bytes = b""
     ) -> Faulted:
         clock = self.clock
-        used_ms, partial = _ms(clock.used), clock.decoder.pending
+        seen = autopsy.Symptoms(
+            Cause.CRASH, request, allowed_ms, _ms(clock.used), None, clock.decoder.pending
+        )
         if isinstance(failure, IllegalAction):
-            seen = autopsy.Symptoms(
-                Cause.ILLEGAL, request, allowed_ms, used_ms, None, line, refusal=failure.reason
-            )
+            seen = evolve(seen, cause=Cause.ILLEGAL, reply=line, refusal=failure.reason)
         elif isinstance(failure, BadReply):
-            seen = autopsy.Symptoms(
-                Cause.PROTOCOL, request, allowed_ms, used_ms, None, failure.line, failure.flaw
-            )
+            seen = evolve(seen, cause=Cause.PROTOCOL, reply=failure.line, flaw=failure.flaw)
         elif isinstance(failure, OutOfTime):
             cpu_ms, late = _ms(clock.move_cpu) if self.running.meter else None, failure.late_line
-            seen = autopsy.Symptoms(
-                Cause.TIMEOUT, request, allowed_ms, used_ms, cpu_ms, late or partial, finished_line=bool(late)
-            )
-        else:
-            seen = autopsy.Symptoms(Cause.CRASH, request, allowed_ms, used_ms, None, partial)
+            seen = evolve(seen, cause=Cause.TIMEOUT, cpu_ms=cpu_ms, reply=late or seen.reply)
+            seen = evolve(seen, finished_line=bool(late))
         return await self._fault(seen)
 
     async def _fault(self, symptoms: autopsy.Symptoms) -> Faulted:

@@ -8,8 +8,8 @@ from referee import shipped
 from referee.games import Game
 from referee.games.loading.folder import GameFiles, unpacked
 from referee.games.loading.registry import GameSpec, load_game, require_playable
-from referee.notices import Notify
 from referee.sandbox.spec import SandboxSpec
+from referee.text import Notify
 from referee.wire.limits import Limits
 
 
@@ -31,6 +31,10 @@ class Setup:
         """By name: the shipped ones, and those in the game's folder, which come first."""
         own = self.own_bots("house_bots")
         return own | {name: path for name, path in shipped.house_bots().items() if name not in own}
+
+    def own_house_bots(self) -> dict[str, Path]:
+        """Those that were written for this game."""
+        return self.house_bots() if self.game_spec.name == "savanna" else self.own_bots("house_bots")
 
     def own_bots(self, part: str) -> dict[str, Path]:
         """What the game's folder has under `kits` or `house_bots`, by name."""

@@ -53,6 +53,11 @@ class Umpire:
     def due(self) -> list[int]:
         return [seat for seat in self.legal if seat not in self.forfeits]
 
+    def coming(self, actions: Sequence[Any]) -> dict[int, Any]:
+        """By seat, this step's part of a whole game's recorded actions."""
+        move = len(self.actions)
+        return dict(zip(self.legal, actions[move : move + len(self.legal)], strict=False))
+
     def request(self, seat: int, request_id: int, time_ms: int) -> bytes:
         if time_ms != self._time_offered[seat]:
             if self._time_offered[seat] is not None:

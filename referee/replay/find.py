@@ -13,7 +13,7 @@ from referee.games import Game
 from referee.games.loading.registry import GameSpec, game_spec_for, load_game
 from referee.ladder.file import load_ladder
 from referee.replay.lines import MOST_LINE_BYTES, read_lines, too_long
-from referee.season.game_record import GameRecord, match_records, parse_record
+from referee.season.game_record import GameRecord, parse_record
 from referee.season.season import Season
 from referee.settings import parse_line, to_json
 from referee.store.results import Store
@@ -50,10 +50,7 @@ def find_stored(store: Store, season: Season, wanted: GameId) -> Found:
         record
         for match, parts in store.parts(season).items()
         if match.startswith(wanted.match)
-        for part in parts
-        for record in match_records(
-            season.conditions, store.match_of(season, part), part.deals, store.games(part)
-        )
+        for record in store.records(season, store.match_of(season, parts[0]), *parts)
     )
     return _pick(records, wanted)
 

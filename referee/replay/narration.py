@@ -11,7 +11,6 @@ from referee.errors import GameError
 from referee.games import Game
 from referee.games.interface import own_method
 from referee.play.records import Cause, Forfeit, MoveNote
-from referee.play.resimulation import resimulate
 from referee.play.umpire import Umpire
 from referee.season.game_record import GameRecord
 from referee.text import printable, printable_lines
@@ -25,7 +24,7 @@ def narrate(game: Game, record: GameRecord) -> str:
     lines += [_forfeit(forfeit, names) for forfeit in record.forfeited if not forfeit.asked]
     told = [0] * len(names)
     notes = {(note.move, note.seat): note for note in record.notes}
-    for umpire in resimulate(game, bytes.fromhex(record.deal_key), record.played()):
+    for umpire in record.steps(game):
         lines += _news(umpire, told, names)
         if not umpire.over:
             lines += ["", *_step(umpire, record, notes, names)]
@@ -86,7 +85,7 @@ def _step(
     side_by_side = zip(*views.values(), strict=False)
     common = [lines[0] for lines in takewhile(lambda lines: len(set(lines)) == 1, side_by_side)]
     yield from common
-    actions = dict(zip(umpire.legal, record.actions[move : move + len(views)], strict=False))
+    actions = umpire.coming(record.actions)
     forfeits = {each.seat: each for each in record.forfeited if each.asked and each.move == move}
     for seat, view in views.items():
         if own := view[len(common) :]:

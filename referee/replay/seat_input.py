@@ -5,7 +5,6 @@ from itertools import count
 
 from referee.errors import InputError
 from referee.games import Game
-from referee.play.resimulation import resimulate
 from referee.replay.find import Found
 from referee.season.game_record import GameRecord, game_id, parse_record
 from referee.text import printable
@@ -41,10 +40,9 @@ def seat_input(game: Game, found: Found, seat: int) -> list[bytes]:
 
 
 def _game_input(game: Game, record: GameRecord, seat: int, ids: Iterator[int]) -> Iterator[bytes]:
-    played = record.played()
     time_ms = record.limits.move_ms + record.limits.bank_ms
-    changes = {move: left for whose, move, left in played.time_left if whose == seat}
-    for umpire in resimulate(game, bytes.fromhex(record.deal_key), played):
+    changes = {move: left for whose, move, left in record.time_left if whose == seat}
+    for umpire in record.steps(game):
         if seat in umpire.due:
             time_ms = changes.get(len(umpire.actions), time_ms)
             yield umpire.request(seat, next(ids), time_ms)

@@ -6,16 +6,15 @@ from typing import Any
 import orjson
 
 from referee.games import Game
-from referee.play.resimulation import resimulate
 from referee.season.game_record import GameRecord
 
 
 def move_rows(game: Game, record: GameRecord, bot: str | None) -> Iterator[dict[str, Any]]:
     """Of one bot, or of all. Raises Mismatch, which may come after some rows."""
     failed = {forfeit.seat: forfeit.move for forfeit in record.forfeited}
-    for umpire in resimulate(game, bytes.fromhex(record.deal_key), record.played()):
+    for umpire in record.steps(game):
         move = len(umpire.actions)
-        actions = dict(zip(umpire.legal, record.actions[move : move + len(umpire.legal)], strict=False))
+        actions = umpire.coming(record.actions)
         for seat in umpire.due:
             if seat in actions and failed.get(seat) != move and bot in (None, record.bots[seat]):
                 request = orjson.loads(umpire.request(seat, request_id=0, time_ms=0))

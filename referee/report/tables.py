@@ -207,10 +207,8 @@ def _heading(standings: Standings, escape: Callable[[str], str]) -> str:
         + (f", division {standings.division}" if standings.division else "")
         + (" (closed)" if season.closed else "")
     )
-    game, where = (
-        season.conditions.game,
-        "in Docker" if season.conditions.sandbox == "docker" else "as plain processes",
-    )
+    game = season.conditions.game
+    where = "in Docker" if season.conditions.sandbox == "docker" else "as plain processes"
     return f"{escape(title)}: {games} of {escape(game.name)}, {game.players} to a table, {where}"
 
 

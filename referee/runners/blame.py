@@ -13,10 +13,10 @@ from referee.bots.files.source import Source
 from referee.bots.recipes.languages import LANGUAGES
 from referee.errors import GameError, HostBusy, HostError, RefereeError
 from referee.games.chance import derive
-from referee.notices import Notify
 from referee.play.match import MatchSpec
 from referee.runners.interface import RETRY_DELAYS, Runner, retrying
 from referee.sandbox import home
+from referee.text import Notify
 
 T = TypeVar("T")
 

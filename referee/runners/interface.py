@@ -8,9 +8,9 @@ import trio
 from referee.bots.entrant import Entrant
 from referee.errors import HostError, RefereeError
 from referee.games.loading.registry import GameSpec
-from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
 from referee.sandbox.spec import Program, SandboxKind
+from referee.text import Notify
 from referee.wire.limits import Limits
 
 T = TypeVar("T")

@@ -8,13 +8,13 @@ import trio
 
 from referee.bots.entrant import Entrant
 from referee.games.loading.registry import GameSpec
-from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
 from referee.runners.interface import Runner
 from referee.runners.pool import MatchPool, open_pool
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import choose_sandbox
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
+from referee.text import Notify
 from referee.wire.limits import Limits
 
 

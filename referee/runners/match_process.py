@@ -29,9 +29,10 @@ from referee.runners.channel import PickleChannel
 from referee.sandbox.interface import Sandbox, pin
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
-from referee.tasks import task_group
+from referee.tasks import alongside, race, task_group
 from referee.wire.limits import Limits
 
+_DIED = object()
 _NEWS_INTERVAL = 0.5
 _CLEAN_UP_SECONDS = 4
 _IDLE_SECONDS = 60  # how long the kept containers wait for another order
@@ -96,12 +97,9 @@ class MatchProcess:
 
     async def do(self, game: GameSpec, order: Order, on_progress: Callable[[int], None]) -> Any:
         """The answer. After any exception, stop this process."""
-        ending: _Done | RefereeError | None = None
-        died = False
 
-        async def converse() -> None:
-            nonlocal ending, died
-            try:
+        async def converse() -> Any:
+            with suppress(EOFError):
                 if self._unsent:
                     sandbox, self._unsent = self._unsent, None
                     await self._channel.send(sandbox)
@@ -109,18 +107,13 @@ class MatchProcess:
                 self._game = game
                 while isinstance(message := await self._channel.receive(), int):
                     on_progress(message)
-                ending = message
-            except EOFError:
-                died = True
-            tasks.cancel_scope.cancel()
+                return message
+            return _DIED
 
-        async with task_group() as tasks:
-            tasks.start_soon(converse)
-            await self._watchdog.await_hang()
-            tasks.cancel_scope.cancel()
+        ending = await race(converse, self._watchdog.await_hang)
         if isinstance(ending, _Done):
             return ending.answer
-        raise ending or await self._post_mortem(game, died)
+        raise ending if isinstance(ending, RefereeError) else await self._post_mortem(game, ending is _DIED)
 
     async def stop(self) -> None:
         self._channel.close()
@@ -177,18 +170,13 @@ async def _serve(connection: socket.socket, core: int) -> None:
             await anext(signals)
             raise EOFError
 
-    try:
-        async with task_group() as tasks:
-            tasks.start_soon(listen)
-            tasks.start_soon(await_signal)
+    with suppress(EOFError):
+        async with alongside(listen, await_signal):
             try:
                 async with open_sandbox(await orders.receive(), lambda _: None) as sandbox:
                     await _TableHost(sandbox, core, channel).serve(orders)
             except RefereeError as error:
                 await channel.send(error)
-                tasks.cancel_scope.cancel()
-    except EOFError:
-        return
 
 
 class _TableHost:

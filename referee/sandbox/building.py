@@ -16,7 +16,7 @@ from attrs import frozen
 from referee.bots.files.limits import DEFAULT_LIMITS, MIB, SubmissionLimits
 from referee.errors import HostBusy, Rejected
 from referee.sandbox.interface import Ending, Running
-from referee.tasks import task_group
+from referee.tasks import alongside
 
 BUILD_SECONDS = 120
 BUILD_MEMORY_MB = 2048
@@ -69,11 +69,9 @@ async def charged_limit(seconds: float, figures: Figures) -> AsyncIterator[trio.
                     " Stop other work on this machine, or lower --jobs."
                 )
 
-    async with task_group() as tasks:
-        tasks.start_soon(watch)
+    async with alongside(watch):
         with scope:
             yield scope
-        tasks.cancel_scope.cancel()
 
 
 async def run_to_end(

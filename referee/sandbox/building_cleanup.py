@@ -8,8 +8,8 @@ from typing import Literal
 from attrs import frozen
 
 from referee.errors import HostError
-from referee.notices import Notify
 from referee.sandbox import home
+from referee.text import Notify
 
 
 @frozen

@@ -9,7 +9,7 @@ from pathlib import Path
 import trio
 from filelock import FileLock, Timeout
 
-from referee.errors import RefereeError
+from referee.errors import RefereeError, os_errors_as
 from referee.files import is_held, scratch_folder
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
@@ -17,13 +17,11 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 def cache_folder(name: str) -> Path:
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "referee"
-    try:
+    with os_errors_as(
+        RefereeError, f"Cannot use the cache folder {root}", "Set XDG_CACHE_HOME to a writable folder."
+    ):
         root.mkdir(0o700, parents=True, exist_ok=True)
         (root / name).mkdir(0o700, exist_ok=True)
-    except OSError as error:
-        raise RefereeError(
-            f"Cannot use the cache folder {root}: {error.strerror}. Set XDG_CACHE_HOME to a writable folder."
-        ) from None
     return root / name
 
 

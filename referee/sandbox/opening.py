@@ -7,13 +7,13 @@ import attrs
 
 from referee.bots.recipes.recipe import Recipe
 from referee.errors import HostError, NoImage, RefereeError
-from referee.notices import Notify
 from referee.sandbox import home
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.process.sandbox import ProcessSandbox
 from referee.sandbox.spec import SandboxKind, SandboxSpec
+from referee.text import Notify
 
-_NO_ISOLATION = "as plain processes, with no isolation and no memory or process limit"
+NO_ISOLATION = "as plain processes, with no isolation and no memory or process limit"
 
 
 @asynccontextmanager
@@ -37,7 +37,7 @@ async def choose_sandbox(
     async with AsyncExitStack() as stack:
         sandbox = None
         if asked == "process":
-            notify(f"Bots run {_NO_ISOLATION}.")
+            notify(f"Bots run {NO_ISOLATION}.")
         else:
             try:
                 docker = await stack.enter_async_context(
@@ -51,7 +51,7 @@ async def choose_sandbox(
                     raise RefereeError(
                         f"{error}\nIf you trust every bot with this machine, --sandbox process needs no Docker."
                     ) from None
-                notify(f"{error}\nAll bots are house bots, so they run {_NO_ISOLATION}.")
+                notify(f"{error}\nAll bots are house bots, so they run {NO_ISOLATION}.")
         yield sandbox or await stack.enter_async_context(
             open_sandbox(attrs.evolve(spec, kind="process"), notify)
         )

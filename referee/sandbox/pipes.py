@@ -4,14 +4,14 @@ import fcntl
 import os
 import select
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Literal
 
 import trio
 
 from referee.sandbox.log import Log
-from referee.tasks import task_group
+from referee.tasks import alongside
 
 Stream = Literal["stdin", "stdout", "stderr"]
 
@@ -67,13 +67,9 @@ class Pipes(ABC):
         with trio.move_on_after(seconds):
             await self._log_ended.wait()
 
-    @asynccontextmanager
-    async def draining(self) -> AsyncIterator[None]:
+    def draining(self) -> AbstractAsyncContextManager[object]:
         """Keeps stderr flowing into the log."""
-        async with task_group() as tasks:
-            tasks.start_soon(self._drain)
-            yield
-            tasks.cancel_scope.cancel()
+        return alongside(self._drain)
 
     @abstractmethod
     def close(self) -> None: ...

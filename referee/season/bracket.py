@@ -114,11 +114,9 @@ class _Draw:
         if winner == upper or _Gap.BYE in loser:
             self._eliminate(number + 1, loser)
             return winner[0]
-        return (
-            _Gap.OPEN
-            if _Gap.OPEN in winner
-            else self._knock_out(number + 2, "Second final", winner + loser)[0]
-        )
+        if _Gap.OPEN in winner:
+            return _Gap.OPEN
+        return self._knock_out(number + 2, "Second final", winner + loser)[0]
 
     def _knock_out(self, number: int, title: str, slots: Sequence[_Slot]) -> list[_Slot]:
         winners, losers = self._round(number, title, slots)

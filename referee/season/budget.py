@@ -20,7 +20,7 @@ from referee.games.chance import KEY_BYTES, derive
 from referee.rating.contention import Contention, contention
 from referee.rating.luck import less_luck
 from referee.season.game_arrays import game_arrays
-from referee.season.plan import Plan, Stage, Table, could_collude
+from referee.season.plan import Plan, Stage, Table, could_collude, further_tables
 from referee.season.results import Parts
 from referee.season.schedule import MOST_TABLES, hosted, require_a_table, sides_of
 from referee.season.season import Match, Season
@@ -111,28 +111,18 @@ class _Past:
         """`terms` with everything that follows from them filled in."""
         players, extra = self.season.conditions.game.players, self._extra(terms.allowed)
         hosts = self.opening
-        if (
-            not hosts
-            and (standing := self.contention(parts, terms.places, terms.rank_by))
-            and standing.unsettled
-        ):
+        standing = None if hosts else self.contention(parts, terms.places, terms.rank_by)
+        if standing and standing.unsettled:
             hosts = hosted.steered_hosts(self._hosted, standing.doubt, len(self.tables))
         room = max(terms.allowed + extra - len(self.tables), 0)
         numbers = {name: number for number, name in enumerate(self.names)}
         old = [[numbers[bot] for bot in table.bots] for table in self.tables]
         key = derive(self._key, "stage", len(self.stages), len(old))
-        meetings: Counter[frozenset[str]] = Counter()
-        for table in (table for stage in self.stages for table in stage.tables):
-            meetings[frozenset(table.bots)] = max(meetings[frozenset(table.bots)], table.meeting + 1)
-        tables = []
-        for seats in hosted.with_guests(key, hosts[:room], self.sides, players, old):
-            bots = tuple(self.names[bot] for bot in seats)
-            tables.append(Table(bots, meetings[frozenset(bots)]))
-            meetings[frozenset(bots)] += 1
+        drawn = hosted.with_guests(key, hosts[:room], self.sides, players, old)
+        seatings = (tuple(self.names[bot] for bot in seats) for seats in drawn)
+        tables = tuple(further_tables(seatings, (table for stage in self.stages for table in stage.tables)))
         entries = () if self.field == self._last_field else self.field
-        return evolve(
-            terms, tables=tuple(tables), entries=entries, rulings=len(self.season.rulings), extra=extra
-        )
+        return evolve(terms, tables=tables, entries=entries, rulings=len(self.season.rulings), extra=extra)
 
     def contention(self, parts: Parts, places: int | None, rank_by: str) -> Contention | None:
         """None while there are no results."""

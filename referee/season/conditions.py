@@ -8,6 +8,7 @@ import orjson
 from attrs import frozen
 
 from referee.games.loading.registry import GameSpec
+from referee.play.match import MatchSpec
 from referee.play.setup import Setup
 from referee.sandbox.spec import SandboxKind
 from referee.settings import fields_of
@@ -47,13 +48,14 @@ class Conditions:
         ]
         return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
+    def match_spec(self, key: bytes, deals: range) -> MatchSpec:
+        return MatchSpec(self.game, self.limits, key, deals, duplicate=self.duplicate)
+
     def patched(self, game: GameSpec, version: str) -> "Conditions":
         """The same deals, played by other code."""
-        first = (
-            self
-            if self.first_version is not None
-            else attrs.evolve(self, first_version=self.game_version, first_digest=self.game_digest)
-        )
+        first = self
+        if self.first_version is None:
+            first = attrs.evolve(self, first_version=self.game_version, first_digest=self.game_digest)
         earlier = (*self.earlier, self.game.published())
         return attrs.evolve(first, game=game, game_version=version, earlier=earlier)
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -11,7 +10,7 @@ from attrs import evolve
 from referee.errors import InputError
 from referee.season import budget
 from referee.season.bracket import bracket_of
-from referee.season.plan import Plan, Table, could_collude
+from referee.season.plan import Plan, Table, could_collude, further_tables
 from referee.season.results import Parts
 from referee.season.schedule import check_size, plan_tables, require_plannable
 from referee.season.season import Season
@@ -111,11 +110,6 @@ def _round_robin(season: Season, format: RoundRobin, played: Sequence[Table]) ->
         for table in dict.fromkeys([*(old.tables if grown else ()), *played])
         if names.issuperset(table.bots) and not could_collude(table.bots, owners)
     ]
-    meetings: Counter[frozenset[str]] = Counter()
-    for table in tables:
-        meetings[frozenset(table.bots)] = max(meetings[frozenset(table.bots)], table.meeting + 1)
     kept = [table.bots for table in tables]
-    for bots in plan_tables(sorted(names), players, format.meetings, format.tables, owners, kept):
-        tables.append(Table(bots, meetings[frozenset(bots)]))
-        meetings[frozenset(bots)] += 1
-    return tuple(tables)
+    needed = plan_tables(sorted(names), players, format.meetings, format.tables, owners, kept)
+    return (*tables, *further_tables(needed, tables))

@@ -6,10 +6,13 @@ from typing import Any, ClassVar
 from attrs import field, frozen
 
 from referee.errors import InputError
+from referee.games.interface import Game
 from referee.play import keys
 from referee.play.packing import unpack_games
 from referee.play.records import Forfeit, MoveNote, Played
+from referee.play.resimulation import resimulate
 from referee.play.rotation import seating
+from referee.play.umpire import Umpire
 from referee.season.conditions import Conditions
 from referee.season.season import Match
 from referee.settings import parse_line, restore
@@ -49,6 +52,10 @@ class GameRecord:
     def played(self) -> Played:
         time_left = [(seat, move, time_ms) for seat, move, time_ms in self.time_left]
         return Played(self.actions, self.scores, self.ranks, self.forfeited, time_left, self.notes)
+
+    def steps(self, game: Game) -> Iterator[Umpire]:
+        """See `resimulate`."""
+        return resimulate(game, bytes.fromhex(self.deal_key), self.played())
 
 
 def game_id(match: str, deal: int, leg: int) -> str:

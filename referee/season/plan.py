@@ -1,6 +1,7 @@
 """The tables that a season's format has asked for so far. They are saved before play."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -44,6 +45,16 @@ class Plan:
             for bot in table.bots:
                 found.setdefault(bot, []).append(table)
         return found
+
+
+def further_tables(seatings: Iterable[tuple[str, ...]], earlier: Iterable[Table]) -> Iterator[Table]:
+    """Each as the next meeting of its bots."""
+    meetings: Counter[frozenset[str]] = Counter()
+    for table in earlier:
+        meetings[frozenset(table.bots)] = max(meetings[frozenset(table.bots)], table.meeting + 1)
+    for bots in seatings:
+        yield Table(bots, meetings[frozenset(bots)])
+        meetings[frozenset(bots)] += 1
 
 
 def could_collude(bots: Sequence[str], owners: Mapping[str, str]) -> bool:

@@ -3,7 +3,7 @@
 from attrs import frozen
 
 from referee.season.formats import is_planned
-from referee.season.results import Parts
+from referee.season.results import Parts, deals_played
 from referee.season.season import Match, Season
 
 
@@ -62,5 +62,5 @@ def still_owed(season: Season, parts: Parts) -> list[Owed]:
     return [
         Owed(match, range(first, season.terms.deals))
         for match in season.matches()
-        if (first := parts[match.id][-1].deals.stop if match.id in parts else 0) < season.terms.deals
+        if (first := deals_played(parts, match.id)) < season.terms.deals
     ]

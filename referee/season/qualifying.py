@@ -41,21 +41,14 @@ def drawn(terms: Terms, source: Season, table: Sequence[Row], renamed: Mapping[s
         ]
     else:
         chosen = list(eligible.values())
-    playing = {
-        *chosen,
-        *(one.bot for one in pool.entries if one.house and isinstance(terms.format, Gauntlet)),
-    }
+    rivals = {one.bot for one in pool.entries if one.house and isinstance(terms.format, Gauntlet)}
+    playing = {*chosen, *rivals}
     reserves = pool.only(pool.names - playing if terms.deadline else ())
-    return evolve(
-        terms,
-        lineup=pool.only(playing),
-        format=evolve(terms.format, seeds=tuple(chosen))
-        if isinstance(terms.format, Knockout)
-        else terms.format,
-        origin=evolve(
-            origin, kept=False, reserves=reserves, qualified={bot: versions.get(bot) for bot in chosen}
-        ),
+    origin = evolve(
+        origin, kept=False, reserves=reserves, qualified={bot: versions.get(bot) for bot in chosen}
     )
+    format = evolve(terms.format, seeds=tuple(chosen)) if isinstance(terms.format, Knockout) else terms.format
+    return evolve(terms, lineup=pool.only(playing), format=format, origin=origin)
 
 
 def difference(season: Season, redrawn: Terms) -> str | None:

@@ -22,3 +22,7 @@ class Part:
 
 
 Parts = Mapping[str, Sequence[Part]]  # by match
+
+
+def deals_played(parts: Parts, match: str) -> int:
+    return parts[match][-1].deals.stop if match in parts else 0

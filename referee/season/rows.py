@@ -70,11 +70,9 @@ def rated_rows(names: tuple[str, ...], arrays: GameArrays, terms: Terms) -> list
         rows.sort(key=lambda row: (row.rating.group, -row.figure.value, row.rating.bot))
         order = [row.rating for row in rows]
         for place, (own, below) in enumerate(zip(order, [*order[1:], None], strict=True)):
-            chance = (
-                fit.chance(numbers[own.bot], numbers[below.bot])
-                if below and below.group == own.group
-                else None
-            )
+            chance = None
+            if below and below.group == own.group:
+                chance = fit.chance(numbers[own.bot], numbers[below.bot])
             rows[place] = attrs.evolve(rows[place], rating=attrs.evolve(own, beats_next=chance))
     return rows
 

@@ -15,6 +15,7 @@ from referee.games.chance import KEY_BYTES, derive
 from referee.season import commitment
 from referee.season.conditions import Conditions
 from referee.season.plan import Plan, Table
+from referee.season.results import Part, Parts
 from referee.season.terms import Entry, Excluded, Terms
 
 _RULING_TEXTS = {
@@ -125,6 +126,10 @@ class Season:
     def matches(self) -> list[Match]:
         """Those that count, played or not: the plan, with the rulings applied."""
         return self._matches
+
+    def played(self, parts: Parts) -> list[tuple[Match, Part]]:
+        """The results that count."""
+        return [(match, part) for match in self.matches() for part in parts.get(match.id, ())]
 
     @cached_property
     def _matches(self) -> list[Match]:

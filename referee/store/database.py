@@ -1,6 +1,7 @@
 """Opens a versioned SQLite file, and turns its failures into advice."""
 
 import os
+import re
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from pathlib import Path
 from attrs import frozen
 from filelock import FileLock, Timeout
 
-from referee.errors import InputError, RefereeError
+from referee.errors import InputError, RefereeError, os_errors_as
 from referee.files import drafting, is_held
 
 
@@ -63,9 +64,8 @@ def _for_reading(path: Path, schema: Schema) -> sqlite3.Connection:
         if _exists(path):
             # SQLite needs to write beside a file in WAL mode even to read it, unless told that nobody else can.
             still = not os.access(path.parent, os.W_OK) and not os.path.exists(f"{path}-wal")
-            with _closed_on_error(
-                _connect(f"{path.absolute().as_uri()}?mode=ro&immutable={still:d}")
-            ) as reader:
+            uri = f"{path.absolute().as_uri()}?mode=ro&immutable={still:d}"
+            with _closed_on_error(_connect(uri)) as reader:
                 if _version(reader, path, schema) == len(schema.migrations):
                     copy.close()
                     return reader
@@ -100,17 +100,13 @@ def _exists(path: Path) -> bool:
 
 def _create(path: Path, schema: Schema) -> None:
     """Whole or not at all, so that an empty file is always a loss and never a new start."""
-    try:
-        with FileLock(path.with_name(".creating")):
-            if not _exists(path):
-                with drafting(path) as draft, closing(_connect(draft.absolute().as_uri())) as connection:
-                    draft.chmod(0o600)
-                    _migrate(connection, path, schema)
-                    connection.execute("PRAGMA journal_mode = WAL")
-    except OSError as error:
-        raise RefereeError(
-            f"Cannot create {path}: {error.strerror}. Choose another folder with --data."
-        ) from None
+    creating = os_errors_as(RefereeError, f"Cannot create {path}", "Choose another folder with --data.")
+    with creating, FileLock(path.with_name(".creating")):
+        if not _exists(path):
+            with drafting(path) as draft, closing(_connect(draft.absolute().as_uri())) as connection:
+                draft.chmod(0o600)
+                _migrate(connection, path, schema)
+                connection.execute("PRAGMA journal_mode = WAL")
 
 
 def _make_private(path: Path) -> None:
@@ -166,12 +162,8 @@ def is_locked(folder: Path) -> bool:
 
 def make_folder(folder: Path) -> None:
     """Private, since it holds the secrets and everyone's source."""
-    try:
+    with os_errors_as(InputError, f"Cannot keep results in {folder}", "Choose a folder with --data."):
         folder.mkdir(0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot keep results in {folder}: {error.strerror}. Choose a folder with --data."
-        ) from None
 
 
 def timestamp() -> str:
@@ -219,15 +211,7 @@ def explained(error: Exception) -> str:
     if not isinstance(error, sqlite3.DatabaseError | zlib.error):
         return str(error) if isinstance(error, RefereeError) else repr(error)
     code = getattr(error, "sqlite_errorname", "")
-    if code.startswith(
-        (
-            "SQLITE_IOERR_SHMOPEN",
-            "SQLITE_IOERR_SHMMAP",
-            "SQLITE_IOERR_SHMLOCK",
-            "SQLITE_IOERR_LOCK",
-            "SQLITE_PROTOCOL",
-        )
-    ):
+    if re.match("SQLITE_(IOERR_(SHMOPEN|SHMMAP|SHMLOCK|LOCK)|PROTOCOL)", code):
         advice = (
             "Its folder cannot share memory and locks, as on a network drive or WSL's /mnt/c."
             " Keep the results on a local disk, with --data."

@@ -17,6 +17,7 @@ from referee.play.match import BotReport, MatchResult
 from referee.play.packing import GamePacker, unpack_games
 from referee.season import commitment
 from referee.season.conditions import Conditions
+from referee.season.game_record import GameRecord, match_records
 from referee.season.older import Freeze, OlderPlan, converted, departures
 from referee.season.plan import Plan, Table
 from referee.season.results import Part
@@ -38,6 +39,9 @@ class _Seating:
     table: Table
     digests: tuple[str, ...]
     attempt: int
+
+    def match_in(self, season: Season) -> Match:
+        return season.match(self.table, self.digests, self.attempt)
 
 
 class Store:
@@ -63,10 +67,8 @@ class Store:
 
     def labels(self) -> list[str]:
         """Oldest first."""
-        return [
-            row[0]
-            for row in self._db.execute("SELECT label FROM seasons WHERE label NOT NULL ORDER BY number")
-        ]
+        rows = self._db.execute("SELECT label FROM seasons WHERE label NOT NULL ORDER BY number")
+        return [label for (label,) in rows]
 
     def labelled(self, label: str) -> Season | None:
         return next(self._seasons("label = ?", label), None)
@@ -146,15 +148,11 @@ class Store:
     def add_season(self, season: Season, seeded: bool) -> Season:
         """Its record starts with the rulings that voided any earlier start."""
         with transaction(self._db):
+            records = map(packed, (season.conditions, season.terms, season.plan))
             cursor = self._db.execute(
                 "INSERT INTO seasons (label, secret, seeded, conditions, terms, plan, recency)"
                 " VALUES (?, ?, ?, ?, ?, ?, 0)",
-                (
-                    season.label,
-                    season.secret,
-                    seeded,
-                    *map(packed, (season.conditions, season.terms, season.plan)),
-                ),
+                (season.label, season.secret, seeded, *records),
             )
             season = attrs.evolve(season, number=cursor.lastrowid or 0)
             for ruling in self.annulments(season.label):
@@ -239,7 +237,6 @@ class Store:
     def save_part(self, season: Season, match: Match, deals: range, result: MatchResult) -> None:
         """Whole or not at all."""
         conduct = [(bot.forfeits, bot.abandoned_legs) for bot in result.bots]
-        seating = _Seating(match.table, match.digests, match.attempt)
         with transaction(self._db):
             part = self._db.execute(
                 "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -253,30 +250,24 @@ class Store:
             ).lastrowid
             self._db.execute(
                 "INSERT INTO details VALUES (?, ?, ?, ?)",
-                (part, packed(seating), result.games, packed(result.bots)),
+                (
+                    part,
+                    packed(_Seating(match.table, match.digests, match.attempt)),
+                    result.games,
+                    packed(result.bots),
+                ),
             )
             self.take_up(season, [match.id])
 
     def parts(self, season: Season, only: Match | None = None) -> dict[str, list[Part]]:
         """By match, those that no longer count too."""
         found: dict[str, list[Part]] = {}
-        for (
-            match,
-            number,
-            first,
-            deals,
-            seconds,
-            metered,
-            ranks,
-            scores,
-            conduct,
-            pinned,
-            luck,
-        ) in self._db.execute(
+        rows = self._db.execute(
             "SELECT match, number, first_deal, deals, seconds, metered, ranks, scores, conduct, pinned, luck"
             f" FROM parts WHERE season = ? {'AND match = ?' if only else ''} ORDER BY match, first_deal",
             (season.number, only.id) if only else (season.number,),
-        ):
+        )
+        for match, number, first, deals, seconds, metered, ranks, scores, conduct, pinned, luck in rows:
             conduct, played = orjson.loads(conduct) if conduct else (), range(first, first + deals)
             # Format 1 kept the scores only where the margin counts.
             if not scores and season.terms.rank_by == "score":
@@ -287,17 +278,26 @@ class Store:
 
     def keep_unplayed(self, season: Season, match: Match) -> None:
         """For a match that a ruling names though it has no games, so that an audit can still derive its id."""
-        seating = _Seating(match.table, match.digests, match.attempt)
-        self._db.execute("INSERT INTO unplayed VALUES (?, ?)", (season.number, packed(seating)))
+        self._db.execute(
+            "INSERT INTO unplayed VALUES (?, ?)",
+            (season.number, packed(_Seating(match.table, match.digests, match.attempt))),
+        )
 
     def unplayed(self, season: Season) -> list[Match]:
         rows = self._db.execute("SELECT seating FROM unplayed WHERE season = ?", (season.number,))
-        seatings = (unpacked(blob, _Seating) for (blob,) in rows)
-        return [season.match(seating.table, seating.digests, seating.attempt) for seating in seatings]
+        return [unpacked(blob, _Seating).match_in(season) for (blob,) in rows]
 
     def match_of(self, season: Season, part: Part) -> Match:
-        seating = unpacked(self._detail("seating", part.number), _Seating)
-        return season.match(seating.table, seating.digests, seating.attempt)
+        return unpacked(self._detail("seating", part.number), _Seating).match_in(season)
+
+    def records(self, season: Season, match: Match, *parts: Part) -> Iterator[GameRecord]:
+        for part in parts:
+            yield from match_records(season.conditions, match, part.deals, self.games(part))
+
+    def counting_records(self, season: Season) -> Iterator[GameRecord]:
+        """The games behind the standings, in the order of the plan."""
+        for match, part in season.played(self.parts(season)):
+            yield from self.records(season, match, part)
 
     def games(self, part: Part) -> bytes:
         return self._detail("games", part.number)

@@ -4,9 +4,8 @@ import unicodedata
 from functools import cache
 
 from referee.bots.entrant import MOST_NAME_CHARACTERS
-from referee.bots.files.intake import bot_name
 from referee.errors import InputError
-from referee.ladder.entrants import find_bots
+from referee.ladder.entrants import listed_names
 from referee.ladder.file import Ladder
 from referee.store.teams import Teams, name_key
 from referee.text import printable, shortened
@@ -38,10 +37,8 @@ class TakenNames:
         for other in teams.all():
             if other.name != but:
                 revoked = "a revoked team. `referee teams reissue` lets it back in"
-                self._hold(
-                    other.name,
-                    revoked if other.revoked and for_organiser else "a team already. Choose another",
-                )
+                holder = revoked if other.revoked and for_organiser else "a team already. Choose another"
+                self._hold(other.name, holder)
 
     def claim(self, given: str) -> str:
         """The name as it is to be stored. Raises InputError if it cannot be had."""
@@ -61,11 +58,6 @@ class TakenNames:
 
     def _hold(self, name: str, holder: str) -> None:
         self._holders |= dict.fromkeys(_looks(name), (name, holder))
-
-
-def listed_names(ladder: Ladder) -> list[str]:
-    """Of every bot that the ladder file enters."""
-    return [*map(bot_name, find_bots(ladder, lambda _: None)), *ladder.file.versions]
 
 
 def _is_legible(name: str) -> bool:
@@ -91,9 +83,8 @@ def _skeleton(text: str) -> str:
 def _prototype(char: str) -> str:
     """What stands for all the characters that Unicode lists as confusable with this one."""
     twins = _twins(char)
-    if (
-        len(twins) != 1
-    ):  # a prototype has all its look-alikes as twins, and each of those has only the prototype
+    # A prototype has all its look-alikes as twins, and each of those has only the prototype.
+    if len(twins) != 1:
         return char
     return min(char, twins[0]) if _twins(twins[0]) == [char] else twins[0]
 

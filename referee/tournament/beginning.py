@@ -4,14 +4,13 @@ from attrs import evolve
 
 from referee.errors import InputError
 from referee.ladder.file import Ladder
-from referee.notices import Notify
 from referee.sandbox.spec import SandboxKind
 from referee.season import commitment
 from referee.season.conditions import conditions_of
 from referee.season.season import Season, new_key
 from referee.season.terms import Terms, entry_of
 from referee.store.results import Store
-from referee.text import counted, printable
+from referee.text import Notify, counted, printable
 from referee.tournament.brief import Brief
 from referee.tournament.reading import differences, open_ladder_for
 

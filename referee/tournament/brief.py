@@ -24,14 +24,13 @@ from referee.ladder.entrants import (
 )
 from referee.ladder.file import Ladder
 from referee.ladder.listed_seasons import ListedSeason, parse_budget
-from referee.notices import Notify
 from referee.play.setup import Setup, set_up
 from referee.season.formats import require_possible
 from referee.season.season import Season
 from referee.season.terms import Budget, Excluded, Gauntlet, Lineup, Origin, Terms, entry_of
 from referee.store.results import Store
 from referee.store.teams import Upload, open_teams
-from referee.text import printable
+from referee.text import Notify, printable
 from referee.tournament.drawing import drawn_now, unfinished_source
 from referee.tournament.freezing import uploads_at_deadline, with_awaited_entries
 

@@ -5,13 +5,12 @@ other change in who qualified leaves the later season with a *doubt*, which bloc
 """
 
 from referee.ladder.file import Ladder
-from referee.notices import Notify
 from referee.season.qualifying import difference, drawn, only_fills_places
 from referee.season.standings import season_standings
 from referee.season.terms import Terms
 from referee.store.results import Store
 from referee.store.teams import open_teams
-from referee.text import printable
+from referee.text import Notify, printable
 from referee.tournament.reading import has_ended
 
 

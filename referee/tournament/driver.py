@@ -8,9 +8,9 @@ from pathlib import Path
 import attrs
 import trio
 
+from referee.extras import require_extra
 from referee.ladder.entrants import require_enough
 from referee.ladder.file import Ladder
-from referee.notices import Notify
 from referee.runners.interface import Runner
 from referee.runners.local import local_runner
 from referee.sandbox.spec import SandboxKind
@@ -19,8 +19,8 @@ from referee.season.standings import Standings
 from referee.store.database import sole_writer
 from referee.store.results import Store, open_store
 from referee.store.teams import Upload
-from referee.tasks import task_group
-from referee.text import printable
+from referee.tasks import alongside
+from referee.text import Notify, printable
 from referee.tournament.beginning import Outdated, begin, continued_terms, find_season
 from referee.tournament.brief import Brief, read_brief
 from referee.tournament.drawing import adopt_older, review
@@ -90,8 +90,7 @@ class Driver:
 
         queued = uploads
         try:
-            async with task_group() as tasks:
-                tasks.start_soon(watch)
+            async with alongside(watch) as tasks:
                 player.season = await planner.prepare(player.season, self.options.recheck)
                 self.options = attrs.evolve(self.options, recheck=False)
                 while True:
@@ -109,7 +108,6 @@ class Driver:
                         player.season = await planner.plan_on(player.season)
                     else:
                         break
-                tasks.cancel_scope.cancel()
         finally:
             self.played += player.played
 
@@ -154,9 +152,10 @@ def open_runner(
     kind = options.sandbox or ("docker" if before and before.conditions.sandbox == "docker" else None)
     if options.cluster is None:
         return local_runner(brief.setup.sandbox, kind, brief.entrants, options.jobs, notify)
-    from referee.runners.cluster import cluster_runner
+    require_extra("cluster", "--cluster")
+    from referee.runners.cluster.coordinator import open_cluster
 
-    return cluster_runner(options.cluster, brief.setup.sandbox, kind, brief.entrants, options.jobs, notify)
+    return open_cluster(options.cluster, brief.setup.sandbox, kind, brief.entrants, options.jobs, notify)
 
 
 def _replaced(old: dict[str, Upload], new: dict[str, Upload]) -> set[str]:

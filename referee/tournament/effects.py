@@ -51,10 +51,6 @@ def effects(before: dict[str | None, Outlook], after: dict[str | None, Outlook])
 
 
 def _place(outlook: Outlook, bot: str) -> str:
-    return (
-        "out"
-        if bot not in outlook.places
-        else f"place {place}"
-        if (place := outlook.places[bot])
-        else "no place"
-    )
+    if bot not in outlook.places:
+        return "out"
+    return f"place {place}" if (place := outlook.places[bot]) else "no place"

@@ -12,7 +12,6 @@ from referee.bots.entrant import Entrant
 from referee.bots.recipes.needs import Needs
 from referee.errors import NoImage, RefereeError, Rejected, blaming
 from referee.ladder.file import Ladder
-from referee.notices import Notify
 from referee.runners.blame import FailsAlone, Postponed, persevere_with_entry
 from referee.runners.interface import Runner
 from referee.season.formats import is_planned, next_plan
@@ -21,7 +20,7 @@ from referee.season.terms import Excluded
 from referee.store.database import timestamp
 from referee.store.results import Store
 from referee.tasks import gather, showing_progress
-from referee.text import counted, printable
+from referee.text import Notify, counted, printable
 from referee.tournament.beginning import Outdated
 from referee.tournament.brief import Brief
 from referee.tournament.reading import played_tables
@@ -136,19 +135,16 @@ class Planner:
             await gather(hold, untried, self.runner.slots + 1)
 
     async def _try_out(self, season: Season, equals: Sequence[Entrant]) -> None:
-        entrant, setup = equals[0], self.brief.setup
+        entrant, setup, builds = equals[0], self.brief.setup, self.store.builds
 
         async def attempt() -> None:
-            if entrant.recipe.needs != Needs() and not self.store.builds.complete_pins(
-                entrant, setup.sandbox
-            ):
+            if entrant.recipe.needs != Needs() and not builds.complete_pins(entrant, setup.sandbox):
                 pins = (await self.runner.build(entrant)).pins
-                self.store.builds.save_pins(entrant, setup.sandbox, pins)
+                builds.save_pins(entrant, setup.sandbox, pins)
                 for warning in pins.warnings if pins else ():
                     self.notify(f"{printable(entrant.name)}: {warning}")
-            await self.runner.try_out(
-                entrant.pinned(self.store.builds.pins(entrant, setup.sandbox)), setup.game_spec, setup.limits
-            )
+            pinned = entrant.pinned(builds.pins(entrant, setup.sandbox))
+            await self.runner.try_out(pinned, setup.game_spec, setup.limits)
 
         try:
             await self.persevere(attempt, f"the trial of {printable(entrant.name)}")
@@ -182,14 +178,10 @@ def _with_games(store: Store, season: Season) -> set[str]:
 def _build_key(brief: Brief, entrant: Entrant) -> str:
     """A trial's verdict stands until the bot changes, or the way in which it is built."""
     sandbox, recipe = brief.setup.sandbox, entrant.recipe
-    parts: tuple[object, ...] = (
-        entrant.digest,
-        recipe.identity,
-        sandbox.docker.base_image,
-        sandbox.docker.build_network,
-    )
+    docker = sandbox.docker
+    parts: tuple[object, ...] = entrant.digest, recipe.identity, docker.base_image, docker.build_network
     if recipe.dockerfile is not None:
-        parts += sandbox.docker.images
+        parts += docker.images
     if recipe.needs != Needs():
         parts += (sandbox.dependencies, sandbox.submissions)
     return hashlib.sha256(repr(parts).encode()).hexdigest()

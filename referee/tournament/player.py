@@ -18,8 +18,7 @@ import trio
 
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, NoImage, Rejected
-from referee.notices import Notify
-from referee.play.match import MatchResult, MatchSpec
+from referee.play.match import MatchResult
 from referee.runners.blame import FailsAlone, Postponed, culprits, persevere_with_match
 from referee.runners.fixtures import keep_busy
 from referee.season.progress import Owed, Owes, progress
@@ -27,7 +26,7 @@ from referee.season.results import Part, Parts
 from referee.season.season import Match, Season, SetAside
 from referee.store.builds import Image
 from referee.tasks import gather
-from referee.text import counted, duration, printable
+from referee.text import Notify, counted, duration, printable
 from referee.tournament.beginning import Outdated
 from referee.tournament.planner import Planner
 from referee.tournament.queue import FairQueue
@@ -68,18 +67,12 @@ class SeasonPlayer:
         """
         season, parts = self.season, self._store.parts(self.season)
         state = progress(season, parts)
-        owed = (
-            [debt for debt in state.matches if debt.match.id not in self._begun]
-            if isinstance(state, Owes)
-            else []
-        )
+        due = state.matches if isinstance(state, Owes) else []
+        owed = [debt for debt in due if debt.match.id not in self._begun]
         if owed or not self._begun:
             announce(season, parts, self._runner.cores, self._notify)
-        self._planner, self._unavailable, entrants = (
-            planner,
-            dict(planner.postponed),
-            planner.pinned_entrants(),
-        )
+        self._planner, self._unavailable = planner, dict(planner.postponed)
+        entrants = planner.pinned_entrants()
         needed = sorted({bot for debt in owed for bot in debt.match.table.bots} - {*self._unavailable})
         await gather(self._build, [entrants[bot] for bot in needed], self._runner.slots)
         ready = [debt for debt in owed if debt.match.id not in self._begun and self._can_seat(debt.match)]
@@ -133,16 +126,13 @@ class SeasonPlayer:
 
     async def _settle(self, debt: Owed, entrants: Sequence[Entrant]) -> bool:
         """Whether it was saved."""
-        match, conditions = debt.match, self.season.conditions
-        spec = MatchSpec(
-            conditions.game, conditions.limits, match.key, debt.deals, duplicate=conditions.duplicate
-        )
+        match, spec = debt.match, self.season.conditions.match_spec(debt.match.key, debt.deals)
         attempt = partial(self._runner.play, spec, entrants, partial(self._bar.count, match.id))
         try:
-            self._save(
-                debt,
-                await persevere_with_match(attempt, f"match {match.id}", self._runner, spec, self._notify),
+            result = await persevere_with_match(
+                attempt, f"match {match.id}", self._runner, spec, self._notify
             )
+            self._save(debt, result)
             return True
         except GameError as error:
             self._game_failures += 1
@@ -210,7 +200,7 @@ class _Bar:
 def announce(season: Season, parts: Parts, cores: int, notify: Notify) -> list[Owed]:
     """Says what is kept and what is to be played, and returns the latter."""
     players, anchor, state = season.conditions.game.players, season.terms.anchor, progress(season, parts)
-    kept = [part for match in season.matches() for part in parts.get(match.id, ())]
+    kept = [part for _, part in season.played(parts)]
     if len(season.entries) < players:
         notify(f"Only {counted(len(season.entries), 'bot')} can play, and a table seats {players}.")
     if anchor and all(entry.bot != anchor.bot for entry in season.entries):

@@ -46,10 +46,8 @@ def has_ended(store: Store, season: Season | None) -> bool:
 
 def played_tables(store: Store, season: Season, parts: Parts) -> list[Table]:
     """Those that have results for the present versions of their bots, in the plan or not."""
-    planned, versions = (
-        {match.id: match for match in season.matches()},
-        {(one.bot, one.digest) for one in season.entries},
-    )
+    planned = {match.id: match for match in season.matches()}
+    versions = {(one.bot, one.digest) for one in season.entries}
     played = (
         planned.get(match_id) or store.match_of(season, stored[0]) for match_id, stored in parts.items()
     )

@@ -16,8 +16,7 @@ from attrs import frozen
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, HostError, NoImage, Rejected
 from referee.games.chance import KEY_BYTES
-from referee.notices import Notify
-from referee.play.match import MatchResult, MatchSpec
+from referee.play.match import MatchResult
 from referee.play.packing import RANK_TYPE, SCORE_TYPE
 from referee.play.rotation import by_place
 from referee.rating.fit import ELO_PER_STRENGTH
@@ -28,7 +27,7 @@ from referee.season.progress import Owed
 from referee.season.season import Season
 from referee.season.terms import Budget, Knockout
 from referee.tasks import gather, showing_progress
-from referee.text import counted, duration, printable
+from referee.text import Notify, counted, duration, printable
 
 _SECONDS = 8  # after which no further table is begun
 _MOST_TABLES = 8
@@ -112,13 +111,9 @@ async def _measure(
 
 async def _pace_of(season: Season, table: Sequence[Entrant], runner: Runner) -> _Pace:
     """The first match starts the containers. The others show the rest."""
-    conditions = season.conditions
 
     async def play(deals: int) -> MatchResult:
-        key = secrets.token_bytes(KEY_BYTES)
-        spec = MatchSpec(
-            conditions.game, conditions.limits, key, range(deals), duplicate=conditions.duplicate
-        )
+        spec = season.conditions.match_spec(secrets.token_bytes(KEY_BYTES), range(deals))
         return await runner.play(spec, table, lambda _: None)
 
     if (cold := await play(1)).seconds > _SECONDS:  # beside that, starting these bots costs little
@@ -140,11 +135,8 @@ def _precision(season: Season, matches: int, samples: Sequence[MatchResult]) -> 
     if (scatter := _scatter(samples, players, by_score, season.conditions.margin)) is None:
         return "Precision: these bots are too slow for a short trial to show it."
     margin = float(f"{2 * scatter / math.sqrt(matches * players / bots * terms.deals):.2g}")
-    budget = (
-        ", and narrower near the top"
-        if isinstance(terms.format, Budget) and (terms.format.places or bots) < bots
-        else ""
-    )
+    focused = isinstance(terms.format, Budget) and (terms.format.places or bots) < bots
+    budget = ", and narrower near the top" if focused else ""
     company = " They are wider if it matters who shares a table." if players > 2 else ""
     return (
         f"Precision: 95% intervals of roughly ±{margin:g} {'points' if by_score else 'Elo'}{budget}.{company}"

@@ -12,10 +12,8 @@ from referee.errors import GameError, InputError, RefereeError
 from referee.games import Game
 from referee.ladder.entrants import described, divisions_of, from_shelf
 from referee.ladder.file import Ladder
-from referee.notices import Notify
-from referee.play.resimulation import Mismatch, resimulate
+from referee.play.resimulation import Mismatch
 from referee.play.setup import set_up
-from referee.season.game_record import match_records
 from referee.season.qualifying import difference
 from referee.season.results import Part
 from referee.season.season import Ruling, Season
@@ -24,7 +22,7 @@ from referee.settings import suggestion
 from referee.store.database import timestamp
 from referee.store.results import Store
 from referee.store.teams import open_teams
-from referee.text import counted, printable
+from referee.text import Notify, counted, printable
 from referee.tournament.deadlines import frozen_deadlines
 from referee.tournament.drawing import drawn_now, unfinished_source
 
@@ -224,10 +222,8 @@ def _changed_matches(store: Store, season: Season, game: Game, skipped: Collecti
 
 def _repeats(store: Store, season: Season, part: Part, game: Game) -> bool:
     try:
-        for record in match_records(
-            season.conditions, store.match_of(season, part), part.deals, store.games(part)
-        ):
-            for _ in resimulate(game, bytes.fromhex(record.deal_key), record.played()):
+        for record in store.records(season, store.match_of(season, part), part):
+            for _ in record.steps(game):
                 pass
     except (Mismatch, GameError):
         return False

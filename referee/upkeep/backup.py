@@ -12,7 +12,7 @@ from typing import Any
 
 import tomli_w
 
-from referee.errors import InputError, RefereeError
+from referee.errors import InputError, RefereeError, os_errors_as
 from referee.files import drafting_at_length
 from referee.ladder.entrants import find_bots, find_versions
 from referee.ladder.file import Ladder
@@ -31,7 +31,7 @@ def back_up(ladder: Ladder, out: Path) -> str | None:
         raise InputError(f"{out} exists already. Choose a new folder.")
     if not ladder.folder.is_dir():
         raise InputError(f"There is nothing in {ladder.folder} to back up. Check the file, or give --data.")
-    try:
+    with os_errors_as(RefereeError, f"Cannot write {out}", "Choose another folder."):
         out.parent.mkdir(parents=True, exist_ok=True)
         with drafting_at_length(out) as copy:
             copy.mkdir(0o700)
@@ -43,8 +43,6 @@ def back_up(ladder: Ladder, out: Path) -> str | None:
             _copy_ladder(ladder, copy)
             with open_store(copy) as store, open_teams(copy) as teams:
                 return lost_sources(shelf, source_owners(store, teams), unpack=True)
-    except OSError as error:
-        raise RefereeError(f"Cannot write {out}: {error.strerror or error}. Choose another folder.") from None
 
 
 def _copy_databases(folder: Path, copy: Path) -> None:
@@ -76,11 +74,7 @@ def _copy_ladder(ladder: Ladder, copy: Path) -> None:
     settings: dict[str, Any] = parse_toml(text) | {"name": ladder.name, "data": "."}
     if ladder.setup.game_spec.digest:
         settings["game"] = bring(Path(os.path.abspath(folder / ladder.file.game)))
-    bots = {
-        path: house
-        for path, house in find_bots(ladder, lambda _: None).items()
-        if path.is_dir() or path.is_file()
-    }
+    bots = {path: house for path, house in find_bots(ladder).items() if path.is_dir() or path.is_file()}
     settings["house_bots"] = [bring(path) for path, house in bots.items() if house]
     settings["bots"] = [bring(path) for path, house in bots.items() if not house]
     for bot in find_versions(ladder):
@@ -94,13 +88,9 @@ def _copy_ladder(ladder: Ladder, copy: Path) -> None:
 
 def _not_to_copy(ladder: Ladder, folder: str, names: list[str]) -> list[str]:
     """Devices and FIFOs, which no bot may hold, and the results, which are copied apart."""
-    paths = (Path(folder, name) for name in names)
-    return [
-        path.name
-        for path in paths
-        if not (
-            path.is_symlink()
-            or path.is_file()
-            or (path.is_dir() and path.resolve() != ladder.folder.resolve())
-        )
-    ]
+
+    def is_wanted(path: Path) -> bool:
+        return path.is_symlink() or path.is_file() or (path.is_dir() and path.resolve() != results)
+
+    results = ladder.folder.resolve()
+    return [name for name in names if not is_wanted(Path(folder, name))]

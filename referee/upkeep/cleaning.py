@@ -6,12 +6,11 @@ from contextlib import ExitStack
 
 from referee.errors import InputError
 from referee.ladder.file import Ladder
-from referee.notices import Notify
 from referee.sandbox.building_cleanup import Freed, forget_builds
 from referee.store.database import sole_writer
 from referee.store.results import Store, open_store
 from referee.store.teams import Teams, open_teams
-from referee.text import counted
+from referee.text import Notify, counted
 
 _KINDS = {"image": "image", "build": "build", "packages": "set of packages"}
 

@@ -65,9 +65,7 @@ def needed_rulings(ladder: Ladder, store: Store, season: Season) -> list[Obstacl
         return list(set_aside_obstacles(ladder, season))
     source = season.terms.origin.season
     if season.doubt == unfinished_source(source):
-        return [
-            Obstacle(season.label, season.doubt, {"Play that": _play(ladder, store.labelled(source), source)})
-        ]
+        return [_after_source(ladder, store, season.label, source)]
     remedies = {
         "Take its entrants again": command(
             ladder, "rule", "redraw", season=season.label, reason=f"{source} has changed."
@@ -91,13 +89,7 @@ def season_obstacles(
         if listed.deadline:
             found += [_unchecked(ladder, label, upload, player) for upload in holding_up(teams, listed.due)]
         if (source := listed.from_) and not has_ended(store, store.labelled(source)):
-            found.append(
-                Obstacle(
-                    label,
-                    unfinished_source(source),
-                    {"Play that": _play(ladder, store.labelled(source), source)},
-                )
-            )
+            found.append(_after_source(ladder, store, label, source))
     if found:
         return found
     if player and (told := player.obstacles.get(label)):
@@ -106,6 +98,11 @@ def season_obstacles(
     if not (player or is_locked(ladder.folder)):
         return [Obstacle(label, "Nothing is playing it.", {"Play it": _play(ladder, season, label)})]
     return []
+
+
+def _after_source(ladder: Ladder, store: Store, label: str | None, source: str) -> Obstacle:
+    play = _play(ladder, store.labelled(source), source)
+    return Obstacle(label, unfinished_source(source), {"Play that": play})
 
 
 def _unchecked(ladder: Ladder, label: str, upload: Upload | Arriving, player: Activity | None) -> Obstacle:

@@ -16,7 +16,7 @@ from referee.season.season import Season
 from referee.store.database import is_locked
 from referee.store.results import Store, open_store
 from referee.store.teams import open_teams
-from referee.tournament.deadlines import listed_seasons, withheld_labels
+from referee.tournament.deadlines import listed_seasons, season_after, withheld_labels
 from referee.upkeep.activity import Activity, read_activity, stuck
 from referee.upkeep.damage import lost_sources, source_owners
 from referee.upkeep.obstacles import Obstacle, command, season_obstacles, set_aside_obstacles
@@ -73,29 +73,23 @@ def read_status(ladder: Ladder) -> Status:
     if serving := is_locked(ladder.folder / "server"):
         ladder = ladder_in_force(ladder.path, ladder.folder)
         checker, player = (read_activity(ladder.folder, role) or Activity() for role in ("checker", "player"))
-    listed, now, disk = (
-        {one.label: one for one in listed_seasons(ladder)},
-        datetime.now(UTC),
-        _disk(ladder.folder),
-    )
+    listed, disk = {one.label: one for one in listed_seasons(ladder)}, _disk(ladder.folder)
     obstacles = _general_obstacles(ladder, checker, player, disk)
     with open_store(ladder.folder) as store, store.snapshot(), open_teams(ladder.folder) as teams:
         withheld, seasons = withheld_labels(ladder), []
         for label in dict.fromkeys([*store.labels(), *listed]):
-            seasons.append(
-                _season_status(store, label, store.labelled(label), listed.get(label), label in withheld)
-            )
+            seasons.append(_season_status(store, label, store.labelled(label), listed.get(label), withheld))
             if seasons[-1].state not in ("taking entries", "played", "closed"):
                 obstacles += season_obstacles(ladder, store, teams, label, player)
         if open_ladder := store.last_open_ladder():
-            seasons.append(_season_status(store, None, open_ladder, None, False))
+            seasons.append(_season_status(store, None, open_ladder, None, withheld))
             obstacles += set_aside_obstacles(ladder, open_ladder)
         if lost := lost_sources(ladder.shelf, source_owners(store, teams)):
             obstacles.append(Obstacle(None, lost, {}))
         active, entered = [team.name for team in teams.all() if not team.revoked], teams.current()
         waiting = teams.undecided()
     newest = {one.team: one.digest for one in (*entered.values(), *waiting)}
-    ahead = next((one for one in listed.values() if one.deadline and now < one.due), None)
+    ahead = season_after(ladder, datetime.now(UTC))
     return Status(
         ladder=ladder.name,
         serving=serving,
@@ -116,14 +110,14 @@ def read_status(ladder: Ladder) -> Status:
 
 
 def _season_status(
-    store: Store, label: str | None, season: Season | None, listed: ListedSeason | None, hidden: bool
+    store: Store, label: str | None, season: Season | None, listed: ListedSeason | None, withheld: set[str]
 ) -> SeasonStatus:
-    deadline = listed.deadline if listed else None
+    deadline, hidden = listed.deadline if listed else None, label in withheld
     if season is None:
         ahead = listed is not None and datetime.now(UTC) < listed.due
         return SeasonStatus(label, "taking entries" if ahead else "due", deadline, hidden, 0, 0)
     players, parts = season.conditions.game.players, store.parts(season)
-    games = sum(len(part.deals) for match in season.matches() for part in parts.get(match.id, ())) * players
+    games = sum(len(part.deals) for _, part in season.played(parts)) * players
     owed = sum(len(debt.deals) for debt in still_owed(season, parts)) * players
     return SeasonStatus(label, _STATES[type(progress(season, parts))], deadline, hidden, games, owed)
 
@@ -145,11 +139,8 @@ def _general_obstacles(
             Obstacle(None, trouble, {"Test the host, then restart the server": "referee doctor"})
             for trouble in stuck(ladder.folder)
         ]
-        found += [
-            Obstacle(None, told, {})
-            for told in (*checker.obstacles.values(), player.obstacles.get(""))
-            if told
-        ]
+        told = (*checker.obstacles.values(), player.obstacles.get(""))
+        found += [Obstacle(None, problem, {}) for problem in told if problem]
     if disk.free_bytes < _LITTLE_ROOM:
         found.append(
             Obstacle(None, "The disk is nearly full.", {"Free some of it": command(ladder, "clean")})

@@ -15,52 +15,21 @@ SEED_RANGE = 1 << 31
 
 
 def hello(game: Game, limits: Limits, seed: int) -> bytes:
-    return _line(
-        {
-            "type": "hello",
-            "id": 0,
-            "protocol": PROTOCOL,
-            "game": game.name,
-            "players": game.players,
-            "rules": game.rules,
-            "limits": fields_of(limits),
-            "seed": seed,
-        }
-    )
+    table = {"game": game.name, "players": game.players, "rules": game.rules}
+    return _line(type="hello", id=0, protocol=PROTOCOL, **table, limits=fields_of(limits), seed=seed)
 
 
-def act(
-    request_id: int, seat: int, time_ms: int, events: Sequence[Any], view: Any, legal: list[str]
-) -> bytes:
-    return _line(
-        {
-            "type": "act",
-            "id": request_id,
-            "seat": seat,
-            "time_ms": time_ms,
-            "events": events,
-            "view": view,
-            "legal": legal,
-        }
-    )
+def act(number: int, seat: int, time_ms: int, events: Sequence[Any], view: Any, legal: list[str]) -> bytes:
+    return _line(type="act", id=number, seat=seat, time_ms=time_ms, events=events, view=view, legal=legal)
 
 
 def game_over(
     seat: int, events: Sequence[Any], scores: Sequence[float], ranks: Sequence[int], forfeited: Sequence[int]
 ) -> bytes:
-    return _line(
-        {
-            "type": "game_over",
-            "seat": seat,
-            "events": events,
-            "scores": scores,
-            "ranks": ranks,
-            "forfeited": forfeited,
-        }
-    )
+    return _line(type="game_over", seat=seat, events=events, scores=scores, ranks=ranks, forfeited=forfeited)
 
 
-def _line(message: dict[str, Any]) -> bytes:
+def _line(**message: Any) -> bytes:
     try:
         return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
     except TypeError as error:

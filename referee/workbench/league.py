@@ -12,12 +12,11 @@ from referee.bots.files.intake import is_litter
 from referee.errors import InputError
 from referee.files import drafting
 from referee.ladder.file import load_ladder
-from referee.notices import Notify
 from referee.runners.local import local_runner
 from referee.sandbox.spec import SandboxKind
 from referee.settings import parse_toml, suggestion
-from referee.text import printable
-from referee.workbench.setup import entering, load_setup, prepare_all
+from referee.text import Notify, printable
+from referee.workbench.setup import entering, prepare_all, setup_of
 
 _SUFFIX = ".tar.gz"
 # What a league takes from a contest's ladder file.
@@ -41,7 +40,8 @@ class League:
                 f"{self.folder} is inside {bot}, so the league would become part of your bot."
                 " Keep it elsewhere, as with --folder ../league."
             )
-        setup = load_setup(self.file if self.file.exists() else contest)
+        file = self.file if self.file.exists() else contest
+        setup = setup_of(load_ladder(file) if file else None)
         usable = name.isprintable() and name == name.strip() and 0 < len(name) <= MOST_NAME_CHARACTERS
         if not usable or "/" in name or is_litter(self._copy(name)):
             raise InputError(f'--as: "{printable(name)}" cannot be a name. Choose a plain one, such as v2.')
@@ -60,8 +60,8 @@ class League:
                 await prepare_all([entrant], setup, runner)
         copy.parent.mkdir(parents=True, exist_ok=True)
         if not self.file.exists():
-            house = setup.house_bots() if setup.game_spec.name == "savanna" else setup.own_bots("house_bots")
-            settings = {"name": "League", "bots": ["bots/*"], "house_bots": sorted({*house, "random"})}
+            house = sorted({*setup.own_house_bots(), "random"})
+            settings = {"name": "League", "bots": ["bots/*"], "house_bots": house}
             # At larger tables, many short matches say more than a few long ones.
             size = {"deals": 50} if setup.game.players == 2 else {"deals": 3, "meetings": 12}
             self.file.write_text(tomli_w.dumps(settings | size | self._conditions(contest)), "utf-8")

@@ -4,10 +4,12 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain, pairwise
 
 from attrs import evolve, frozen
 
+from referee.admission.trial import require_no_rival, try_out
 from referee.bots.entrant import Entrant
 from referee.errors import Rejected
 from referee.games.chance import derive
@@ -119,6 +121,7 @@ async def play_with_guest(
     async with task_group() as tasks:
         for place, entrant in enumerate(entrants):
             with naming_failure(entrant, setup):
+                await require_no_rival(entrant, venue.sandbox.spec, partial(try_out, builder, venue))
                 seats.append(Seat(venue, await builder.build(entrant), tasks))
                 try:
                     await seats[-1].start(keys.bot_seed(key, 0, place, 0))

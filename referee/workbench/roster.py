@@ -52,5 +52,5 @@ class Roster:
 
     def _paths(self) -> dict[Path, bool]:
         with suppress(InputError):  # a contestant may have the ladder file without its bots
-            return find_bots(self._ladder, lambda _: None)
+            return find_bots(self._ladder)
         return {}

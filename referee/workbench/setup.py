@@ -17,8 +17,7 @@ from referee.errors import InputError, Rejected
 from referee.games.chance import KEY_BYTES, derive
 from referee.games.loading.registry import GameSpec
 from referee.ladder.entrants import NamedBot
-from referee.ladder.file import load_ladder
-from referee.notices import Notify
+from referee.ladder.file import Ladder
 from referee.play.seat import Venue
 from referee.play.setup import Setup, set_up
 from referee.runners.interface import Runner
@@ -27,28 +26,29 @@ from referee.sandbox.opening import choose_sandbox
 from referee.sandbox.spec import SandboxKind, SandboxSpec
 from referee.settings import suggestion
 from referee.tasks import gather
-from referee.text import printable
+from referee.text import Notify, printable
 from referee.wire.limits import Limits
 from referee.workbench.roster import Roster
 
 
-def load_setup(file: Path | None, players: int | None = None) -> Setup:
+def setup_of(ladder: Ladder | None, players: int | None = None) -> Setup:
     """The ladder file's, or else Savanna with the defaults, on duplicate deals. `players` sets the seats."""
-    if file is None:
+    if ladder is None:
         return set_up(GameSpec("savanna", players or 2), Limits(), SandboxSpec("docker"), duplicate=True)
-    given = load_ladder(file).setup
+    given = ladder.setup
     game = attrs.evolve(given.game_spec, players=players or given.game.players, extras=given.extras)
     return set_up(game, given.limits, given.sandbox, duplicate=True)
 
 
-def load_setup_seating(
-    file: Path | None, bots: int, players: int | None = None, roster: Roster | None = None
+def setup_seating(
+    ladder: Ladder | None, bots: int, players: int | None = None, roster: Roster | None = None
 ) -> Setup:
     """For a command that names a bot for each seat."""
-    chosen = (roster and roster.setup()) or load_setup(file, players or (None if file else bots))
+    chosen = (roster and roster.setup()) or setup_of(ladder, players or (None if ladder else bots))
     if chosen.game.players != bots:
+        whose = ladder.path if ladder and not players else "With --players, the game"
         raise InputError(
-            f"{'With --players, the game' if players else file} has {chosen.game.players} seats at a table,"
+            f"{whose} has {chosen.game.players} seats at a table,"
             f" and you have filled {bots}. Name a bot for each seat; the same one may come twice."
         )
     return chosen
@@ -57,10 +57,6 @@ def load_setup_seating(
 def friendly_key(seed: str | None) -> bytes:
     """Unlike a ladder's, these deals stay the same when a bot changes."""
     return secrets.token_bytes(KEY_BYTES) if seed is None else derive(os.fsencode(seed), "practice")
-
-
-def ranks_by_score(file: Path | None) -> bool:
-    return file is not None and load_ladder(file).rank_by == "score"
 
 
 @contextmanager
@@ -110,15 +106,12 @@ def _find(bot: str, setup: Setup, roster: Roster | None) -> NamedBot | str:
         return NamedBot(given, Path(given), False, tuple(arguments))
     if given in (house_bots := setup.house_bots()):
         return NamedBot(given, house_bots[given], True, tuple(arguments))
+    names = roster.names() if roster else ()
     raise InputError(
         f"There is no bot at {printable(bot) or 'an empty path'}. Give a folder, a source file or an archive,"
         f" or a house bot's name: {', '.join(house_bots)}."
         + (" Arguments may follow; a path with spaces then needs quotes of its own." if arguments else "")
-        + (
-            f" An entrant's name will do too. {suggestion(bot, names)}"
-            if roster and (names := roster.names())
-            else ""
-        )
+        + (f" An entrant's name will do too. {suggestion(bot, names)}" if names else "")
     )
 
 

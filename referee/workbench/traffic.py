@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from referee.errors import InputError
-from referee.notices import Notify
+from referee.errors import InputError, os_errors_as
 from referee.sandbox.interface import Running
 from referee.sandbox.pipes import Stream
 from referee.sandbox.process.running import RunningProcess
-from referee.text import decoded, printable
+from referee.text import Notify, decoded, printable
 
 _LONGEST_LINE = 16 * 1024
 
@@ -75,11 +74,7 @@ class Traffic:
 
 
 def _require_empty(folder: Path) -> None:
-    try:
+    with os_errors_as(InputError, f"--traffic: cannot use {folder}", "Choose another folder."):
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"--traffic: {folder} is not empty. Empty it, or choose another folder.")
-    except OSError as error:
-        raise InputError(
-            f"--traffic: cannot use {folder}: {error.strerror}. Choose another folder."
-        ) from None

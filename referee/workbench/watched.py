@@ -1,11 +1,12 @@
 """A runner for someone who is debugging: one table at a time, in this very process."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 
 from attrs import evolve
 
-from referee.admission.trial import try_starting
+from referee.admission.trial import require_no_rival, try_out, try_starting
 from referee.bots.entrant import Entrant
 from referee.games.loading.registry import GameSpec
 from referee.play.match import MatchResult, MatchSpec, play_match
@@ -30,6 +31,9 @@ class WatchedRunner(Runner):
         return evolve(await self._programs.build(entrant), kept_for=entrant.name)
 
     async def try_out(self, entrant: Entrant, game: GameSpec, limits: Limits) -> None:
+        await require_no_rival(
+            entrant, self._venue.sandbox.spec, partial(try_out, self._programs, self._venue)
+        )
         program = await self.build(entrant)
         if self._venue.clocked:  # or else a trial start would trip someone's breakpoints
             await try_starting(program, self._venue)

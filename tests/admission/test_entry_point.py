@@ -45,6 +45,13 @@ def test_a_ladder_holds_the_same_trial(engine, tmp_path):
     assert left_out["bot"] == "unclear" and "ambiguous" in left_out["reason"]
 
 
+@pytest.mark.parametrize("command", [["match", "random"], ["match", "random", "--stderr"], ["play"]])
+def test_a_contestants_own_games_never_guess_either(tmp_path, command):
+    mine = folder(tmp_path / "mine", {"lion.sh": LION} | HIDDEN)
+    told = referee(command[0], mine, *command[1:], *PROCESS, status=1).stderr
+    assert 'main = "lion.sh"' in told and 'main = "final.sh"' in told
+
+
 def test_a_helper_is_never_run_as_a_plain_process(tmp_path):
     mine = folder(tmp_path / "mine", {"lion.sh": LION, "clean.sh": f"touch {tmp_path}/ran"})
     assert 'main = "lion.sh"' in checked(mine, *PROCESS, status=1)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import attrs
 import pytest
 import trio
 
@@ -14,7 +15,7 @@ from referee.bots.entrant import take_in
 from referee.bots.recipes.languages import LANGUAGES
 from referee.errors import RefereeError
 from referee.runners.cluster.cores import CLEAN_UP_SECONDS, claim_core
-from referee.runners.cluster.jobs import Admission, Admitted, Bot, Build, Job, Missing, Unfit, version
+from referee.runners.cluster.jobs import Admission, Admitted, Build, Job, Missing, Unfit, version
 from referee.runners.cluster.station import Station, shelf
 from referee.runners.pool import MatchPool
 from referee.sandbox.process.sandbox import ProcessSandbox
@@ -82,7 +83,7 @@ async def test_an_engine_that_ignores_limits_runs_only_house_bots(tmp_path):
     entrant = take_in(house_bots()["random"], tmp_path / "elsewhere", LANGUAGES)
 
     async def do(work, house):
-        bot = Bot(entrant.name, entrant.digest, entrant.recipe, house)
+        bot = attrs.evolve(entrant, archive=Path(), house=house)
         return await station.do(Job("run", spec, work, (bot,)), print)
 
     assert await do(Admission((), trusted=False), house=False) == Unfit("No limits.")
@@ -115,7 +116,7 @@ async def test_a_worker_forgets_the_bots_that_no_run_has_used_for_a_week(tmp_pat
     station, bots, folders = Station(sandbox, [0], MatchPool(sandbox)), [], []
     for name in ("random", "tips"):
         entrant = take_in(house_bots()[name], shelf(), LANGUAGES)
-        bots.append(Bot(entrant.name, entrant.digest, entrant.recipe, True))
+        bots.append(attrs.evolve(entrant, archive=Path(), house=True))
         folders.append(Path((await station.do(Job("run", spec, Build(), (bots[-1],)), print)).location))
         os.utime(entrant.archive, (0, 0))
     await station.do(Job("run", spec, Build(), (bots[1],)), print)

@@ -17,7 +17,6 @@ from referee.errors import HostError, RefereeError
 from referee.runners.interface import retrying
 from referee.sandbox import home
 from referee.settings import to_json
-from referee.store.records import season_records
 from referee.store.results import open_store
 from tests.ladders import COMMAND, SHORT_GAME, children_of, command_of, exported, play, referee, write_ladder
 from tests.play.zoo.keeper import write_bot
@@ -205,7 +204,7 @@ def test_a_ladder_killed_at_twenty_moments_reaches_the_uninterrupted_result(tmp_
 
 def stored_games(folder):
     with open_store(folder) as store:
-        return [json.loads(to_json(record)) for record in season_records(store, store.season())]
+        return [json.loads(to_json(record)) for record in store.counting_records(store.season())]
 
 
 def test_a_second_writer_is_refused_while_readers_work(tmp_path):

@@ -22,7 +22,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from referee.bots.files.limits import MIB
-from referee.errors import HostBusy, RefereeError, Rejected
+from referee.errors import HostBusy, RefereeError, Rejected, os_errors_as
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ def _free_child() -> "subprocess.Popen[bytes]":
         while (child := _idle.pop()).poll() is not None:
             _end(child)
         return child
-    try:
+    with os_errors_as(HostBusy, "Cannot start a process", "Check the host's free memory."):
         return subprocess.Popen(
             [sys.executable, "-P", "-c", _START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
@@ -82,8 +82,6 @@ def _free_child() -> "subprocess.Popen[bytes]":
             cwd="/",
             start_new_session=True,  # Ctrl-C is for its parent to handle
         )
-    except OSError as error:
-        raise HostBusy(f"Cannot start a process: {error.strerror}. Check the host's free memory.") from None
 
 
 def _end(child: "subprocess.Popen[bytes]") -> int:

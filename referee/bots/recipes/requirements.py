@@ -17,6 +17,7 @@ from referee.text import shortened
 
 _ARCHIVE = re.compile(r"\.(whl|zip|tar|gz|bz2|xz|zst|lz|lzma|t[gbxl]z)$", re.IGNORECASE)
 _MOST_CHARACTERS = 500
+_OWN_INDEXES = (("uv", "index"), ("uv", "index-url"), ("uv", "extra-index-url"), ("poetry", "source"))
 _PLAIN = re.compile(r"[a-z0-9-]+(\[[\w,.-]+\])?[\w.,*!+~<>=-]*(; ([\w ()<>=!~]|\"[\w.,*-]*\")+)?", re.ASCII)
 
 
@@ -65,9 +66,8 @@ def _listed(source: Source, path: str, seen: set[str]) -> Iterator[tuple[str, st
         other = posixpath.normpath(posixpath.join(posixpath.dirname(path), included[1])) if included else ""
         if other in source.files:
             yield from _listed(source, other, seen)
-        elif (
-            line
-        ):  # in conda, `pip freeze` gives the folder where a package was built in place of its version
+        elif line:
+            # In conda, `pip freeze` gives the folder where a package was built in place of its version.
             yield path, re.sub(r" ?@ ?file:///\S*", "", line)
 
 
@@ -82,12 +82,7 @@ def _of_project(source: Source, path: str) -> Iterator[tuple[str, str]]:
         for name, wanted in tools.get("poetry", {}).get("dependencies", {}).items():
             for one in () if name == "python" else wanted if isinstance(wanted, list) else [wanted]:
                 yield path, _from_poetry(name, one if isinstance(one, dict) else {"version": one})
-        for tool, key in (
-            ("uv", "index"),
-            ("uv", "index-url"),
-            ("uv", "extra-index-url"),
-            ("poetry", "source"),
-        ):
+        for tool, key in _OWN_INDEXES:
             if key in tools.get(tool, ()):
                 yield path, f"--index in tool.{tool}.{key}"
 

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from referee.errors import InputError, blaming
-from referee.notices import Notify
 from referee.rating.outcomes import Outcomes
 from referee.report.result_files.forms import forms_in, is_header
 from referee.report.result_files.pgn import PGN_TAGS, is_pgn, pgn_rows
 from referee.report.result_files.rows import ResultRows
 from referee.report.result_files.verdicts import Choices, Reading, agreed
 from referee.sheets import Row, Sheet, find_sheet, plain, quoted, sheet_text
-from referee.text import counted
+from referee.text import Notify, counted
 
 MOST_MIB = 256
 _MOST_WARNINGS = 20

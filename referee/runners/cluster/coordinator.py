@@ -4,6 +4,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import attrs
 import trio
@@ -11,14 +12,12 @@ import trio
 from referee.bots.entrant import Entrant
 from referee.errors import HostBusy, HostError, RefereeError
 from referee.games.loading.registry import GameSpec, load_game
-from referee.notices import Notify
 from referee.play.match import MatchResult, MatchSpec
 from referee.runners.cluster import remote
 from referee.runners.cluster.dask_client import DaskClient, open_client
 from referee.runners.cluster.jobs import (
     Admission,
     Answer,
-    Bot,
     Build,
     Job,
     JobGame,
@@ -31,8 +30,10 @@ from referee.runners.cluster.jobs import (
 )
 from referee.runners.cluster.workers import Workers
 from referee.runners.interface import Runner
+from referee.sandbox.opening import NO_ISOLATION
 from referee.sandbox.spec import Program, SandboxKind, SandboxSpec
-from referee.tasks import gather, task_group
+from referee.tasks import alongside, gather, race
+from referee.text import Notify
 from referee.wire.limits import Limits
 
 _FAREWELL_SECONDS = 10
@@ -96,7 +97,7 @@ class ClusterRunner(Runner):
         if game and (self._game is None or self._game.spec != game):
             self._game = JobGame(secrets.token_hex(8), load_game(game).version, game)
         whole = self._game if game else None
-        bots = tuple(Bot(each.name, each.digest, each.recipe, each.house) for each in entrants)
+        bots = tuple(attrs.evolve(each, archive=Path()) for each in entrants)
         job = attrs.evolve(
             self._admission, work=work, bots=bots, game=whole and attrs.evolve(whole, spec=None)
         )
@@ -127,22 +128,17 @@ class ClusterRunner(Runner):
     ) -> Answer | None:
         """None if all of `workers` have gone, when Dask would keep the task waiting for ever."""
         # A key of its own, or Dask would answer a retry with the failure that it already has.
-        key, answer = f"{type(job.work).__name__.lower()}-{secrets.token_hex(16)}", None
+        key = f"{type(job.work).__name__.lower()}-{secrets.token_hex(16)}"
 
         async def give_up_once_deserted() -> None:
             while not self._workers.cores.keys().isdisjoint(workers):
                 await self._workers.changed()
-            tasks.cancel_scope.cancel()
 
         self._listeners[key] = on_progress
         try:
-            async with task_group() as tasks:
-                tasks.start_soon(give_up_once_deserted)
-                answer = await self._client.submit(job, key, workers)
-                tasks.cancel_scope.cancel()
+            return await race(lambda: self._client.submit(job, key, workers), give_up_once_deserted)
         finally:
             del self._listeners[key]
-        return answer
 
     async def _supply(self, worker: str, entrants: Sequence[Entrant], asked_at: float) -> None:
         async with self._sending[worker]:
@@ -168,9 +164,7 @@ async def open_cluster(
     notify: Notify,
 ) -> AsyncIterator[ClusterRunner]:
     if asked == "process":
-        notify(
-            "Bots run on the workers as plain processes, with no isolation and no memory or process limit."
-        )
+        notify(f"Bots run on the workers {NO_ISOLATION}.")
     recipes = {
         (each.recipe.language, each.recipe.image, each.recipe.packages): each.recipe for each in entrants
     }
@@ -189,14 +183,12 @@ async def open_cluster(
                 await client.run_on(worker, remote.end_run, admission.run)
 
         try:
-            async with task_group() as tasks:
+            async with alongside(runner.follow_workers) as tasks:
                 tasks.start_soon(workers.watch, tasks)
-                tasks.start_soon(runner.follow_workers)
                 await client.listen(admission.run, runner.hear_progress)
                 await workers.settled()
                 runner.fit_workers()
                 yield runner
-                tasks.cancel_scope.cancel()
         finally:
             with trio.move_on_after(_FAREWELL_SECONDS, shield=True):
                 await gather(end_run, workers.present, len(workers.present))

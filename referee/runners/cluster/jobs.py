@@ -5,6 +5,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 import referee
+from referee.bots.entrant import Entrant
 from referee.bots.recipes.recipe import Recipe
 from referee.errors import RefereeError
 from referee.games.loading.plugins import digest_files
@@ -27,14 +28,6 @@ def version() -> str:
     Other versions call this by name, and refuse a machine on which they cannot.
     """
     return f"{referee.__version__}+{_CODE}"
-
-
-@frozen
-class Bot:
-    name: str
-    digest: str
-    recipe: Recipe
-    house: bool
 
 
 @frozen
@@ -75,7 +68,7 @@ class Job:
     run: str
     sandbox: SandboxSpec = field(repr=False)
     work: Work
-    bots: tuple[Bot, ...]
+    bots: tuple[Entrant, ...]  # a worker has their archives on a shelf of its own
     game: JobGame | None = None  # for a trial or a match
 
 

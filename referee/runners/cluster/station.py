@@ -13,7 +13,6 @@ from referee.bots.entrant import Entrant, shelf_path
 from referee.errors import GameError, HostError, RefereeError, Rejected
 from referee.games.chance import derive
 from referee.games.loading.registry import GameSpec
-from referee.notices import Notify
 from referee.runners.cluster.cores import claim_core
 from referee.runners.cluster.jobs import (
     Admission,
@@ -34,7 +33,7 @@ from referee.sandbox.building_cleanup import forget_builds
 from referee.sandbox.interface import Sandbox
 from referee.sandbox.opening import open_sandbox
 from referee.sandbox.spec import Program, SandboxSpec
-from referee.text import printable
+from referee.text import Notify, printable
 
 _KEPT_SECONDS = 7 * 86_400
 
@@ -79,12 +78,9 @@ class Station:
             if not work.trusted:
                 await self._sandbox.require_limits()
             return Admitted(len(self._cores))
-        if missing := {bot.digest for bot in job.bots if not shelf_path(shelf(), bot.digest).exists()}:
+        entrants = [evolve(bot, archive=shelf_path(shelf(), bot.digest)) for bot in job.bots]
+        if missing := {bot.digest for bot in entrants if not bot.archive.exists()}:
             return Missing(tuple(missing))
-        entrants = [
-            Entrant(bot.name, bot.digest, bot.recipe, shelf_path(shelf(), bot.digest), bot.house)
-            for bot in job.bots
-        ]
         programs = [await self._build(entrant, has_passed=isinstance(work, Play)) for entrant in entrants]
         if isinstance(work, Build) or job.game is None:
             return programs[0]

@@ -5,11 +5,10 @@ import secrets
 import trio
 
 from referee.errors import HostError, RefereeError
-from referee.notices import Notify
 from referee.runners.cluster import jobs
 from referee.runners.cluster.dask_client import DaskClient, patience
 from referee.runners.cluster.jobs import Admitted, Job, Unfit
-from referee.text import counted
+from referee.text import Notify, counted
 
 _POLL_SECONDS = 0.5
 _SHUNNED_SECONDS = 60

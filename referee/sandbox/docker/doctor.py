@@ -6,26 +6,17 @@ from typing import Any
 from attrs import frozen
 
 import referee
-from referee.notices import Notify
 from referee.sandbox import home
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.containers.kept import Tenant
 from referee.sandbox.docker.sandbox import DockerSandbox, open_docker
 from referee.sandbox.spec import SandboxSpec
-from referee.text import printable
+from referee.text import Notify, printable
 from referee.wire.limits import Limits
 
 _FOR_BUG_REPORTS = (
-    *(
-        "ServerVersion",
-        "OperatingSystem",
-        "KernelVersion",
-        "Architecture",
-        "NCPU",
-        "Driver",
-        "DefaultRuntime",
-    ),
-    *("CgroupDriver", "CgroupVersion", "SecurityOptions", "Warnings"),
+    *("ServerVersion", "OperatingSystem", "KernelVersion", "Architecture", "NCPU", "Driver"),
+    *("DefaultRuntime", "CgroupDriver", "CgroupVersion", "SecurityOptions", "Warnings"),
 )
 
 

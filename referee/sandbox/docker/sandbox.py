@@ -11,7 +11,6 @@ import trio
 from referee.bots.files.source import Source
 from referee.bots.recipes.recipe import Recipe
 from referee.errors import HostError, RefereeError, Rejected
-from referee.notices import Notify
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.builds import Builder
 from referee.sandbox.docker.containers.creation import Containers
@@ -23,6 +22,7 @@ from referee.sandbox.docker.images.base import Images
 from referee.sandbox.docker.images.layers import program_of
 from referee.sandbox.interface import Running, Sandbox, usable_cores
 from referee.sandbox.spec import Program, SandboxSpec
+from referee.text import Notify
 from referee.wire.limits import Limits
 
 _LIST_CORES = "grep Cpus_allowed_list /proc/self/status"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from referee.bots.files.source import Source
 from referee.bots.recipes.recipe import Recipe
-from referee.errors import HostBusy, Rejected
+from referee.errors import HostBusy, Rejected, os_errors_as
 from referee.files import drafting
 from referee.sandbox import building, home
 from referee.sandbox.process.running import spawn
@@ -24,15 +24,13 @@ async def build(source: Source, recipe: Recipe, lease: Path, path: str) -> Progr
         raise Rejected("A bot with a Dockerfile cannot run as a plain process. Use Docker.")
     key = hashlib.sha256(repr((source.digest, recipe.build)).encode()).hexdigest()
     built = home.cache_folder("builds") / f"{source.digest}-{key[:16]}"
-    try:
+    with os_errors_as(HostBusy, f"Cannot build in {built.parent}", "Make room there."):
         async with home.exclusively(key):
             if not built.exists():
                 with tempfile.TemporaryDirectory(dir=lease) as scratch, drafting(built) as folder:
                     source.write_to(folder)
                     if recipe.build:
                         await _run(recipe.build, folder, {**os.environ, "PATH": path, "TMPDIR": scratch})
-    except OSError as error:
-        raise HostBusy(f"Cannot build in {built.parent}: {error.strerror}. Make room there.") from None
     return Program(str(built), recipe.run, recipe.language)
 
 

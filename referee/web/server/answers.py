@@ -34,7 +34,7 @@ class Answers:
         self._long_readers = anyio.CapacityLimiter(2)
 
     def html(self, request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
-        """Every such page is short, and takes less time to draw than to pass to a thread."""
+        """Drawn on the event loop, since a thread would only compete with it for the interpreter."""
         ladder = self._ladder()
         # Links are relative, so that a proxy can put the site below any path.
         root = "../" * (request.scope["raw_path"].count(b"/") - 1)

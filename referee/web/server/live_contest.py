@@ -15,9 +15,9 @@ from referee.games.loading.registry import game_stamp
 from referee.ladder.entrants import require_known_names
 from referee.ladder.file import Ladder, load_ladder
 from referee.ladder.in_force import keep_in_force, ladder_in_force
-from referee.notices import Notify
 from referee.store import results, results_schema, teams
 from referee.store.database import open_database
+from referee.text import Notify
 from referee.tournament.deadlines import frozen_deadlines
 from referee.upkeep.obstacles import command
 
@@ -68,10 +68,8 @@ class LiveContest:
         return True
 
     def _vet_deadlines(self, edited: Ladder) -> None:
-        frozen, saved = (
-            frozen_deadlines(self.store),
-            datetime.fromtimestamp(edited.path.stat().st_mtime, UTC),
-        )
+        frozen = frozen_deadlines(self.store)
+        saved = datetime.fromtimestamp(edited.path.stat().st_mtime, UTC)
         for season in (one for one in edited.file.seasons if one.deadline):
             before = self._ladder.listed(season.label)
             if frozen.get(season.label, season.due) != season.due:

@@ -68,9 +68,8 @@ async def serve_ladder(ladder: Ladder, options: Options, host: str, port: int) -
         stack.enter_context(sole_writer(ladder.folder / "server"))
         async with choose_sandbox(ladder.setup.sandbox, options.sandbox, [], False, log.warning):
             pass  # better to hear now that Docker is missing than at the first upload
-        with open_contest(
-            ladder, lambda _: None
-        ) as contest:  # makes the databases before the children need them
+        # This makes the databases before the children need them.
+        with open_contest(ladder, lambda _: None) as contest:
             adopt_older(ladder, contest.store)
         stop = threading.Event()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"

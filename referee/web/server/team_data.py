@@ -7,12 +7,12 @@ from typing import Any
 import attrs
 from attrs import frozen
 
+from referee.ladder.entrants import listed_names
 from referee.ladder.file import Ladder
 from referee.ladder.listed_seasons import ListedSeason
 from referee.season.game_record import GameRecord, parse_record
 from referee.season.season import Season
 from referee.store.teams import Teams, Upload, UploadState, open_teams
-from referee.teams.names import listed_names
 from referee.tournament.deadlines import season_after
 from referee.web.server.advice import CheckFault
 from referee.web.server.site_cache import Calendar

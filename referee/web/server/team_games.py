@@ -7,7 +7,7 @@ from attrs import frozen
 
 from referee.play.records import Cause
 from referee.report.logs import matches_of
-from referee.season.game_record import GameRecord, match_records
+from referee.season.game_record import GameRecord
 from referee.season.results import Part
 from referee.season.season import Match
 from referee.store.results import Store
@@ -90,7 +90,7 @@ class OwnMatches:
                         yield match, part
 
     def _games(self, match: Match, part: Part) -> Iterator[OwnGame]:
-        records = match_records(self._own.season.conditions, match, part.deals, self._store.games(part))
+        records = self._store.records(self._own.season, match, part)
         return (OwnGame(record, record.bots.index(self._own.bot)) for record in records)
 
     def _place(self, match: Match) -> int:

@@ -16,7 +16,6 @@ from referee.games import Game, State
 from referee.games.interface import own_method
 from referee.games.loading.plugins import failure_text
 from referee.play.records import Forfeit
-from referee.play.resimulation import resimulate
 from referee.play.umpire import Umpire
 from referee.season.game_record import GameRecord
 from referee.text import printable, printable_lines
@@ -36,7 +35,7 @@ def viewer_data(game: Game, record: GameRecord, drawn: bool, most_bytes: int) ->
     # Isolates keep a name written right to left from reordering the sentence around it.
     names = [name if name.isascii() else f"\u2068{name}\u2069" for name in map(printable, record.bots)]
     framer, packer = _Framer(record, names, drawn), _FramePacker(most_bytes)
-    for step, umpire in enumerate(resimulate(game, bytes.fromhex(record.deal_key), record.played())):
+    for step, umpire in enumerate(record.steps(game)):
         if umpire.over or not packer.full:
             frame = framer.frame(step, umpire)
             if step > packer.frames:
@@ -91,9 +90,8 @@ class _Framer:
 
     def frame(self, step: int, umpire: Umpire) -> Frame:
         moves = dict(zip(self._movers, umpire.actions[self._played :], strict=False))
-        move = len(umpire.actions)
-        coming = dict(zip(umpire.legal, self._actions[move : move + len(umpire.legal)], strict=False))
-        notes = self._notes.get(move, [])
+        coming = umpire.coming(self._actions)
+        notes = self._notes.get(len(umpire.actions), [])
         fresh = [forfeit for seat, forfeit in umpire.forfeits.items() if seat not in self._out]
         frame = {
             "round": step,

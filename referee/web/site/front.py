@@ -9,17 +9,16 @@ import base64
 import mimetypes
 import shlex
 from datetime import UTC, datetime
-from importlib import metadata
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import orjson
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from referee.errors import InputError, blaming
+from referee.extras import installed_from
 from referee.files import as_text
 from referee.ladder.file import Ladder
 from referee.ladder.web_settings import Announcement
@@ -93,10 +92,7 @@ def install_command(ladder: Ladder) -> str | None:
 
 
 def _public_origin() -> str | None:
-    try:
-        origin = orjson.loads(metadata.distribution("referee").read_text("direct_url.json") or "{}")
-    except metadata.PackageNotFoundError:
-        return None
+    origin = installed_from()
     vcs, address = origin.get("vcs_info"), urlsplit(origin.get("url", ""))
     if vcs and address.scheme == "https" and "@" not in address.netloc:
         return f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"

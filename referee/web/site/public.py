@@ -13,7 +13,7 @@ from referee.ladder.file import Ladder
 from referee.play.packing import RANK_TYPE
 from referee.play.rotation import by_place
 from referee.rating.outcomes import Ints
-from referee.season.game_record import GameRecord, game_id, match_records
+from referee.season.game_record import GameRecord, game_id
 from referee.season.results import Part
 from referee.season.rows import Row
 from referee.season.season import Match, Season
@@ -83,9 +83,8 @@ class PublicSeason:
 
     def download(self, path: str) -> bytes:
         spec = self.downloads[path]
-        if not any(
-            file.extra for file in spec.files
-        ):  # in format 2 they count in the digest that `replay` checks
+        # In format 2 they count in the digest that `replay` checks.
+        if not any(file.extra for file in spec.files):
             spec = spec.mended(self._ladder.setup.game_spec)
         return game_file(self._ladder, spec, self.season.conditions.limits)
 
@@ -126,16 +125,13 @@ class PublicSeason:
         """By bot, those against its best-placed opponents first."""
         places = {bot: place for place, bot in enumerate(self.rows)}
         found: dict[str, list[PlayedMatch]] = {bot: [] for bot in self.rows}
-        for match in sorted(
-            self.matches.values(), key=lambda match: sum(map(places.__getitem__, match.bots))
-        ):
+        for match in sorted(self.matches.values(), key=lambda one: sum(places[bot] for bot in one.bots)):
             for bot in match.bots:
                 found[bot].append(match)
         return found
 
     def records(self, match: PlayedMatch) -> Iterator[GameRecord]:
-        for part in match.parts:
-            yield from match_records(self.season.conditions, match.match, part.deals, self._store.games(part))
+        return self._store.records(self.season, match.match, *match.parts)
 
     def record(self, game: str) -> GameRecord | None:
         if (match := self.matches.get(game.partition("-")[0])) is None:

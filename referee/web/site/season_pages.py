@@ -165,9 +165,8 @@ class SeasonPages:
 
     def _replay(self, record: GameRecord) -> Page:
         viewer: dict[str, Any] = {"data": None, "files": []}
-        with suppress(
-            RefereeError
-        ):  # an old season's game may have changed or gone, and its result still stands
+        # An old season's game may have changed or gone, and its result still stands.
+        with suppress(RefereeError):
             if self.public.game.version == record.game_version:
                 viewer = replay_variables(self.public.game, self.public.look, record)
         return "replay.html", {"record": record, "section": "replays.html"} | viewer

@@ -20,7 +20,7 @@ from pathlib import Path
 import attrs
 import trio
 
-from referee.errors import HostBusy, HostError
+from referee.errors import HostBusy, HostError, os_errors_as
 from referee.sandbox.docker.containers import keeper
 from referee.sandbox.docker.containers.creation import Confinement, Containers
 from referee.sandbox.docker.containers.running import Container
@@ -247,21 +247,17 @@ async def _execute(container: Container, program: Program) -> Tenant:
 
 
 def _make_fifos(folder: Path) -> Path:
-    try:
+    with os_errors_as(HostBusy, f"Cannot make a bot's pipes in {folder.parent}"):
         folder.mkdir()
         folder.chmod(0o711)
         for name, mode in (("i", 0o604), ("o", 0o602), ("e", 0o602)):
             os.mkfifo(folder / name)
             (folder / name).chmod(mode)
-    except OSError as error:
-        raise HostBusy(f"Cannot make a bot's pipes in {folder.parent}: {error.strerror}.") from None
     return folder
 
 
 def _open_fifos(folder: Path) -> FilePipes:
     """What an earlier process left unread went when its last end was closed."""
     ends = (("i", os.O_RDWR), ("o", os.O_RDONLY), ("e", os.O_RDONLY))
-    try:
+    with os_errors_as(HostBusy, f"Cannot open a bot's pipes in {folder}"):
         return FilePipes(*(os.open(folder / name, access | os.O_NONBLOCK) for name, access in ends))
-    except OSError as error:
-        raise HostBusy(f"Cannot open a bot's pipes in {folder}: {error.strerror}.") from None

@@ -4,13 +4,13 @@ import os
 
 import trio
 
-from referee.notices import Notify
 from referee.sandbox.docker import probes
 from referee.sandbox.docker.containers.creation import Containers
 from referee.sandbox.docker.containers.kept import KeptContainers
 from referee.sandbox.docker.engine.calls import Engine, Refused
 from referee.sandbox.docker.engine.notebook import Notebook
 from referee.sandbox.spec import Program
+from referee.text import Notify
 from referee.wire.limits import Limits
 
 _TRIAL_SECONDS = 10

@@ -134,8 +134,7 @@ class AttachedPipes(Pipes):
     def _shut_down(self, how: int) -> None:
         with suppress(OSError):
             if isinstance(self._connection, socket.socket):
-                socket.socket.shutdown(
-                    self._connection, how
-                )  # a TLS socket's own method would stop decrypting
+                # A TLS socket's own method would stop decrypting.
+                socket.socket.shutdown(self._connection, how)
             else:
                 self._connection.shutdown(how)

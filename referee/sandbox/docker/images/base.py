@@ -10,13 +10,13 @@ from docker.credentials.errors import StoreError
 from docker.errors import DockerException
 
 from referee.errors import HostError
-from referee.notices import Notify
 from referee.sandbox import home
 from referee.sandbox.docker.engine.calls import Api, Engine, Refused
 from referee.sandbox.docker.images import debootstrap
 from referee.sandbox.docker.images.layers import Image
 from referee.sandbox.log import Log
 from referee.tasks import showing_progress
+from referee.text import Notify
 
 BASE = "referee/base"
 BOT_REPOSITORY = "referee-bot"

@@ -28,7 +28,7 @@ from referee.sandbox.docker.images.layers import (
     step_confinement,
     workdir_of,
 )
-from referee.tasks import task_group
+from referee.tasks import alongside
 from referee.text import shortened
 
 KEPT_MB = 1024  # what all the steps together may add to their images
@@ -160,17 +160,15 @@ class DockerfileBuild:
                 raise HostError("The use of Docker's disk cannot be read. Check the engine.")
             return max(map(int, data.split()), default=0)  # a line that is cut in two reads as less
 
-        async def watch(most: int) -> None:
+        async def watch() -> None:
             while await used() <= most:
                 pass
             filled.cancel()
 
         async with self.layers.containers.run(program, step_confinement(str(NOBODY))) as gauge:
             most = await used() + PASSING_MB * MIB
-            async with task_group() as tasks:
-                tasks.start_soon(watch, most)
+            async with alongside(watch):
                 yield filled
-                tasks.cancel_scope.cancel()
 
     def _charge(self, seconds: float, added_bytes: int) -> None:
         self._seconds += seconds

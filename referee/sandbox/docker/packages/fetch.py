@@ -16,7 +16,6 @@ import attrs
 from referee.bots.files.limits import MIB
 from referee.bots.files.source import Source
 from referee.errors import HostBusy, NoImage
-from referee.notices import Notify
 from referee.sandbox import home
 from referee.sandbox.building import BUILD_PROCESSES
 from referee.sandbox.docker.containers.creation import Confinement
@@ -24,7 +23,7 @@ from referee.sandbox.docker.containers.scripts import run_script
 from referee.sandbox.docker.images.layers import Image, InstallFailed, Layer, Layers, program_of
 from referee.sandbox.docker.packages.host_settings import WORK, host_files
 from referee.tasks import showing_progress
-from referee.text import decoded, shortened
+from referee.text import Notify, decoded, shortened
 
 REFUSED, TOO_LARGE = 33, 34
 _SPARE_MB = 1024  # for a registry's lists, and for the package manager itself

@@ -12,7 +12,7 @@ from functools import partial
 import trio
 
 from referee.admission.check import Step, check_bot
-from referee.admission.trial import try_starting
+from referee.admission.trial import try_out
 from referee.bots.entrant import Entrant
 from referee.errors import GameError, NoImage
 from referee.ladder.entrants import from_shelf
@@ -68,14 +68,8 @@ class Checker:
         if len(ready) < 2:
             return next(iter(ready), None)
         due = [season.due for season in due_seasons(self._contest.ladder()) if ready[0].received < season.due]
-        ready = next(
-            (
-                needed
-                for time in due
-                if (needed := [*{*deciding_uploads(self._contest.teams, time)} & {*ready}])
-            ),
-            ready,
-        )
+        needed = ({*deciding_uploads(self._contest.teams, time)} & {*ready} for time in due)
+        ready = [*next(filter(None, needed), ready)]
         return min(ready, key=lambda one: (self._last_turn.get(one.team, -1), -one.version, one.received))
 
     async def _work_off(self, ladder: Ladder) -> None:
@@ -134,16 +128,11 @@ class Checker:
                 steps.append(step)
                 teams.advance(upload, UploadState.WAITING, upload.digest, steps)
 
-        async def try_out(bot: Entrant) -> None:
-            await try_starting(
-                await Programs(sandbox).build(bot), Venue(setup.game, setup.limits, sandbox, core)
-            )
-
+        control = partial(try_out, Programs(sandbox), Venue(setup.game, setup.limits, sandbox, core))
         try:
             for entrant in field.entrants:
-                await persevere_with_entry(
-                    partial(attempt, entrant), f"the check of {_named(upload)}", try_out, log.info
-                )
+                what = f"the check of {_named(upload)}"
+                await persevere_with_entry(partial(attempt, entrant), what, control, log.info)
         except FailsAlone as error:
             steps.append(Step("sandbox", False, str(error)))
         except (NoImage, Postponed, GameError):

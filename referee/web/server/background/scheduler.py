@@ -16,13 +16,13 @@ import trio
 
 from referee.errors import RefereeError
 from referee.ladder.file import Ladder
-from referee.notices import Notify
 from referee.runners.interface import Runner
 from referee.season.progress import Owes
 from referee.season.season import require_usable
 from referee.store.database import explained, sole_writer
-from referee.tasks import task_group
+from referee.tasks import race
 from referee.teams.pending import deciding_uploads, holding_up
+from referee.text import Notify
 from referee.tournament.beginning import begin, continued_terms, find_season
 from referee.tournament.brief import read_brief, terms_now
 from referee.tournament.deadlines import due_seasons
@@ -153,16 +153,12 @@ class Scheduler:
         driver = self._driver(None, lambda message: log.info(f"Practice: {message}"))
         driver.ladder, driver.uploads = lambda: ladder, self._contest.teams.current
 
-        async def stop_at_new_orders() -> None:
+        async def await_new_orders() -> None:
             while self._orders() == orders:
                 await trio.sleep(POLL_SECONDS)
-            tasks.cancel_scope.cancel()
 
         with sole_writer(ladder.practice_lock), self._doing("practice"):
-            async with task_group() as tasks:
-                tasks.start_soon(stop_at_new_orders)
-                await driver.play()
-                tasks.cancel_scope.cancel()
+            await race(driver.play, await_new_orders)
 
     async def _clean(self, ladder: Ladder) -> None:
         self._clean_at = trio.current_time() + _CLEAN_SECONDS

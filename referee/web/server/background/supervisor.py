@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -21,7 +22,7 @@ from referee.errors import RefereeError
 from referee.ladder.file import Ladder
 from referee.ladder.in_force import ladder_in_force
 from referee.settings import structure, to_json
-from referee.tasks import task_group
+from referee.tasks import race
 from referee.tournament.driver import Options
 from referee.upkeep.activity import Activity, Role, is_silent, keep_beating, write_activity
 from referee.web.server.background.checker import Checker
@@ -63,21 +64,18 @@ async def keep_running(role: Role, ladder: Ladder, options: Options) -> None:
 async def _work(role: Role, ladder: Ladder, options: Options) -> None:
     async def follow_server() -> None:
         await trio.lowlevel.FdStream(os.dup(0)).receive_some()
-        tasks.cancel_scope.cancel()
 
     async def await_signal() -> None:
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
             await anext(signals)
-        tasks.cancel_scope.cancel()
 
     # The server itself reports changes to the ladder file.
     with open_contest(ladder, lambda _: None) as contest:
-        async with task_group() as tasks:
-            tasks.start_soon(follow_server)
-            tasks.start_soon(await_signal)
-            activity = Activity(cluster=options.cluster)
-            tasks.start_soon(keep_beating, ladder.folder, role, activity)
-            await (Checker if role == "checker" else Scheduler)(contest, options, activity).run()
+        activity = Activity(cluster=options.cluster)
+        worker = (Checker if role == "checker" else Scheduler)(contest, options, activity)
+        await race(
+            follow_server, await_signal, partial(keep_beating, ladder.folder, role, activity), worker.run
+        )
 
 
 def _main(name: str, file: str, folder: str, options: str) -> None:
