@@ -1,6 +1,7 @@
 """Every address that the server answers."""
 
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -11,6 +12,7 @@ from starlette.types import ASGIApp
 
 from referee.web.server.access import Access
 from referee.web.server.answers import Answers
+from referee.web.server.arrivals import Arrivals
 from referee.web.server.middleware import guarded
 from referee.web.server.routes.games import GameRoutes
 from referee.web.server.routes.organiser import OrganiserRoutes
@@ -23,8 +25,8 @@ from referee.web.server.uploads import UploadReceiver
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-def make_app(access: Access, receiver: UploadReceiver, site_cache: SiteCache) -> ASGIApp:
-    answers = Answers(access.ladder)
+def make_app(access: Access, arrivals: Arrivals, spool: Path, site_cache: SiteCache) -> ASGIApp:
+    answers, receiver = Answers(access.ladder), UploadReceiver(access, arrivals, spool)
     sessions, public = SessionRoutes(access, answers), PublicRoutes(access, answers, site_cache)
     team, games = TeamRoutes(access, answers, site_cache, receiver), GameRoutes(access, answers, site_cache)
     organiser = OrganiserRoutes(access, answers)
@@ -60,6 +62,8 @@ def make_app(access: Access, receiver: UploadReceiver, site_cache: SiteCache) ->
 
     def explaining(handle: Handler) -> Handler:
         async def answer(request: Request) -> Response:
+            if handle not in (team.upload_body, team.upload_form):
+                await arrivals.give_way()
             try:
                 return await handle(request)
             except Exception as error:

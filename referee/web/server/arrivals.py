@@ -1,6 +1,7 @@
 """When an upload's last byte arrived, however long a busy server took to read it.
 
 Linux knows when each connection last received data. Elsewhere the time is that of our own last read.
+The kernel holds only the start of a large upload, and the rest cannot come until we read. So pages give way.
 A freeze may be made by any process, so the server keeps saying up to what time it has recorded every upload.
 """
 
@@ -24,6 +25,7 @@ _TICK_SECONDS = 0.01  # the most by which the kernel's count can be too long
 # A request that has reached the kernel takes about eight turns of the event loop to reach its route,
 # and each pause is at least two.
 _PAUSES, _PAUSE_SECONDS = 10, 0.02
+_GIVING_WAY_SECONDS = 0.1  # at most for each page, so that no sender can stop them
 
 
 class Listener(socket.socket):
@@ -58,6 +60,13 @@ class Arrival:
         self._ended = True
         return self._time
 
+    def is_held_back(self) -> bool:
+        """Whether some of it waits in the kernel for us."""
+        if self._connection and not self._ended:
+            with suppress(OSError):  # nothing does, or the client has gone
+                return bool(self._connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT))
+        return False
+
     def _silence(self) -> float:
         if sys.platform == "linux" and self._connection:
             with suppress(OSError):  # the client has gone
@@ -72,6 +81,14 @@ class Arrivals:
         self._folder = folder
         self._unrecorded: set[Arrival] = set()
         self._promised = time.time()  # before now, a freeze may have found no server
+        self._pages = anyio.Lock()
+
+    async def give_way(self) -> None:
+        """Lets one page go in each turn of the event loop, so that turns stay short, and uploads go first."""
+        async with self._pages:
+            with anyio.move_on_after(_GIVING_WAY_SECONDS):
+                while any(arrival.is_held_back() for arrival in self._unrecorded):
+                    await anyio.sleep(0)
 
     @contextmanager
     def expecting(self, client: tuple[str, int]) -> Iterator[Arrival]:

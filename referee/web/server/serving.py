@@ -11,6 +11,7 @@ import os
 import resource
 import shutil
 import socket
+import sys
 import threading
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -37,12 +38,12 @@ from referee.web.server.background.supervisor import keep_running
 from referee.web.server.live_contest import POLL_SECONDS, open_contest
 from referee.web.server.log import log, start_logging
 from referee.web.server.site_cache import SiteCache
-from referee.web.server.uploads import UploadReceiver
 from referee.web.site.front import require_readable
 
 _MOST_OPEN_FILES = 65_536
 # A large contest's plans are a million objects, which by default are searched for cycles again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_RECEIVE_BYTES = 4 << 20  # so that most uploads can arrive whole before we have read any of them
 _HEAD_SECONDS = 5  # for a request's headers to arrive
 _FAREWELL_SECONDS = 1  # for answers that are under way when the server is stopped
 _UNREAD_SECONDS = 60  # for a client to take any more of its answer
@@ -93,7 +94,7 @@ async def _answer(ladder: Ladder, listener: Listener, address: str, stop: thread
     with open_contest(ladder, log.info) as contest:
         access, site_cache = Access(contest), SiteCache(contest)
         arrivals = Arrivals(listener, ladder.folder)
-        app: Any = make_app(access, UploadReceiver(access, arrivals, spool), site_cache)
+        app: Any = make_app(access, arrivals, spool, site_cache)
         chores = [asyncio.create_task(chore()) for chore in (site_cache.keep_fresh, arrivals.keep_promising)]
         log.info(f"Serving {ladder.name} at {address}")
         ending = asyncio.Event()
@@ -156,6 +157,7 @@ def _listen(host: str, port: int) -> Listener:
         ) from None
     # Connections inherit these.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    if hasattr(socket, "TCP_USER_TIMEOUT"):
+    if sys.platform == "linux":
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BYTES)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_SECONDS * 1000)
     return listener

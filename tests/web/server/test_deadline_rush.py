@@ -1,15 +1,19 @@
 """Uploads in the last moments before a deadline."""
 
 import json
+import math
 import signal
+import socket
 import sys
 import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import trio
 
 from referee.store.teams import UploadState, open_teams
 from referee.teams.pending import Arriving, holding_up
+from referee.web.server import arrivals
 from tests.ladders import SHORT_GAME, referee, write_ladder
 from tests.web.server.servers import PATIENT, add_teams, bot, eventually, season, serving
 
@@ -43,7 +47,8 @@ def test_a_server_that_stands_still_over_a_deadline_makes_no_upload_late(tmp_pat
         server.process.send_signal(signal.SIGSTOP)  # its player goes on, and would freeze
         try:
             began = datetime.now(UTC)
-            send(early, tokens["early"], bot("early"))
+            # More than the kernel takes by default for a process that does not read.
+            send(early, tokens["early"], bot("early") + b"#" * 200_000)
             send(late, tokens["late"], bot("late")[:-1], len(bot("late")))
             time.sleep(0.5)
             configure(tmp_path, deadline := datetime.now(UTC))
@@ -58,6 +63,25 @@ def test_a_server_that_stands_still_over_a_deadline_makes_no_upload_late(tmp_pat
         assert began - timedelta(milliseconds=1) < first < deadline - timedelta(milliseconds=1) < second
         assert [receipt["late"] for receipt in receipts] == [False, True]
         server.table(["random", "early"], "One")
+
+
+async def test_pages_wait_while_an_upload_has_unread_bytes_but_not_for_ever(tmp_path, monkeypatch):
+    with (
+        arrivals.Listener(socket.create_server(("127.0.0.1", 0)).detach()) as listener,
+        socket.create_connection(listener.getsockname()) as sender,
+    ):
+        connection, client = listener.accept()
+        sender.send(b"#")
+        connection.recv(1, socket.MSG_PEEK)
+        door = arrivals.Arrivals(listener, tmp_path)
+        with connection, door.expecting(client):
+            await door.give_way()
+            monkeypatch.setattr(arrivals, "_GIVING_WAY_SECONDS", math.inf)
+            with trio.move_on_after(0.2) as page:
+                await door.give_way()
+            assert page.cancelled_caught
+            connection.recv(1)
+            await door.give_way()
 
 
 def test_a_freeze_waits_neither_for_a_slow_sender_nor_for_a_dead_server(tmp_path):
