@@ -39,7 +39,8 @@ from referee.web.server.access import COOKIE
 from referee.web.site.addresses import slug
 
 TEAMS, UPLOADS_EACH, SEASONS, SLOW_CLIENTS = 300, 100, 10, 2_000
-READERS, READING_SECONDS, LAST_UPLOADS, UPLOAD_BYTES = 20, 6, 40, 256 << 10
+READERS, ROUNDS, ROUND_SECONDS = 20, 6, 2
+RUSH_SECONDS, LAST_UPLOADS, UPLOAD_BYTES = 6, 40, 256 << 10
 MOST_START_SECONDS, MOST_CROWDED_SECONDS, MOST_TIMES_THE_LEADERBOARD = 5, 5, 5
 PAGES = {
     "The leaderboard": "/",
@@ -129,9 +130,9 @@ def beside_slow_clients(port: int, visit: Callable[[], object]) -> list[float]:
     return waits
 
 
-def read(port: int, path: str, cookies: list[str]) -> list[float]:
+def read(port: int, path: str, cookies: list[str], seconds: float) -> list[float]:
     """Each reader asks again as soon as it is answered, and each time as another team."""
-    end = time.monotonic() + READING_SECONDS
+    end = time.monotonic() + seconds
 
     def reader(rng: Random) -> list[float]:
         waits = []
@@ -140,7 +141,7 @@ def read(port: int, path: str, cookies: list[str]) -> list[float]:
         return waits
 
     with ThreadPoolExecutor(READERS) as threads:
-        return [wait for waits in threads.map(reader, map(Random, range(READERS))) for wait in waits]
+        return [wait for waits in threads.map(reader, [Random() for _ in range(READERS)]) for wait in waits]
 
 
 def rush(port: int, tokens: list[str], deadline: float) -> list[tuple[float, float]]:
@@ -179,10 +180,12 @@ def measure(file: Path) -> bool:
                 ask(port, "/team/sign-in", f"token={token}", **_FORM).headers["set-cookie"].partition(";")[0]
             )
 
-        pages = {what: read(port, path, cookies) for what, path in PAGES.items()}
+        pages: dict[str, list[float]] = {what: [] for what in PAGES}
+        for what in [*PAGES] * ROUNDS:  # in turns, since the machine's speed drifts
+            pages[what] += read(port, PAGES[what], cookies, ROUND_SECONDS)
         with ProcessPoolExecutor(1) as apart:  # so that the readers' threads do not delay the senders'
-            reading = apart.submit(read, port, "/team", cookies)
-            stamps = rush(port, tokens, deadline := time.time() + READING_SECONDS / 2)
+            reading = apart.submit(read, port, "/team", cookies, RUSH_SECONDS)
+            stamps = rush(port, tokens, deadline := time.time() + RUSH_SECONDS / 2)
             reading.result()
         # Last, since so many sign-ins end that team's oldest session.
         crowded = beside_slow_clients(port, lambda: (ask(port, "/"), ask(port, "/team", Cookie=sign_in())))

@@ -68,6 +68,12 @@ def unpack_games(games: bytes) -> Iterator[Played]:
         )
 
 
+def unpack_results(ranks: bytes, scores: bytes, players: int) -> Iterator[Played]:
+    """Without their moves, which is far quicker. Only for a match in which nobody forfeited."""
+    by_game = struct.iter_unpack(f"<{players}d", scores), struct.iter_unpack(f"<{players}H", ranks)
+    return (Played([], [*points], [*places], [], []) for points, places in zip(*by_game, strict=True))
+
+
 def _lines(games: bytes) -> Iterator[bytes]:
     """A piece at a time, since a match of long games can be far larger unpacked."""
     unpacker, rest = zlib.decompressobj(), b""

@@ -180,6 +180,11 @@ class Teams(Credentials):
         """Newest first."""
         return self._uploads("team = ?", team)[::-1]
 
+    def versions_of(self, team: str) -> dict[str, int]:
+        """By digest, the team's last upload of those files."""
+        query = "SELECT digest, version FROM uploads WHERE team = ? AND digest NOT NULL ORDER BY version"
+        return dict(self._db.execute(query, (team,)))
+
     def upload_times(self, team: str, most: int) -> list[datetime]:
         """Of its last uploads, newest first."""
         query = "SELECT received FROM uploads WHERE team = ? ORDER BY version DESC LIMIT ?"

@@ -1,8 +1,9 @@
 """The kinds of answer that routes give: a private page, a download, or a refusal."""
 
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from http import HTTPStatus
+from itertools import islice
 from typing import Any, TypeVar
 
 import anyio
@@ -94,3 +95,10 @@ def found(value: T | None, problem: str = "There is nothing at this address.") -
 def number(text: str) -> int:
     """0 for anything but a modest number."""
     return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def page_of(request: Request, items: Iterable[T], size: int) -> tuple[list[T], dict[str, Any]]:
+    """The items on the page that the query asks for, and the variables for the links to its neighbours."""
+    page = number(request.query_params.get("page", "1")) or 1
+    shown = [*islice(items, (page - 1) * size, page * size + 1)]
+    return shown[:size], {"page": page, "more": len(shown) > size}

@@ -1,6 +1,6 @@
 """What a team may see of itself. Everything here starts from the team's name, which its token gave."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -52,7 +52,7 @@ class Overview:
 
 def overview(calendar: Calendar, teams: Teams, team: str) -> Overview:
     uploads, frozen = teams.uploads_of(team), {season.label for season in calendar.public}
-    played = {own.season.label: own for own in _entered(calendar, teams.names_of(team), uploads)}
+    played = {own.season.label: own for own in own_seasons(calendar, teams, team)}
     rows = []
     for listed in calendar.listed:
         own, hidden = played.pop(listed.label, None), listed.label in calendar.withheld
@@ -62,11 +62,6 @@ def overview(calendar: Calendar, teams: Teams, team: str) -> Overview:
     rows += [SeasonRow(label, version=own.version, played=own) for label, own in played.items()]
     ahead = (listed for listed in calendar.listed if listed.deadline and datetime.now(UTC) < listed.due)
     return Overview(uploads, _current(uploads), rows, next(ahead, None))
-
-
-def own_seasons(calendar: Calendar, teams: Teams, team: str) -> list[OwnSeason]:
-    """The last played first."""
-    return list(_entered(calendar, teams.names_of(team), teams.uploads_of(team)))
 
 
 def team_data(ladder: Ladder, team: str) -> dict[str, Any]:
@@ -117,9 +112,9 @@ def _fault_in(export: bytes) -> CheckFault:
     return CheckFault(last.id, last.forfeited[0].seat, last.game_digest is not None)
 
 
-def _entered(calendar: Calendar, names: Sequence[str], uploads: Sequence[Upload]) -> Iterator[OwnSeason]:
-    """Where a bot with one of the team's names was the team's upload, and not a namesake from the ladder file."""
-    versions = {upload.digest: upload.version for upload in reversed(uploads) if upload.digest}
+def own_seasons(calendar: Calendar, teams: Teams, team: str) -> Iterator[OwnSeason]:
+    """Where a bot with one of the team's names was its upload, and not a namesake. The last played first."""
+    names, versions = teams.names_of(team), teams.versions_of(team)
     for season in calendar.public:
         own = season.terms.lineup.only(names)
         for entry in own.entries:

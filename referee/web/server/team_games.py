@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import attrs
 from attrs import frozen
 
-from referee.play.records import Cause
+from referee.play.packing import unpack_games, unpack_results
+from referee.play.records import Cause, Played
+from referee.play.rotation import seating
 from referee.report.logs import matches_of
-from referee.season.game_record import GameRecord
+from referee.season.game_record import GameRecord, game_id
 from referee.season.results import Part
 from referee.season.season import Match
 from referee.store.results import Store
@@ -32,26 +34,24 @@ class GameFilter:
 
 @frozen
 class OwnGame:
-    record: GameRecord
+    id: str
+    opponents: list[str]
     seat: int
-
-    @property
-    def opponents(self) -> list[str]:
-        return [bot for seat, bot in enumerate(self.record.bots) if seat != self.seat]
+    played: Played  # perhaps without its moves
 
     @property
     def result(self) -> str:
         """A win is first place alone, and a tie is first place shared."""
-        ranks = self.record.ranks
+        ranks = self.played.ranks
         return "loss" if ranks[self.seat] > min(ranks) else "tie" if ranks.count(min(ranks)) > 1 else "win"
 
     @property
     def fault(self) -> Cause | None:
-        return next((one.cause for one in self.record.forfeited if one.seat == self.seat), None)
+        return next((one.cause for one in self.played.forfeits if one.seat == self.seat), None)
 
     @property
     def abandoned(self) -> bool:
-        return any(one.seat == self.seat and one.abandoned for one in self.record.forfeited)
+        return any(one.seat == self.seat and one.abandoned for one in self.played.forfeits)
 
 
 class OwnMatches:
@@ -68,18 +68,18 @@ class OwnMatches:
     def export(self, wanted: GameFilter) -> Iterator[GameRecord]:
         """Each wanted game with the rest of its match, since a bot's input includes its process's earlier games."""
         for match, part in self._candidates(wanted):
-            games = list(self._games(match, part))
-            if any(_passes(game, wanted) for game in games):
-                yield from (game.record for game in games)
+            if any(_passes(game, wanted) for game in self._games(match, part)):
+                yield from self._store.records(self._own.season, match, part)
 
-    def details(self, game_id: str) -> tuple[OwnGame, str | None, str] | None:
-        """The game, the explanation of the bot's fault in it, and the bot's stderr in that match."""
-        for match, part in self._candidates(GameFilter(match=game_id.partition("-")[0] or "-")):
-            for game in self._games(match, part):
-                if game.record.id == game_id:
+    def details(self, wanted: str) -> tuple[OwnGame, GameRecord, str | None, str] | None:
+        """The game with this id, the explanation of the bot's fault in it, and the bot's stderr in that match."""
+        for match, part in self._candidates(GameFilter(match=wanted.partition("-")[0] or "-")):
+            records = self._store.records(self._own.season, match, part)
+            for game, record in zip(self._games(match, part), records, strict=True):
+                if game.id == wanted:
                     report = self._store.reports(part)[self._place(match)]
                     explained = {(fault.deal, fault.leg): fault.explanation for fault in report.faults}
-                    return game, explained.get((game.record.deal_number, game.record.leg)), report.log
+                    return game, record, explained.get((record.deal_number, record.leg)), report.log
         return None
 
     def _candidates(self, wanted: GameFilter) -> Iterator[tuple[Match, Part]]:
@@ -90,8 +90,16 @@ class OwnMatches:
                         yield match, part
 
     def _games(self, match: Match, part: Part) -> Iterator[OwnGame]:
-        records = self._store.records(self._own.season, match, part)
-        return (OwnGame(record, record.bots.index(self._own.bot)) for record in records)
+        bots, place = match.table.bots, self._place(match)
+        if part.scores and not part.conduct:
+            games = unpack_results(part.ranks, part.scores, len(bots))
+        else:
+            games = unpack_games(self._store.games(part))
+        for leg in range(len(bots)):
+            order = seating(len(bots), leg)
+            opponents = [bots[other] for other in order if other != place]
+            for deal, game in zip(part.deals, games, strict=False):
+                yield OwnGame(game_id(match.id, deal, leg), opponents, order.index(place), game)
 
     def _place(self, match: Match) -> int:
         return match.table.bots.index(self._own.bot)

@@ -1,6 +1,7 @@
 """The Jinja environment behind every page."""
 
 from datetime import datetime
+from functools import lru_cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -31,6 +32,7 @@ def _visible(value: object) -> object:
     return printable_lines(value) if type(value) is str and not value.isprintable() else value
 
 
+@lru_cache(4096)
 def _name(name: str) -> Markup:
     """Isolated, so that a name written right to left cannot reorder the text around it."""
     return Markup(f"<bdi>{escape(printable(name))}</bdi>")

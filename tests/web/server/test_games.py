@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from referee.store.teams import open_teams
 from referee.web.site.addresses import slug
 from tests.games.folders import FIREFLIES, copy_of
 from tests.ladders import SHORT_GAME, exported, referee, write_ladder
@@ -92,6 +93,39 @@ def test_a_rare_crash_on_the_server_is_reproduced_from_what_was_printed(page, tm
         assert crash_in(follow(commands, home, token).stderr) == on_page
         page.get_by_role("link", name="Watch it").click()
         expect(page.get_by_role("button", name="Step forward")).to_be_visible()
+
+
+def test_the_pages_of_games_and_versions_together_show_each_as_it_is_stored(page, tmp_path):
+    file = write_ladder(tmp_path, ["random", "hasty"], SHORT_GAME + PATIENT, players=3, deals=8, meetings=1)
+    token = add_teams(file, "ants")["ants"]
+    with open_teams(file.with_suffix(".results"), write=True) as teams:
+        for _ in range(24):
+            teams.receive("ants", received=datetime(2020, 1, 1, tzinfo=UTC))
+
+    def rows(heading, onward):
+        cells = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.trim()))"
+        table = page.locator("table", has=page.get_by_role("columnheader", name=heading))
+        first = table.locator("tbody tr").evaluate_all(cells)
+        page.get_by_role("link", name=onward).click()
+        page.wait_for_url("**page=2")
+        assert len(first) == 20 and not page.get_by_role("link", name=onward).count()
+        return first + table.locator("tbody tr").evaluate_all(cells)
+
+    with serving(file) as server:
+        server.enter(token, bot())
+        server.table(["ants", "random", "hasty"])
+        sign_in(page, server, token)
+        assert [int(row[0].split()[1]) for row in rows("Digest", "Older")] == list(range(25, 0, -1))
+        page.get_by_role("link", name="Games", exact=True).click()
+        page.wait_for_url("**/games")
+        listed = [row[:4] for row in rows("Against", "Later")]
+    stored = []
+    for game in exported(file):
+        seat = game["bots"].index("ants")
+        result = "loss" if game["ranks"][seat] > 1 else "win" if game["ranks"].count(1) == 1 else "tie"
+        rivals = ", ".join(name for name in game["bots"] if name != "ants")
+        stored.append([rivals, result, str(game["scores"][seat]), game["id"]])
+    assert listed == stored
 
 
 def test_an_organisers_game_is_shown_under_the_policy_and_the_advice_works_for_it(page, tmp_path):

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
 from urllib.parse import urlencode
 
 from attrs import evolve, frozen
@@ -21,10 +20,11 @@ from referee.text import printable, shortened
 from referee.web.server import team_data
 from referee.web.server.access import Access, is_api
 from referee.web.server.advice import download_command, reproduce_game
-from referee.web.server.answers import Answers, found, number
+from referee.web.server.answers import Answers, found, number, page_of
 from referee.web.server.site_cache import SiteCache
 from referee.web.server.team_data import OwnSeason
 from referee.web.server.team_games import FAULTS, RESULTS, GameFilter, OwnGame, OwnMatches
+from referee.web.site.addresses import season_folder
 from referee.web.site.look import look_of
 from referee.web.site.replay_page import ViewerPage, standalone_page
 
@@ -39,34 +39,34 @@ class GameRoutes:
     _site_cache: SiteCache
 
     async def list_page(self, request: Request) -> Response:
-        own, wanted, page = await self._season(request), _filter(request), _page(request)
-        matches, start = OwnMatches(self._site_cache.store, own), (page - 1) * _GAMES_A_PAGE
-        games = await self._answers.read_at_length(
-            lambda: [*islice(matches.games(wanted), start, start + _GAMES_A_PAGE + 1)]
-        )
-        field = _options(tuple(entry.bot for entry in own.season.terms.lineup.entries))
+        own, wanted = await self._season(request), _filter(request)
+        fitting = OwnMatches(self._site_cache.store, own).games(wanted)
+        games, links = await self._answers.read_at_length(lambda: page_of(request, fitting, _GAMES_A_PAGE))
+        field = _options(tuple(entry.bot for entry in own.season.terms.lineup.entries)).copy()
+        for bot in (own.bot, wanted.opponent):
+            field.pop(bot, None)
         return self._answers.html(
             request,
             "games.html",
             own=own,
-            games=games[:_GAMES_A_PAGE],
-            opponents=Markup("".join(field[bot] for bot in field if bot not in (own.bot, wanted.opponent))),
+            games=games,
+            opponents=Markup("".join(field.values())),
             causes=list(Cause),
             wanted=wanted,
             query=urlencode(wanted.given()),
             command=download_command(own.season.label),
-            page=page,
-            more=len(games) > _GAMES_A_PAGE,
+            **links,
         )
 
     async def game_page(self, request: Request) -> Response:
-        own, (game, explanation, stderr) = await self._game(request)
-        commands = None if game.abandoned else reproduce_game(own.season.label, game.record, game.seat)
+        own, (game, record, explanation, stderr) = await self._game(request)
+        commands = None if game.abandoned else reproduce_game(own.season.label, record, game.seat)
         return self._answers.html(
             request,
             "game.html",
             own=own,
             game=game,
+            record=record,
             explanation=explanation,
             stderr=stderr,
             commands=commands,
@@ -74,8 +74,8 @@ class GameRoutes:
 
     async def replay_page(self, request: Request) -> Response:
         """The public site has no page for the games of a disqualified team."""
-        own, (game, *_) = await self._game(request)
-        return await self._viewer(own.season.conditions.game, game.record)
+        own, (_, record, *_) = await self._game(request)
+        return await self._viewer(own.season.conditions.game, record)
 
     async def check_replay_page(self, request: Request) -> Response:
         record = team_data.last_game(await self._check_games(request))
@@ -91,27 +91,19 @@ class GameRoutes:
         return self._answers.download("games.jsonl", iter([await self._check_games(request)]))
 
     async def logs_page(self, request: Request) -> Response:
-        own, page = await self._season(request), _page(request)
+        own = await self._season(request)
         *paragraphs, summary = await self._answers.read_at_length(
             lambda: list(log_paragraphs(self._site_cache.store, own.season, own.bot))
         )
-        end = page * _PARAGRAPHS_A_PAGE
-        return self._answers.html(
-            request,
-            "logs.html",
-            own=own,
-            summary=summary,
-            paragraphs=paragraphs[end - _PARAGRAPHS_A_PAGE : end],
-            page=page,
-            more=end < len(paragraphs),
-        )
+        shown, links = page_of(request, paragraphs, _PARAGRAPHS_A_PAGE)
+        return self._answers.html(request, "logs.html", own=own, summary=summary, paragraphs=shown, **links)
 
     async def logs_text(self, request: Request) -> Response:
         own = await self._season(request)
         paragraphs = log_paragraphs(self._site_cache.store, own.season, own.bot)
         return self._answers.download("logs.txt", (f"{text}\n\n".encode() for text in paragraphs))
 
-    async def _game(self, request: Request) -> tuple[OwnSeason, tuple[OwnGame, str | None, str]]:
+    async def _game(self, request: Request) -> tuple[OwnSeason, tuple[OwnGame, GameRecord, str | None, str]]:
         own = await self._season(request)
         matches = OwnMatches(self._site_cache.store, own)
         return own, found(
@@ -142,11 +134,13 @@ class GameRoutes:
         return HTMLResponse(page.html, headers={"Content-Security-Policy": page.policy})
 
     async def _season(self, request: Request) -> OwnSeason:
-        team = self._access.team_of(request)
-        seasons = team_data.own_seasons(await self._site_cache.calendar(), self._access.teams, team)
+        team, teams = self._access.team_of(request), self._access.teams
+        calendar = await self._site_cache.calendar()
         if not is_api(request):
             folder = f"seasons/{request.path_params['season']}/"
-            return found(next((own for own in seasons if own.folder == folder), None))
+            named = evolve(calendar, public=[one for one in calendar.public if season_folder(one) == folder])
+            return found(next(team_data.own_seasons(named, teams, team), None))
+        seasons = list(team_data.own_seasons(calendar, teams, team))
         label = request.query_params.get("season")
         labels = ", ".join(own.season.label or "'' (practice)" for own in seasons)
         return found(
@@ -155,10 +149,6 @@ class GameRoutes:
             if seasons
             else "Your team has no games yet, or only in a hidden season.",
         )
-
-
-def _page(request: Request) -> int:
-    return number(request.query_params.get("page", "1")) or 1
 
 
 def _filter(request: Request) -> GameFilter:

@@ -11,10 +11,12 @@ from referee.bots.files.limits import MIB
 from referee.web.server import team_data
 from referee.web.server.access import Access
 from referee.web.server.advice import CheckFault, reproduce_check
-from referee.web.server.answers import Answers, found, number
+from referee.web.server.answers import Answers, found, number, page_of
 from referee.web.server.middleware import require_same_origin
 from referee.web.server.site_cache import SiteCache
 from referee.web.server.uploads import UploadReceiver, too_large
+
+_VERSIONS_A_PAGE = 20
 
 
 @frozen
@@ -29,14 +31,12 @@ class TeamRoutes:
         return JSONResponse(await anyio.to_thread.run_sync(team_data.team_data, self._access.ladder(), team))
 
     async def page(self, request: Request) -> Response:
-        team, ladder = self._access.team_of(request), self._access.ladder()
+        team, most_mb = self._access.team_of(request), self._access.ladder().file.server.upload_mb
+        own = team_data.overview(await self._site_cache.calendar(), self._access.teams, team)
+        versions, links = page_of(request, own.uploads, _VERSIONS_A_PAGE)
+        limit = {"most_bytes": most_mb * MIB, "too_large": too_large(most_mb).detail}
         return self._answers.html(
-            request,
-            "team.html",
-            team=team,
-            own=team_data.overview(await self._site_cache.calendar(), self._access.teams, team),
-            most_bytes=ladder.file.server.upload_mb * MIB,
-            too_large=too_large(ladder.file.server.upload_mb).detail,
+            request, "team.html", team=team, own=own, versions=versions, **limit, **links
         )
 
     async def upload_body(self, request: Request) -> Response:
