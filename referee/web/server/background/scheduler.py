@@ -17,8 +17,8 @@ import trio
 from referee.errors import RefereeError
 from referee.ladder.file import Ladder
 from referee.runners.interface import Runner
-from referee.season.progress import Owes
-from referee.season.season import require_usable
+from referee.season.progress import Over, Owes
+from referee.season.season import Season, require_usable
 from referee.store.database import explained, sole_writer
 from referee.tasks import race
 from referee.teams.pending import deciding_uploads, holding_up
@@ -49,6 +49,7 @@ class Scheduler:
         self._activity = activity
         self._clean_at = trio.current_time() + _CLEAN_SECONDS
         self._obstacles: dict[str | None, str] = {}  # by label, with None for practice
+        self._over: dict[int, Season] = {}  # by number
 
     async def run(self) -> None:
         pause = _FIRST_PAUSE
@@ -131,11 +132,7 @@ class Scheduler:
             review(ladder, store, log.info)
             season = store.season(label)
         # Planning a season that has nothing to play would only put it on the front page.
-        if (
-            due := not season
-            or isinstance(state_of(store, season), Owes)
-            or terms_now(ladder, season) != season.terms
-        ):
+        if due := not season or self._owes(season) or terms_now(ladder, season) != season.terms:
             require_usable(label, ladder.file.seed)
             with sole_writer(ladder.folder), self._doing(f"season {label}"):
                 await self._driver(label, log.info).play()
@@ -146,6 +143,14 @@ class Scheduler:
             raise ChecksPending
         if due:
             log.info(f"Season {label} is played.")
+
+    def _owes(self, season: Season) -> bool:
+        """One that is over stays so until its record changes. Asking again would take a second for a large one."""
+        if self._over.get(season.number) == season:
+            return False
+        if isinstance(state := state_of(self._contest.store, season), Over):
+            self._over[season.number] = attrs.evolve(season)  # a copy, without its cached matches
+        return isinstance(state, Owes)
 
     async def _practise(self, orders: tuple[Ladder, int, int, list[int]]) -> None:
         if await self._is_practised(ladder := orders[0]):
@@ -195,4 +200,4 @@ class Scheduler:
         if not season.number:
             return not brief.entrants
         unchanged = season.terms == continued_terms(season, brief) and not untried(store, season, brief)
-        return unchanged and not isinstance(state_of(store, season), Owes)
+        return unchanged and not self._owes(season)
