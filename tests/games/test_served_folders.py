@@ -186,8 +186,9 @@ def test_extras_are_mended_in_mid_season_and_every_version_of_the_game_can_be_do
         practice = exported(file)
         assert "first" in viewer_of_a_replay()
         write_files(game, MENDED)
-        eventually(lambda: "The mended rules" in server.ask("/rules.html").text)
-        assert "mended" in viewer_of_a_replay() and "'mended'" in opened(fetched(server, "/game.zip"))
+        # The server may look between two writes, so this waits for the last of them.
+        eventually(lambda: "'mended'" in opened(fetched(server, "/game.zip")))
+        assert "mended" in viewer_of_a_replay() and "The mended rules" in server.ask("/rules.html").text
         assert exported(file) == practice and replays_with("/game.zip", practice + half)
 
     play(write(2), "--season", "cup")
