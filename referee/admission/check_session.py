@@ -8,7 +8,7 @@ import trio
 from attrs import define, field, frozen
 
 from referee.games.chance import KEY_BYTES
-from referee.play.game import Player, play_game
+from referee.play.game import play_game
 from referee.play.records import Played
 from referee.play.seat import Faulted, Seat, Venue
 from referee.play.umpire import Umpire
@@ -78,30 +78,36 @@ class _RandomPlayer:
         pass
 
 
-class _TimedSeat(Seat):
-    session: Session
+class _TimedPlayer:
+    def __init__(self, seat: Seat, session: Session, move_seconds: float) -> None:
+        self._seat = seat
+        self._session = session
+        self._move_seconds = move_seconds
+        self._bank = 0.0
 
     def begin_game(self) -> None:
-        self._banked = 0.0
-        super().begin_game()
+        self._bank = 0.0
+        self._seat.begin_game()
 
     async def act(self, umpire: Umpire, seat: int) -> Any:
-        action = await super().act(umpire, seat)
-        session, used = self.session, self.clock.used
-        self._banked += max(used - self._move, 0.0)
+        action = await self._seat.act(umpire, seat)
+        session, used = self._session, self._seat.clock.used
+        self._bank += max(used - self._move_seconds, 0.0)
         session.moves += 1
         session.thinking += used
         session.slowest = max(session.slowest, used)
-        session.most_bank = max(session.most_bank, self._banked)
+        session.most_bank = max(session.most_bank, self._bank)
         return action
+
+    def tell(self, message: bytes) -> None:
+        self._seat.tell(message)
 
 
 async def play_session(program: Program, venue: Venue, fewest_games: int, deals: int = 0) -> Session:
     """Stops at the first fault. As on a ladder, the process keeps one seat, and must last `deals` games."""
     session = Session()
     async with alongside() as tasks:
-        seat = _TimedSeat(venue, program, tasks)
-        seat.session = session
+        seat = Seat(venue, program, tasks)
         try:
             await seat.start(session.seed)
         except Faulted as fault:
@@ -115,10 +121,9 @@ async def play_session(program: Program, venue: Venue, fewest_games: int, deals:
 
 
 async def _play_games(seat: Seat, venue: Venue, fewest: int, deals: int, session: Session) -> None:
+    timed = _TimedPlayer(seat, session, venue.limits.move_ms / 1000)
     session.seat = place = secrets.randbelow(venue.game.players)
-    players: list[Player] = [
-        seat if number == place else _RandomPlayer() for number in range(venue.game.players)
-    ]
+    players = [timed if number == place else _RandomPlayer() for number in range(venue.game.players)]
     faults: list[str] = []
     began, limit = trio.current_time(), venue.limits.memory_mb
 

@@ -16,7 +16,7 @@ from referee.text import printable
 @bot_options.ladder_option
 @common.sandbox_option
 def check(
-    bot: str, style: str, players: int | None, ladder_file: Path | None, sandbox: common.Sandbox
+    bot: str, style: str, players: int | None, ladder_file: Path | None, sandbox: common.SandboxChoice
 ) -> int:
     """Check that a bot is fit to enter, and explain what is wrong.
 
@@ -27,10 +27,10 @@ def check(
     from referee.admission.check import Step, check_bot
     from referee.admission.report import check_data, step_text
     from referee.season.terms import DEFAULT_DEALS
-    from referee.workbench.setup import entering, open_venue, setup_of
+    from referee.workbench.setup import entering, friendly_setup, open_venue
 
     ladder = common.load(ladder_file) if ladder_file else None
-    setup, deals = setup_of(ladder, players), (ladder.file.deals if ladder else None) or DEFAULT_DEALS
+    setup, deals = friendly_setup(ladder, players), (ladder.file.deals if ladder else None) or DEFAULT_DEALS
     steps: list[Step] = []
 
     def record(step: Step) -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from referee.store.results import Store
 
 T = TypeVar("T")
-Sandbox: TypeAlias = "SandboxKind | None"
+SandboxChoice: TypeAlias = "SandboxKind | None"
 
 PATH = click.Path(path_type=Path, readable=False)
 

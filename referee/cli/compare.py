@@ -63,7 +63,7 @@ def compare(
     players: int | None,
     ladder_file: Path | None,
     seed: str | None,
-    sandbox: common.Sandbox,
+    sandbox: common.SandboxChoice,
     jobs: int | None,
 ) -> None:
     """Find out whether NEW is stronger than OLD, in as few games as it takes.
@@ -75,14 +75,14 @@ def compare(
     from referee.workbench import compare as comparing
     from referee.workbench.compare_report import comparison_data, comparison_text, look_text
     from referee.workbench.saving import replay_advice, require_replaceable, save_games
-    from referee.workbench.setup import entering, friendly_key, setup_of
+    from referee.workbench.setup import entering, friendly_key, friendly_setup
 
     if math.isnan(margin + error_rate):
         raise InputError("--margin and --error-rate must be numbers.")
     if save:
         require_replaceable(save)
     ladder = common.load(ladder_file) if ladder_file else None
-    setup, by_score = setup_of(ladder, players), bool(ladder and ladder.rank_by == "score")
+    setup, by_score = friendly_setup(ladder, players), bool(ladder and ladder.rank_by == "score")
     question = comparing.Question(margin, error_rate, max_games, by_score)
     shown_at = time.monotonic()
 

@@ -16,7 +16,9 @@ from referee.cli import bot_options, common
 @bot_options.format_option
 @common.sandbox_option
 @common.data_option
-def fairplay(file: Path, label: str | None, style: str, sandbox: common.Sandbox, data: Path | None) -> None:
+def fairplay(
+    file: Path, label: str | None, style: str, sandbox: common.SandboxChoice, data: Path | None
+) -> None:
     """Look for copied entries, and for bots that feed a friend."""
     from referee.fairplay.inquiry import inquire
     from referee.fairplay.report import report_text

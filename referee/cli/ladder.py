@@ -36,7 +36,7 @@ def ladder(
     style: str,
     cross_table: bool,
     by_seat: bool,
-    sandbox: common.Sandbox,
+    sandbox: common.SandboxChoice,
     jobs: int | None,
     data: Path | None,
     cluster: str | None,

@@ -26,7 +26,7 @@ def league(
     folder: Path,
     ladder_file: Path | None,
     style: str,
-    sandbox: common.Sandbox,
+    sandbox: common.SandboxChoice,
     jobs: int | None,
 ) -> Any:
     """Keep a ladder of your bot's versions.

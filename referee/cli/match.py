@@ -55,7 +55,7 @@ def match(
     save: Path | None,
     traffic: Path | None,
     no_clock: bool,
-    sandbox: common.Sandbox,
+    sandbox: common.SandboxChoice,
     jobs: int | None,
 ) -> None:
     """Play a quick match, with one BOT for each seat.
@@ -87,9 +87,7 @@ def match(
     ladder = common.load(ladder_file, data) if ladder_file else None
     roster = Roster(ladder, label) if ladder else None
     setup = setup_seating(ladder, len(bots), players, roster)
-    by_score = (
-        roster.season.terms.rank_by if roster and roster.season else ladder and ladder.rank_by
-    ) == "score"
+    by_score = bool(ladder and ladder.rank_by == "score")
     if save:
         require_replaceable(save)
 

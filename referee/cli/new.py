@@ -56,9 +56,9 @@ def _model(wanted: str, ladder_file: Path | None) -> Path:
     from referee.bots.recipes.languages import LANGUAGES
     from referee.settings import suggestion
     from referee.shipped import KITS
-    from referee.workbench.setup import setup_of
+    from referee.workbench.setup import friendly_setup
 
-    setup = setup_of(common.load(ladder_file) if ladder_file else None)
+    setup = friendly_setup(common.load(ladder_file) if ladder_file else None)
     own_kits = setup.own_bots("kits")
     kits = {kit.name: kit for kit in KITS.iterdir() if kit.is_dir()} | own_kits
     models = setup.house_bots() | kits

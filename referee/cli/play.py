@@ -20,7 +20,7 @@ def play(
     ladder_file: Path | None,
     seed: str | None,
     seat: int,
-    sandbox: common.Sandbox,
+    sandbox: common.SandboxChoice,
 ) -> None:
     """Take a seat yourself, and see only what a bot would.
 

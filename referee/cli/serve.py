@@ -22,7 +22,7 @@ def serve(
     file: Path,
     host: str,
     port: int,
-    sandbox: common.Sandbox,
+    sandbox: common.SandboxChoice,
     jobs: int | None,
     data: Path | None,
     cluster: str | None,

@@ -65,9 +65,9 @@ def find_bots(ladder: Ladder, notify: Notify = lambda _: None) -> dict[Path, boo
     return found
 
 
-def listed_names(ladder: Ladder, notify: Notify = lambda _: None) -> list[str]:
+def listed_names(ladder: Ladder) -> list[str]:
     """Of every bot that the ladder file enters."""
-    return [*map(bot_name, find_bots(ladder, notify)), *ladder.file.versions]
+    return [*map(bot_name, find_bots(ladder)), *ladder.file.versions]
 
 
 def find_uploads(ladder: Ladder) -> dict[str, Upload]:
@@ -79,8 +79,11 @@ def find_uploads(ladder: Ladder) -> dict[str, Upload]:
 def require_enough(ladder: Ladder, notify: Notify) -> None:
     """Holds the rest of the ladder file against the bots' names."""
     file = ladder.file
-    names = [*listed_names(ladder, notify), *find_uploads(ladder)]
-    find_versions(ladder)  # which refuses a line that names no bot
+    names = [
+        *map(bot_name, find_bots(ladder, notify)),
+        *(bot.name for bot in find_versions(ladder)),
+        *find_uploads(ladder),
+    ]
     with blaming(ladder.path):
         if len(names) < file.players:
             raise InputError(

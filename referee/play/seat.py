@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import trio
-from attrs import evolve, frozen
+from attrs import frozen
 
 from referee.games import Game
 from referee.games.loading.open_actions import IllegalAction
@@ -203,17 +203,22 @@ class Seat:
         self, failure: Exception, request: bytes, allowed_ms: int, line: bytes = b""
     ) -> Faulted:
         clock = self.clock
-        seen = autopsy.Symptoms(
-            Cause.CRASH, request, allowed_ms, _ms(clock.used), None, clock.decoder.pending
-        )
+        used_ms, partial = _ms(clock.used), clock.decoder.pending
         if isinstance(failure, IllegalAction):
-            seen = evolve(seen, cause=Cause.ILLEGAL, reply=line, refusal=failure.reason)
+            seen = autopsy.Symptoms(
+                Cause.ILLEGAL, request, allowed_ms, used_ms, None, line, refusal=failure.reason
+            )
         elif isinstance(failure, BadReply):
-            seen = evolve(seen, cause=Cause.PROTOCOL, reply=failure.line, flaw=failure.flaw)
+            seen = autopsy.Symptoms(
+                Cause.PROTOCOL, request, allowed_ms, used_ms, None, failure.line, failure.flaw
+            )
         elif isinstance(failure, OutOfTime):
             cpu_ms, late = _ms(clock.move_cpu) if self.running.meter else None, failure.late_line
-            seen = evolve(seen, cause=Cause.TIMEOUT, cpu_ms=cpu_ms, reply=late or seen.reply)
-            seen = evolve(seen, finished_line=bool(late))
+            seen = autopsy.Symptoms(
+                Cause.TIMEOUT, request, allowed_ms, used_ms, cpu_ms, late or partial, finished_line=bool(late)
+            )
+        else:
+            seen = autopsy.Symptoms(Cause.CRASH, request, allowed_ms, used_ms, None, partial)
         return await self._fault(seen)
 
     async def _fault(self, symptoms: autopsy.Symptoms) -> Faulted:

@@ -34,10 +34,11 @@ def cross_csv(standings: Standings) -> str:
 
 def cross_table(standings: Standings, layout: Layout) -> list[str]:
     """A heading and the table."""
-    heading, cells = "Score of each row against each column:", head_to_head_data(standings)
     if standings.by_score:
         heading = "Mean score of each row in its games with each column:"
         cells = standings.mean_scores_against
+    else:
+        heading, cells = "Score of each row against each column:", head_to_head_data(standings)
     shown = standings.shown if standings.by_score else "{:.0%}".format
     columns = {"Bot": [f"({number}) {layout.escape(bot)}" for number, bot in enumerate(cells, 1)]}
     for number, rival in enumerate(cells, 1):

@@ -111,7 +111,13 @@ def narrowed(standings: Standings, division: str) -> Standings:
     rows = [row for row in standings.rows if division in row.divisions]
     places = places_among(rows, {row.rating.bot for row in rows})
     rows = [
-        attrs.evolve(_placed(row, places.get(row.rating.bot), row.rating.group), change=None) for row in rows
+        attrs.evolve(
+            row,
+            rank=places.get(row.rating.bot),
+            change=None,
+            rating=attrs.evolve(row.rating, beats_next=None),
+        )
+        for row in rows
     ]
     members = standings.season.terms.divisions[division] if standings.season else ()
     excluded = [left for left in standings.excluded if left.bot in members]
@@ -146,8 +152,8 @@ def season_standings(name: str, season: Season, parts: Parts, anchor: Anchor | N
     ties = unsettled = None
     if isinstance(terms.format, Knockout):
         bracket = bracket_of(season, terms.format, parts)
-        ties = bracket.ties  # it alone compares bots, so they are all of one group
-        rows = {bot: _placed(rows[bot], rank, 0) for bot, rank in bracket.ranks.items() if bot in rows}
+        ties = bracket.ties
+        rows = {bot: _placed(rows[bot], rank) for bot, rank in bracket.ranks.items() if bot in rows}
     elif isinstance(terms.format, Budget) and counting:
         unsettled = unsettled_places(season, terms.format, parts)
     ousted = (Excluded(bot, f"Disqualified: {why}") for bot, why in season.disqualified.items())
@@ -168,6 +174,6 @@ def season_standings(name: str, season: Season, parts: Parts, anchor: Anchor | N
     )
 
 
-def _placed(row: Row, rank: int | None, group: int) -> Row:
-    """For a table in which the row below is not the next by rating."""
-    return attrs.evolve(row, rank=rank, rating=attrs.evolve(row.rating, beats_next=None, group=group))
+def _placed(row: Row, rank: int | None) -> Row:
+    """In a knock-out the bracket alone compares bots."""
+    return attrs.evolve(row, rank=rank, rating=attrs.evolve(row.rating, beats_next=None, group=0))

@@ -237,6 +237,7 @@ class Store:
     def save_part(self, season: Season, match: Match, deals: range, result: MatchResult) -> None:
         """Whole or not at all."""
         conduct = [(bot.forfeits, bot.abandoned_legs) for bot in result.bots]
+        seating = _Seating(match.table, match.digests, match.attempt)
         with transaction(self._db):
             part = self._db.execute(
                 "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -250,12 +251,7 @@ class Store:
             ).lastrowid
             self._db.execute(
                 "INSERT INTO details VALUES (?, ?, ?, ?)",
-                (
-                    part,
-                    packed(_Seating(match.table, match.digests, match.attempt)),
-                    result.games,
-                    packed(result.bots),
-                ),
+                (part, packed(seating), result.games, packed(result.bots)),
             )
             self.take_up(season, [match.id])
 
@@ -278,10 +274,8 @@ class Store:
 
     def keep_unplayed(self, season: Season, match: Match) -> None:
         """For a match that a ruling names though it has no games, so that an audit can still derive its id."""
-        self._db.execute(
-            "INSERT INTO unplayed VALUES (?, ?)",
-            (season.number, packed(_Seating(match.table, match.digests, match.attempt))),
-        )
+        seating = _Seating(match.table, match.digests, match.attempt)
+        self._db.execute("INSERT INTO unplayed VALUES (?, ?)", (season.number, packed(seating)))
 
     def unplayed(self, season: Season) -> list[Match]:
         rows = self._db.execute("SELECT seating FROM unplayed WHERE season = ?", (season.number,))

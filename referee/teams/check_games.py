@@ -19,10 +19,11 @@ def keep_check_games(
     teams: Teams, setup: Setup, sandbox: SandboxKind, upload: Upload, games: FaultedGames
 ) -> None:
     """As one leg of a match, in which one process played every deal."""
+    assert upload.digest
     seats, conditions = range(setup.game.players), evolve(conditions_of(setup, sandbox), duplicate=True)
     bots = tuple(upload.team if seat == games.seat else _OPPONENT for seat in seats)
-    digests = tuple((upload.digest or "") * (seat == games.seat) for seat in seats)
-    seeds = [games.seed * (seat == games.seat) for seat in seats]
+    digests = tuple(upload.digest if seat == games.seat else "" for seat in seats)
+    seeds = [games.seed if seat == games.seat else 0 for seat in seats]
     match = Match(games.deal_keys[0][:8].hex(), Table(bots, 0), digests, 0, b"")
     records = (
         evolve(

@@ -16,7 +16,7 @@ from referee.season.season import Season
 from referee.store.database import is_locked
 from referee.store.results import Store, open_store
 from referee.store.teams import open_teams
-from referee.tournament.deadlines import listed_seasons, season_after, withheld_labels
+from referee.tournament.deadlines import listed_seasons, withheld_labels
 from referee.upkeep.activity import Activity, read_activity, stuck
 from referee.upkeep.damage import lost_sources, source_owners
 from referee.upkeep.obstacles import Obstacle, command, season_obstacles, set_aside_obstacles
@@ -89,7 +89,7 @@ def read_status(ladder: Ladder) -> Status:
         active, entered = [team.name for team in teams.all() if not team.revoked], teams.current()
         waiting = teams.undecided()
     newest = {one.team: one.digest for one in (*entered.values(), *waiting)}
-    ahead = season_after(ladder, datetime.now(UTC))
+    ahead = next((one for one in listed.values() if one.deadline and datetime.now(UTC) < one.due), None)
     return Status(
         ladder=ladder.name,
         serving=serving,

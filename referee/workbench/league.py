@@ -16,7 +16,7 @@ from referee.runners.local import local_runner
 from referee.sandbox.spec import SandboxKind
 from referee.settings import parse_toml, suggestion
 from referee.text import Notify, printable
-from referee.workbench.setup import entering, prepare_all, setup_of
+from referee.workbench.setup import entering, friendly_setup, prepare_all
 
 _SUFFIX = ".tar.gz"
 # What a league takes from a contest's ladder file.
@@ -41,7 +41,7 @@ class League:
                 " Keep it elsewhere, as with --folder ../league."
             )
         file = self.file if self.file.exists() else contest
-        setup = setup_of(load_ladder(file) if file else None)
+        setup = friendly_setup(load_ladder(file) if file else None)
         usable = name.isprintable() and name == name.strip() and 0 < len(name) <= MOST_NAME_CHARACTERS
         if not usable or "/" in name or is_litter(self._copy(name)):
             raise InputError(f'--as: "{printable(name)}" cannot be a name. Choose a plain one, such as v2.')

@@ -31,7 +31,7 @@ from referee.wire.limits import Limits
 from referee.workbench.roster import Roster
 
 
-def setup_of(ladder: Ladder | None, players: int | None = None) -> Setup:
+def friendly_setup(ladder: Ladder | None, players: int | None = None) -> Setup:
     """The ladder file's, or else Savanna with the defaults, on duplicate deals. `players` sets the seats."""
     if ladder is None:
         return set_up(GameSpec("savanna", players or 2), Limits(), SandboxSpec("docker"), duplicate=True)
@@ -44,7 +44,7 @@ def setup_seating(
     ladder: Ladder | None, bots: int, players: int | None = None, roster: Roster | None = None
 ) -> Setup:
     """For a command that names a bot for each seat."""
-    chosen = (roster and roster.setup()) or setup_of(ladder, players or (None if ladder else bots))
+    chosen = (roster and roster.setup()) or friendly_setup(ladder, players or (None if ladder else bots))
     if chosen.game.players != bots:
         whose = ladder.path if ladder and not players else "With --players, the game"
         raise InputError(

@@ -16,7 +16,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from referee.errors import HostError, InputError, os_errors_as
+from referee.errors import HostError, InputError
 from referee.files import scratch_folder
 from referee.settings import Invalid
 from referee.text import printable
@@ -152,7 +152,7 @@ def described(error: BaseException) -> str:
 @cache
 def unpacked(files: GameFiles) -> Path:
     """A copy that only this user can read, for as long as this process lives."""
-    with os_errors_as(HostError, "Cannot unpack the game", "Set TMPDIR to a folder with room."):
+    try:
         atexit.register((held := ExitStack()).close)
         holder = held.enter_context(scratch_folder(Path(tempfile.gettempdir()), _UNPACKED))
         for file in files:
@@ -160,4 +160,6 @@ def unpacked(files: GameFiles) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(file.content)
             path.chmod(file.mode)
+    except OSError as error:
+        raise HostError(f"Cannot unpack the game: {error}. Set TMPDIR to a folder with room.") from None
     return holder / "game"

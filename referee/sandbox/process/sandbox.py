@@ -10,7 +10,7 @@ from pathlib import Path
 
 from referee.bots.files.source import Source
 from referee.bots.recipes.recipe import Recipe
-from referee.errors import HostError, os_errors_as
+from referee.errors import HostError
 from referee.sandbox.interface import Running, Sandbox, pin, usable_cores
 from referee.sandbox.process.builds import build
 from referee.sandbox.process.running import spawn
@@ -50,11 +50,13 @@ class ProcessSandbox(Sandbox):
     @asynccontextmanager
     async def launch(self, program: Program, limits: Limits, core: int) -> AsyncIterator[Running]:
         with ExitStack() as stack:
-            with os_errors_as(HostError, "Cannot copy a bot to its scratch folder"):
+            try:
                 scratch = stack.enter_context(
                     tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)
                 )
                 folder = shutil.copytree(program.location, Path(scratch, "bot"), symlinks=True)
+            except OSError as error:
+                raise HostError(f"Cannot copy a bot to its scratch folder: {error}.") from None
             environment = {"PATH": self._path, "HOME": scratch, "TMPDIR": scratch, "LANG": "C.UTF-8"}
             async with spawn(program.command, folder, environment) as running:
                 pin(running.pid, core)

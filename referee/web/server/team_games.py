@@ -74,9 +74,10 @@ class OwnMatches:
     def details(self, wanted: str) -> tuple[OwnGame, GameRecord, str | None, str] | None:
         """The game with this id, the explanation of the bot's fault in it, and the bot's stderr in that match."""
         for match, part in self._candidates(GameFilter(match=wanted.partition("-")[0] or "-")):
-            records = self._store.records(self._own.season, match, part)
-            for game, record in zip(self._games(match, part), records, strict=True):
-                if game.id == wanted:
+            for record in self._store.records(self._own.season, match, part):
+                if record.id == wanted:
+                    opponents = [bot for bot in record.bots if bot != self._own.bot]
+                    game = OwnGame(wanted, opponents, record.bots.index(self._own.bot), record.played())
                     report = self._store.reports(part)[self._place(match)]
                     explained = {(fault.deal, fault.leg): fault.explanation for fault in report.faults}
                     return game, record, explained.get((record.deal_number, record.leg)), report.log
